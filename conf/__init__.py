@@ -1,0 +1,1 @@
+"""Hydra's root configs and experiment presets."""

@@ -1,0 +1,1 @@
+"""One YAML file per predictor, and the shipped weights."""

@@ -1,0 +1,1 @@
+"""The command layer, and the only one that knows Hydra."""

@@ -1,0 +1,1 @@
+"""Discrete Mode Decomposition."""

@@ -1,0 +1,1 @@
+"""Links: what happens to each packet."""

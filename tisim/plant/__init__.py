@@ -1,0 +1,1 @@
+"""The physics of operator, device, follower and wall."""

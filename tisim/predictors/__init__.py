@@ -1,0 +1,1 @@
+"""Forecasts of a haptic stream from its history."""

@@ -1,0 +1,1 @@
+"""What each end renders, given what has reached it."""

@@ -1,0 +1,1 @@
+"""Jobs, their stored results, and searches over them."""

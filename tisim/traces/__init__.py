@@ -1,0 +1,1 @@
+"""Haptic traces: reading, generating and naming them."""
