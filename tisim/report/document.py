@@ -1,0 +1,143 @@
+"""A self-contained HTML page, with its figures and tables also saved for use in a paper.
+
+document = Document("Outages", ["dmd_smv leads hold by 7.1 dB."])
+document.section("Quality")
+with document.figure("psnr", "PSNR by outage length.", columns=2) as axes:
+    styles = predictor_styles(["hold"])
+    axes[0, 0].plot(lengths, psnr, **styles["hold"])
+    legend(axes[0, 0].figure, styles)
+document.table("quality", "Means over seeds.", frame)
+document.write(folder)
+
+Every string is plain text, escaped for wherever it goes.
+"""
+
+import base64
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from tisim.files import atomic
+from tisim.report.export import latex_text, render
+from tisim.report.labels import BLANK, METRICS, significant
+from tisim.report.style import WIDTH_INCHES, theme
+from tisim.runs.spreadsheet import write_csv
+
+DPI = 170
+MAX_ROWS_ON_PAGE = 400
+_NUMBER = re.compile(rf"[<>≥≤~ ]*[-+]?\d.*|{BLANK}|")
+
+
+class Document:
+    def __init__(self, title: str, sentences: Iterable[str] = (), notes: Iterable[str] = ()) -> None:
+        """`sentences` open the page with its findings; `notes` follow, on how to read them."""
+        self.title = title
+        self.sentences = list(sentences)
+        self.notes = list(notes)
+        self._blocks: list[dict[str, Any]] = []
+        self._files: dict[str, bytes | pd.DataFrame] = {}
+
+    def section(self, title: str) -> None:
+        self._blocks.append({"kind": "section", "text": title})
+
+    def paragraph(self, text: str) -> None:
+        self._blocks.append({"kind": "paragraph", "text": text})
+
+    @contextmanager
+    def figure(
+        self,
+        name: str,
+        caption: str,
+        rows: int = 1,
+        columns: int = 1,
+        *,
+        height: float | None = None,
+        width: float = WIDTH_INCHES,
+        **subplots: Any,
+    ) -> Iterator[np.ndarray]:
+        """Yield themed axes of shape (rows, columns) to draw on; the figure is added when the block ends.
+
+        Sizes are in inches. `subplots` goes to `Figure.subplots`, such as `sharex=True`.
+        """
+        with theme():
+            figure = Figure((width, height or 0.7 + 1.7 * rows), DPI, layout="constrained")
+            yield figure.subplots(rows, columns, squeeze=False, **subplots)
+            png, pdf = render(figure)
+        stem = self._add_files("figures", name, png=png, pdf=pdf)
+        image = base64.b64encode(png).decode()
+        share = min(1.0, width / WIDTH_INCHES)
+        self._blocks.append({"kind": "figure", "text": caption, "stem": stem, "image": image, "share": share})
+
+    def table(self, name: str, caption: str, frame: pd.DataFrame, shown: pd.DataFrame | None = None) -> None:
+        """Add a table, without its index. The CSV holds `frame`; the page and the LaTeX hold `shown`.
+
+        `shown` is by default `frame`. Its numbers are rounded, and columns named after a metric get that
+        metric's label and unit.
+        """
+        cells = _as_text(frame if shown is None else shown)
+        numeric = [all(map(_NUMBER.fullmatch, column)) for _, column in cells.items()]
+        stem = self._add_files("tables", name, csv=frame.copy(), tex=latex_text(cells, numeric).encode())
+        self._blocks.append(
+            {
+                "kind": "table",
+                "text": caption,
+                "stem": stem,
+                "header": list(cells.columns),
+                "rows": cells.head(MAX_ROWS_ON_PAGE).to_numpy().tolist(),
+                "left_out": max(0, len(cells) - MAX_ROWS_ON_PAGE),
+                "numeric": numeric,
+            }
+        )
+
+    def write(self, folder: Path, page: str = "report.html") -> Path:
+        """Write figures/, tables/ and the page into `folder`, and return the page's path."""
+        templates = jinja2.Environment(
+            loader=jinja2.PackageLoader("tisim.report", ""),
+            autoescape=True,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+        html = templates.get_template("page.html.jinja").render(document=self, blocks=self._blocks)
+        for name, content in {**self._files, page: html.encode()}.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            if isinstance(content, pd.DataFrame):
+                write_csv(content, folder / name)
+            else:
+                with atomic(folder / name) as scratch:
+                    scratch.write_bytes(content)
+        return folder / page
+
+    def _add_files(self, folder: str, name: str, **contents: bytes | pd.DataFrame) -> str:
+        """Keep one file per suffix, under a stem that is safe on any file system and not yet taken."""
+        stem = plain = f"{folder}/{re.sub('[^a-z0-9]+', '_', name.lower()).strip('_')[:80] or 'unnamed'}"
+        copy = 1
+        while any(f"{stem}.{suffix}" in self._files for suffix in contents):
+            copy += 1
+            stem = f"{plain}_{copy}"
+        self._files.update({f"{stem}.{suffix}": content for suffix, content in contents.items()})
+        return stem
+
+
+def _as_text(frame: pd.DataFrame) -> pd.DataFrame:
+    def text(cell: Any, column: str) -> str:
+        if pd.isna(cell):
+            return BLANK
+        if isinstance(cell, bool | np.bool_):
+            return "yes" if cell else "no"
+        if isinstance(cell, str):
+            return cell
+        if column in METRICS:
+            return METRICS[column].number(cell)
+        return significant(cell) if isinstance(cell, float | np.floating) else str(cell)
+
+    rows = [list(map(text, row, frame.columns)) for row in frame.itertuples(index=False)]
+    return pd.DataFrame(
+        rows, columns=[METRICS[name].label if name in METRICS else str(name) for name in frame]
+    )

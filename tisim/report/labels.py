@@ -1,0 +1,81 @@
+"""What metrics and streams are called, and how their numbers are written. Loads no plotting library."""
+
+import math
+from dataclasses import dataclass
+
+BLANK = "\N{EN DASH}"
+"""Stands for an empty value."""
+
+SIDES = {"human": "human → robot", "robot": "robot → human"}
+"""Per stream, its direction."""
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    unit: str = ""
+    better: int = 0
+    """1 if higher is better, -1 if lower is, 0 if neither."""
+    decimals: int | None = None
+    """Decimal places shown; three significant digits if None."""
+    scale: float = 1.0
+    """From the stored value to the shown one: rates are stored as fractions and shown as percentages."""
+
+    @property
+    def label(self) -> str:
+        name = self.name[0].upper() + self.name[1:]
+        return f"{name} ({self.unit})" if self.unit else name
+
+    def number(self, value: float) -> str:
+        """A stored value in the shown unit, without that unit."""
+        if self.decimals is None or not math.isfinite(value):
+            return significant(value * self.scale)
+        return f"{value * self.scale:z.{self.decimals}f}"
+
+    def quantity(self, value: float) -> str:
+        """A stored value with its unit."""
+        return f"{self.number(value)}{'' if self.unit in ('', '%') else ' '}{self.unit}"
+
+
+METRICS = {
+    "accuracy": Metric("accuracy", "%", 1, decimals=2),
+    "psnr_db": Metric("PSNR", "dB", 1, decimals=1),
+    "accuracy_all": Metric("accuracy, all ticks", "%", 1, decimals=3),
+    "psnr_all_db": Metric("PSNR, all ticks", "dB", 1, decimals=1),
+    "loss_rate": Metric("lost", "%", -1, scale=100),
+    "late_rate": Metric("late", "%", -1, scale=100),
+    "deadline_miss_rate": Metric("deadline misses", "%", -1, scale=100),
+    "uncovered_rate": Metric("uncovered ticks", "%", -1, scale=100),
+    "perceptible_miss_rate": Metric("perceptible misses", "%", -1, scale=100),
+    "withheld_rate": Metric("withheld", "%", scale=100),
+    "delay_mean_ms": Metric("mean delay", "ms", -1),
+    "delay_p99_ms": Metric("p99 delay", "ms", -1),
+    "burst_mean": Metric("mean burst", "ticks", -1),
+    "packets_per_s": Metric("packets", "1/s"),
+    "bytes_per_s": Metric("traffic", "B/s"),
+    "stable": Metric("stable runs", "%", 1, decimals=0, scale=100),
+    "position_error_mm": Metric("position error", "mm", -1),
+    "force_error_n": Metric("force error", "N", -1),
+    "penetration_mm": Metric("penetration", "mm", -1),
+    "peak_force_n": Metric("peak force", "N", -1),
+    "displayed_stiffness_n_per_m": Metric("displayed stiffness", "N/m"),
+    "injected_energy_j": Metric("injected energy", "J", -1),
+}
+
+
+def significant(value: float, digits: int = 3) -> str:
+    """`digits` significant digits, in plain notation wherever that is short. Whole digits are all kept."""
+    if math.isnan(value):
+        return BLANK
+    if 10**digits - 0.5 <= abs(value) < 1e7:
+        return f"{value:.0f}"
+    return f"{value:z.{digits}g}"
+
+
+def listing(words: list[str]) -> str:
+    """ "a", "a and b", "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
