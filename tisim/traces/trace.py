@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,15 @@ STREAMS: tuple[Stream, Stream] = ("human", "robot")
 QUANTITIES = ("pos", "vel", "force")
 AXES = ("x", "y", "z")
 POS, VEL, FORCE = range(3)
+
+
+class Recipe(NamedTuple):
+    """What a trace was generated from, so that closed loop can set the same operator to work."""
+
+    task: str
+    seed: int
+    plant: dict[str, Any]
+    """The plant's settings that differ from the defaults."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +41,7 @@ class Trace:
     """Half-open tick ranges, shape (holes, 2), in which nothing was recorded. They are never scored."""
     notes: tuple[str, ...] = ()
     """What a reader of the results should know about how the trace was read."""
+    recipe: Recipe | None = None
 
     def __post_init__(self) -> None:
         if not self.axes:
