@@ -1,0 +1,86 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from tisim.statistics import estimate, paired, share_interval, within_noise, zero_rate_bound
+
+
+def runs(values, **columns):
+    """Rows from an array of shape (groups, clips, seeds)."""
+    values = np.asarray(values, float)
+    group, clip, seed = np.indices(values.shape).reshape(3, -1)
+    return pd.DataFrame({"group": group, "clip": clip, "seed": seed, "value": values.ravel(), **columns})
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 5), (1, 5, 1)], ids=["seeds", "clips"])
+def test_one_factor_gives_students_interval(shape):
+    values = np.array([20.0, 22.5, 19.0, 24.0, 21.0])
+    row = estimate(runs(values.reshape(shape)), ["group"]).iloc[0]
+    expected = stats.ttest_1samp(values, 0).confidence_interval()
+    assert (row["mean"] - row["margin"], row["mean"] + row["margin"]) == pytest.approx(tuple(expected))
+
+
+def test_empty_values_are_left_out_and_counted():
+    table = estimate(runs([[[1, np.nan, 3]], [[np.nan, 5, np.nan]], [[np.nan] * 3]]), ["group"])
+    assert table["runs"].tolist() == [2, 1, 0] and table["empty"].tolist() == [1, 2, 3]
+    np.testing.assert_allclose(table["mean"], [2, 5, np.nan])
+    np.testing.assert_allclose(table["margin"], [12.7062, np.nan, np.nan], rtol=1e-5)
+
+
+def test_one_run_has_no_interval_and_equal_runs_have_one_of_no_width():
+    assert np.isnan(estimate(runs([[[4]]]), ["group"])["margin"][0])
+    assert estimate(runs([[[4, 4, 4]]]), ["group"])["margin"][0] == 0
+
+
+def test_more_seeds_do_not_shrink_the_spread_between_clips():
+    clips = np.array([1.0, 2.0, 6.0]).reshape(1, 3, 1)
+    few, many = (estimate(runs(np.repeat(clips, n, axis=2)), ["group"])["margin"][0] for n in (1, 50))
+    assert many == pytest.approx(few)
+
+
+@pytest.mark.parametrize(("clip_spread", "seed_spread"), [(3, 0), (0, 3), (2, 2), (0, 0)])
+def test_intervals_cover_the_true_mean_when_clips_and_seeds_are_crossed(clip_spread, seed_spread):
+    normal = np.random.default_rng(0).normal
+    values = (
+        normal(0, clip_spread, (2000, 6, 1))
+        + normal(0, seed_spread, (2000, 1, 5))
+        + normal(size=(2000, 6, 5))
+    )
+    table = estimate(runs(values), ["group"])
+    assert (table["mean"].abs() <= table["margin"]).mean() > 0.935
+
+
+def test_pairing_finds_a_small_steady_lead_under_large_noise():
+    hold = np.array([10.0, 30.0, 20.0, 40.0])
+    better = hold + np.array([0.5, 0.6, 0.4, 0.5])
+    rows = pd.concat([runs([[hold]], predictor="hold"), runs([[better]], predictor="ar").iloc[::-1]])
+    row = estimate(paired(rows, "hold", "value", ["group"]), ["predictor"], "difference").iloc[0]
+    assert row["mean"] - row["margin"] == pytest.approx(
+        stats.ttest_rel(better, hold).confidence_interval().low
+    )
+    assert not within_noise(row["mean"], row["margin"])
+
+
+def test_runs_without_a_partner_are_not_compared():
+    rows = pd.concat([runs([[[1, np.nan]]], predictor="hold"), runs([[[3, 9, 9]]], predictor="ar")])
+    assert paired(rows, "hold", "value", ["group"])["difference"].tolist() == [2]
+
+
+def test_a_zero_rate_follows_the_rule_of_three_times_the_burst():
+    assert zero_rate_bound(300_000, 1) == pytest.approx(1e-5, rel=0.01)
+    assert zero_rate_bound(300_000, 100) == pytest.approx(1e-3, rel=0.01)
+    assert zero_rate_bound(10, 1000) == pytest.approx(1)
+
+
+def test_a_bursty_link_at_the_bound_shows_no_loss_in_one_run_of_twenty():
+    ticks, burst = 5000, 20
+    rate = zero_rate_bound(ticks, burst)
+    to_bad = rate / (1 - rate) / burst
+    assert (1 - rate) * (1 - to_bad) ** (ticks - 1) == pytest.approx(0.05, abs=0.003)
+
+
+@pytest.mark.parametrize("stable", [0, 3, 10])
+def test_shares_get_wilsons_interval(stable):
+    expected = stats.binomtest(stable, 10).proportion_ci(method="wilson")
+    assert share_interval(stable / 10, 10) == pytest.approx(tuple(expected), abs=1e-6)
