@@ -1,0 +1,59 @@
+"""Which value each key has in one direction, when several places set it.
+
+From weakest to strongest: the file's `link`, the file's direction, overrides of `link`, overrides of the
+direction. Keys are dotted, such as "link.outage.every", and hold validated values.
+"""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from tisim.network.netem import parse_netem
+
+Keys = dict[str, Any]
+
+
+class Direction(NamedTuple):
+    keys: Keys
+    shared_outages: bool
+    replaced: list[str]
+    """The file's keys that gave way to an override under another name."""
+
+
+def section(keys: Keys, name: str) -> Keys:
+    return {key.removeprefix(f"{name}."): value for key, value in keys.items() if key.startswith(f"{name}.")}
+
+
+def without(keys: Keys, names: Iterable[str]) -> Keys:
+    """Drop these keys and the keys under them."""
+    prefixes = tuple(f"{name}." for name in names)
+    return {key: value for key, value in keys.items() if not f"{key}.".startswith(prefixes)}
+
+
+def _stack(lower: Keys, upper: Keys) -> Keys:
+    """A netem string overrides the keys that it mentions, just as those keys would."""
+    mentioned = set(parse_netem(upper["netem"])) if "netem" in upper else set()
+    return without(lower, mentioned | ({"burst"} if "loss" in mentioned else set())) | upper
+
+
+def _replaced(file: Keys, typed: Keys) -> list[str]:
+    """A netem string or a measurement describes a whole link, and a list of outages all of its outages."""
+    replaced: Keys = {}
+    if "netem" in typed or "replay" in typed:
+        replaced = without(file, ["packet_size"])
+    elif "outages" in typed:
+        replaced = {key: value for key, value in file.items() if key.startswith("outage.")}
+    if section(typed, "outage"):
+        replaced = without(replaced, ["outage"])
+    return [key for key in replaced if key not in typed]
+
+
+def merge_direction(file: Keys, typed: Keys, unset: list[str], direction: str) -> Direction:
+    """`typed` holds the overrides, and `unset` the keys that they set to null."""
+    nulls = dict.fromkeys(unset)
+    below, above = (_stack(section(keys, "link"), section(keys, direction)) for keys in (file, typed))
+    below = without(below, section(nulls, "link") | section(nulls, direction))
+    above = without(above, section(nulls, direction))
+    replaced = _replaced(below, above)
+    every = f"{direction}.outage.every"
+    own_times = every in typed or (every in file and "link.outage.every" not in typed)
+    return Direction(without(below, replaced) | above, not own_times, replaced)

@@ -1,0 +1,41 @@
+"""What a measured file says about a link."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tisim.network.delay import Histogram
+
+SLOT_BYTES = 1500
+
+
+@dataclass(frozen=True, eq=False)
+class Probes:
+    """The fates of evenly spaced probes in one direction. Each stands for the time up to the next."""
+
+    delay: np.ndarray
+    """int64 nanoseconds, shape (probes,). A lost probe has the delay of the one before it."""
+    lost: np.ndarray
+    interval: int | None
+    """Nanoseconds between probes; None if each stands for one tick."""
+    paired: bool
+    """Whether the same probes measured the other direction, so that the two must stay in step."""
+
+
+@dataclass(frozen=True, eq=False)
+class Capacity:
+    """A Mahimahi trace: ascending times, in nanoseconds, at which SLOT_BYTES may leave. The last ends it."""
+
+    slots: np.ndarray
+
+
+Measured = Probes | Histogram | Capacity
+
+
+@dataclass(frozen=True)
+class Measurement:
+    forward: Measured
+    backward: Measured
+    notes: tuple[str, ...]
+    digest: str
+    """The file's SHA-256."""
