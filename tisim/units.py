@@ -14,7 +14,7 @@ TIME_UNITS = {"h": 3600 * SECOND, "min": 60 * SECOND, "s": SECOND, "ms": MILLISE
 MAX_DURATION = 1000 * TIME_UNITS["h"]
 """Far beyond any run, and small enough that sums of times stay within int64."""
 
-_TIME_SPELLINGS = TIME_UNITS | {"sec": SECOND, "msec": MILLISECOND, "usec": 1000, "μs": 1000}
+TIME_SPELLINGS = TIME_UNITS | {"sec": SECOND, "msec": MILLISECOND, "usec": 1000, "μs": 1000}
 _RATE_PREFIXES = {"g": 10**9, "m": 10**6, "k": 1000, "": 1}
 _RATE_SPELLINGS = {
     prefix + unit: scale
@@ -44,7 +44,7 @@ def parse_quantity(value: object, units: Mapping[str, int | Decimal], example: s
 
 def parse_duration(value: object) -> int:
     """Nanoseconds, from `5ms`, `250us`, `1.5s`, `2min` or 0."""
-    duration = round(parse_quantity(value, _TIME_SPELLINGS, "a time such as 5ms, 250us or 2s"))
+    duration = round(parse_quantity(value, TIME_SPELLINGS, "a time such as 5ms, 250us or 2s"))
     if duration > MAX_DURATION:
         raise InputError(f"{value} is longer than the limit of {format_duration(MAX_DURATION)}")
     return duration

@@ -68,11 +68,20 @@ class Link:
             yield f"netem's limit of {self.queue} counts packets being delayed, so at 1 kHz it drops some."
 
 
-def refuse_idle(keys: dict[str, Any], needs: dict[str, str], where: str) -> None:
-    """Refuse a key that could only be ignored. Zero counts as set, so that sweeps may start there."""
-    for key, needed in needs.items():
-        if keys.get(key) and needed not in keys:
-            raise InvalidCombination(f"{where}.{key} has no effect without {where}.{needed}")
+def _with_netem(own: dict[str, Any]) -> dict[str, Any]:
+    return {"queue": DEFAULT_LIMIT} | parse_netem(own["netem"]) | own if "netem" in own else own
+
+
+def idle_keys(own: dict[str, Any], measured: Measured | None) -> dict[str, str]:
+    """The keys that have no effect, each with the key it lacks. Zero counts as set: sweeps start there."""
+    keys, needs = _with_netem(own), dict(_NEEDS)
+    if not isinstance(measured, Histogram):
+        needs["correlation"] = "jitter"
+    if not isinstance(measured, Histogram | Probes):
+        needs["reorder"] = "delay"
+    if not ("netem" in own or isinstance(measured, Capacity)):
+        needs["queue"] = "rate"
+    return {key: needed for key, needed in needs.items() if own.get(key) and needed not in keys}
 
 
 def _jitter(keys: dict[str, Any], clamp: bool, where: str) -> Jitter | None:
@@ -103,25 +112,18 @@ def _loss(keys: dict[str, Any], where: str) -> float | MarkovLoss | None:
 
 
 def _recurring(keys: dict[str, Any], shared: bool) -> Recurring | None:
-    if not keys.get("outage.duration"):
+    if not (keys.get("outage.duration") and "outage.every" in keys):
         return None
     return Recurring(keys["outage.duration"], keys["outage.every"], keys.get("outage.random", False), shared)
 
 
 def build_link(own: dict[str, Any], measured: Measured | None, shared_outages: bool, where: str) -> Link:
     """`own` holds one direction's validated keys under dotted names; errors call the direction `where`."""
-    netem = "netem" in own
-    keys = {"queue": DEFAULT_LIMIT} | parse_netem(own["netem"]) | own if netem else own
-    needs = dict(_NEEDS)
-    if not isinstance(measured, Histogram):
-        needs["correlation"] = "jitter"
+    keys = _with_netem(own)
     if isinstance(measured, Capacity) and "rate" in keys:
         raise InvalidCombination(
             f"{where}.rate cannot be combined with a Mahimahi trace, which sets the rate"
         )
-    if not (netem or isinstance(measured, Capacity)):
-        needs["queue"] = "rate"
-    refuse_idle(keys, needs, where)
     return Link(
         delay=keys.get("delay", 0),
         jitter=_jitter(keys, own.keys().isdisjoint({"delay", "jitter", "distribution"}), where),
@@ -137,5 +139,5 @@ def build_link(own: dict[str, Any], measured: Measured | None, shared_outages: b
         queue=keys.get("queue"),
         packet_size=keys.get("packet_size", 100),
         measured=measured,
-        netem=netem,
+        netem="netem" in own,
     )

@@ -1,6 +1,5 @@
 """A scenario: a deadline, a link in each direction, and how the senders use them."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,10 +8,10 @@ from typing import Any
 from tisim.errors import InputError
 from tisim.network.errors import InvalidCombination
 from tisim.network.keys import LinkKeys, ScenarioKeys, TransportKeys, scenario_keys
-from tisim.network.layers import Keys, merge_direction, section, without
-from tisim.network.link import Link, build_link, refuse_idle
+from tisim.network.layers import Direction, Keys, merge_direction, section, without
+from tisim.network.link import Link, build_link, idle_keys
 from tisim.network.measurement import Measurement
-from tisim.network.sources import flatten, nest, parse_overrides, read_scenario, scenario_names
+from tisim.network.sources import expand_home, flatten, nest, parse_overrides, read_scenario, scenario_names
 from tisim.settings import Settings
 from tisim.units import parse_duration
 
@@ -28,6 +27,9 @@ __all__ = [
 DIRECTIONS = ("forward", "backward")
 DEFAULT_DEADLINE = "1ms"
 DEFAULT_RETRIES = 3
+
+Files = dict[tuple[Path, int | None, int], Measurement]
+"""Measurements by path, interval and clock offset."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,7 @@ def _validate(values: Mapping[str, Any], folder: Path) -> Keys:
     """The dotted keys that are set, in their standard spelling. Measured files are relative to `folder`."""
     keys = flatten(ScenarioKeys.parse(values, "scenario").model_dump(mode="json", exclude_none=True))
     return {
-        key: str(folder / os.path.expanduser(value)) if key.endswith(".replay") else value  # noqa: PTH111
+        key: str(folder / expand_home(value)) if key.endswith(".replay") else value
         for key, value in keys.items()
     }
 
@@ -78,7 +80,9 @@ def _numbers(model: type[Settings], keys: Keys) -> Keys:
 
 
 def _transport(keys: Keys, links: Sequence[Link]) -> TransportOptions:
-    refuse_idle(keys, {"retries": "retransmit", "spacing": "redundancy"}, "scenario.transport")
+    for key, needed in (("retries", "retransmit"), ("spacing", "redundancy")):
+        if keys.get(key) and needed not in keys:
+            raise InvalidCombination(f"scenario.transport.{key} has no effect without {needed}")
     options = TransportOptions(**{"retries": DEFAULT_RETRIES if "retransmit" in keys else 0} | keys)
     sends_later = options.retries or (options.spacing and options.redundancy > 1)
     if options.deadband and sends_later and any(link.has_bottleneck for link in links):
@@ -88,9 +92,9 @@ def _transport(keys: Keys, links: Sequence[Link]) -> TransportOptions:
     return options
 
 
-def _read(keys: Keys, files: dict[tuple[Any, ...], Measurement], where: str) -> Measurement:
+def _read(keys: Keys, files: Files, where: str) -> Measurement:
     """The file that `replay` names, which is read once however many directions use it."""
-    from tisim.network.replay import read_measurement
+    from tisim.network.replay import read_measurement  # It loads Arrow, which few scenarios need.
 
     request = (Path(keys["replay"]), keys.get("replay_interval"), keys.get("clock_offset", 0))
     try:
@@ -99,20 +103,32 @@ def _read(keys: Keys, files: dict[tuple[Any, ...], Measurement], where: str) -> 
         raise InputError(f"{where}.replay: {error}") from None
 
 
-def _build(name: str, file: Keys, typed: Keys, unset: list[str]) -> Scenario:
-    merged = {direction: merge_direction(file, typed, unset, direction) for direction in DIRECTIONS}
+def _links(merged: dict[str, Direction], files: Files) -> list[Link]:
     alike = merged["forward"].keys == merged["backward"].keys
-    in_force = without(without(file, unset) | typed, ["link", *DIRECTIONS])
-    files: dict[tuple[Any, ...], Measurement] = {}
-    links, notes = [], []
-    for direction, (texts, shared_outages, replaced) in merged.items():
+    links, idle, used = [], {}, set()
+    for direction, (texts, shared_outages, _) in merged.items():
         where, keys = f"scenario.{'link' if alike else direction}", _numbers(LinkKeys, texts)
         measured = getattr(_read(keys, files, where), direction) if "replay" in keys else None
         links.append(build_link(keys, measured, shared_outages, where))
-        notes += links[-1].notes()
+        lacking = idle_keys(keys, measured)
+        idle |= {key: f"{where}.{key} has no effect without {needed}" for key, needed in lacking.items()}
+        used |= keys.keys() - lacking.keys()
+    if complaints := [complaint for key, complaint in idle.items() if key not in used]:
+        raise InvalidCombination(complaints[0])
+    return links
+
+
+def _build(name: str, file: Keys, typed: Keys, unset: list[str]) -> Scenario:
+    merged = {direction: merge_direction(file, typed, unset, direction) for direction in DIRECTIONS}
+    files: Files = {}
+    links = _links(merged, files)
+    notes = [note for read in files.values() for note in read.notes]
+    notes += [note for link in links for note in link.notes()]
+    in_force = without(without(file, unset) | typed, ["link", *DIRECTIONS])
+    for direction, (texts, _, replaced) in merged.items():
+        in_force |= {f"{direction}.{key}": value for key, value in texts.items()}
         if replaced:
             notes.append(f"The overrides replace these keys of scenario {name}: {', '.join(replaced)}.")
-        in_force |= {f"{direction}.{key}": value for key, value in texts.items()}
     if all(link.recurring and link.recurring.shared for link in links):
         in_force["link.outage.every"] = in_force.pop("forward.outage.every")
         del in_force["backward.outage.every"]
@@ -123,7 +139,7 @@ def _build(name: str, file: Keys, typed: Keys, unset: list[str]) -> Scenario:
         backward=links[1],
         transport=_transport(_numbers(TransportKeys, section(in_force, "transport")), links),
         keys=in_force,
-        notes=tuple(dict.fromkeys([*(note for read in files.values() for note in read.notes), *notes])),
+        notes=tuple(dict.fromkeys(notes)),
         digests={str(path): read.digest for (path, *_), read in files.items()},
     )
 

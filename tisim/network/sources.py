@@ -1,5 +1,6 @@
 """Where a scenario's keys come from: YAML files and `key=value` overrides."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from importlib.resources import files
@@ -39,6 +40,10 @@ def _load_yaml(content: str | bytes, origin: object) -> Any:
         raise InputError(f"{origin}: not UTF-8 text; save it as UTF-8") from None
 
 
+def expand_home(path: str | Path) -> Path:
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises on a name such as ~copy.yaml)
+
+
 def _built_in() -> dict[str, Path]:
     paths = (Path(str(entry)) for entry in files("tisim.scenarios").iterdir())
     return {path.stem: path for path in sorted(paths) if path.suffix == ".yaml"}
@@ -52,7 +57,7 @@ def scenario_names() -> list[str]:
 def read_scenario(source: str | Path) -> tuple[str, Any, Path]:
     """The name, content and folder of a built-in scenario or a YAML file."""
     built_in = _built_in()
-    path = built_in.get(str(source)) or Path(source).expanduser()
+    path = built_in.get(str(source)) or expand_home(source)
     if not path.is_file():
         raise InputError(f"scenario: '{source}' is neither a file nor one of {', '.join(built_in)}")
     try:
