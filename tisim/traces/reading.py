@@ -1,0 +1,43 @@
+"""How to read a trace whose file does not say everything."""
+
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, StrictInt, field_validator
+
+from tisim.settings import Settings
+from tisim.traces.columns import check_target
+from tisim.traces.grid import MAX_RATE, MIN_RATE
+from tisim.units import Duration, parse_duration, parse_quantity
+
+
+def _parse_rate(value: object) -> float:
+    return float(parse_quantity(value, {"": 1, "hz": 1, "khz": 1000}, "a sample rate such as 500Hz or 1kHz"))
+
+
+def _parse_offset(value: object) -> int:
+    text = str(value).strip()
+    return -parse_duration(text[1:]) if text.startswith("-") else parse_duration(text)
+
+
+class ReadingSettings(Settings):
+    rate: Annotated[float, BeforeValidator(_parse_rate), Field(ge=MIN_RATE, le=MAX_RATE)] | None = None
+    """Samples a second, for a file without times. A file with times is resampled to it."""
+    columns: dict[str, Any] | None = None
+    """From our names to the file's names or column numbers, as in {"time_ms": "t", "human_pos_x": 2}."""
+    partial: bool = False
+    """Accept any missing columns, as long as each side has one."""
+    max_gap: Annotated[Duration, Field(gt=0)] | None = None
+    """A longer time between two rows is a hole. By default ten of the usual steps."""
+    swap_sides: bool = False
+    """Exchange the human and the robot."""
+    clock_offset: Annotated[StrictInt, BeforeValidator(_parse_offset)] = 0
+    """Nanoseconds added to the server file's timestamps in a client/server folder."""
+
+    @field_validator("columns")
+    @classmethod
+    def _check_columns(cls, columns: dict[str, Any] | None) -> dict[str, Any] | None:
+        for target, source in (columns or {}).items():
+            check_target(target)
+            if not (isinstance(source, str) or (type(source) is int and source >= 1)):
+                raise ValueError(f"{target} needs a column's name or its number from 1, not {source!r}")
+        return columns
