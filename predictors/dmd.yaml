@@ -1,0 +1,9 @@
+# The network on the raw signal and all of its modes.
+name: dmd
+_target_: tisim.predictors.neural.Neural
+method: dmd
+network: transformer  # or resnet, lstm
+extrapolate: true  # false is the plain form of the paper, without fitted extrapolators
+weights: null  # a trained folder; null is the shipped one
+update_interval: 100  # ticks between fits
+compute_time: null  # null is the p99 stored with the weights

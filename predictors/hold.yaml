@@ -1,0 +1,4 @@
+# Repeats the newest sample that has arrived.
+name: hold
+_target_: tisim.predictors.simple.Hold
+compute_time: 0

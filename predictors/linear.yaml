@@ -1,0 +1,5 @@
+# Continues the recent slope.
+name: linear
+_target_: tisim.predictors.simple.Linear
+span: 10  # steps that the slope is taken over
+compute_time: 20us

@@ -1,0 +1,7 @@
+# The most accurate predictor here: a larger network that weighs and corrects the extrapolators.
+name: mixture
+_target_: tisim.predictors.neural.Neural
+method: mixture
+weights: null  # a trained folder; null is the shipped one
+update_interval: 100  # ticks between fits
+compute_time: null  # null is the p99 stored with the weights

@@ -1,0 +1,111 @@
+"""Discrete Mode Decomposition: a signal as a sum of narrow-band modes and a residual."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import Field
+from scipy.fft import dct, idct
+
+from tisim.errors import InputError
+from tisim.modes.admm import Admm
+from tisim.modes.closed_form import Search, find_modes
+from tisim.settings import Settings
+
+MEDIAN_NORMAL_SQUARE = 0.4549
+NOISE_MARGIN = 1.7
+"""White noise's strongest of N bins has about 2 ln N times its power; a mode must beat that by this factor."""
+
+
+class DmdSettings(Settings):
+    rate: float = Field(1000.0, gt=0)
+    bandwidth: float = Field(4.0, gt=0)
+    """Hz from its centre at which a mode takes half of the signal. 3 to 5 suits a second of motion."""
+    max_modes: int = Field(10, ge=1, le=1000)
+    residual_share: float = Field(1e-3, ge=0, lt=1)
+    """Stop when less than this share of the variance is left."""
+    noise: float | None = Field(None, ge=0)
+    """The variance of white noise in the signal; estimated if None. Stop when only noise is left."""
+    epsilon1: float = Field(1e-6, gt=0)
+    epsilon2: float = Field(1e-6, gt=0)
+    mu: float = Field(0.0, ge=0)
+    tolerance: float = Field(1e-3, gt=0)
+    """A mode is done when its centre moves less than this share of the bandwidth."""
+    max_iterations: int = Field(2000, ge=1)
+    solver: Literal["closed_form", "admm"] = "closed_form"
+    rho: float = Field(1e-3, gt=0)
+    tau1: float = Field(1.0, gt=0)
+    tau2: float = Field(0.0, ge=0)
+    """Above 0, the ADMM solver raises mu by Eq. 30."""
+
+
+@dataclass(frozen=True)
+class Decomposition:
+    modes: np.ndarray
+    """(modes, samples), from low to high frequency."""
+    frequencies: np.ndarray
+    """(modes,), in Hz."""
+    residual: np.ndarray
+    """(samples,), with the signal's mean."""
+
+    @property
+    def bounded(self) -> bool:
+        """Whether Eq. 16 holds: the residual, less its mean, has no more energy than the weakest mode."""
+        return bool(len(self.modes) == 0 or self.residual.var() <= self.modes.var(axis=1).min())
+
+
+@lru_cache(maxsize=64)
+def _settings(**options: Any) -> DmdSettings:
+    settings = DmdSettings.parse(options)
+    if settings.tau2 and settings.solver != "admm":
+        raise InputError("tau2: only solver='admm' updates mu")
+    return settings
+
+
+def decompose(x: ArrayLike, rate: float = 1000.0, **options: Any) -> Decomposition:
+    """Split a signal (samples,) into modes, whose number is found. `options` are those of `DmdSettings`."""
+    settings, signal = _settings(rate=rate, **options), np.asarray(x, np.float64)
+    if signal.ndim != 1 or not len(signal):
+        raise InputError(f"x: must be one signal of shape (samples,), not {signal.shape}")
+    centred = signal - signal[0]
+    scale = np.abs(centred).max()
+    if not np.isfinite(scale):
+        raise InputError(f"x: sample {np.isfinite(signal).argmin()} is not a finite number")
+    if scale == 0:
+        return Decomposition(np.empty((0, len(signal))), np.empty(0), signal.copy())
+    spectrum = dct(centred / scale, norm="ortho", overwrite_x=True)
+    spectrum[0] = 0
+    search = _search(spectrum, scale, settings)
+    if settings.solver == "admm":
+        solver = Admm(search, settings.rho, settings.tau1, settings.tau2)
+        centres, spectra = solver.find_modes(spectrum, settings.max_modes)
+        order = centres.argsort()
+        spectra = spectra[order] * scale
+    else:
+        centres, gains = np.empty(settings.max_modes), np.empty((settings.max_modes, len(signal)))
+        order = centres[: find_modes(spectrum, search, centres, gains)].argsort()
+        spectra = gains[order]
+        spectra *= spectrum * scale
+    modes = idct(spectra, norm="ortho", overwrite_x=True)
+    return Decomposition(modes, centres[order] * (rate / (2 * np.pi)), signal - modes.sum(axis=0))
+
+
+def _search(spectrum: np.ndarray, scale: float, settings: DmdSettings) -> Search:
+    bins = len(spectrum)
+    if settings.noise is None:
+        noise = np.partition(np.square(spectrum), (bins - 1) // 2)[(bins - 1) // 2] / MEDIAN_NORMAL_SQUARE
+    else:
+        noise = settings.noise / scale / scale
+    return Search(
+        step=np.pi / bins,
+        bandwidth=2 * np.pi * settings.bandwidth / settings.rate,
+        residual_energy=float(max(settings.residual_share, 1e-24) * (spectrum @ spectrum)),
+        noise_peak=float(NOISE_MARGIN * 2 * np.log(bins) * noise),
+        epsilon1=settings.epsilon1,
+        epsilon2=settings.epsilon2,
+        mu=settings.mu,
+        tolerance=settings.tolerance,
+        max_iterations=settings.max_iterations,
+    )

@@ -1,0 +1,131 @@
+"""What a receiver asks of a predictor."""
+
+from collections.abc import Iterator, Sequence
+from copy import copy
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from pydantic import Field
+
+from tisim.errors import InputError
+from tisim.settings import Settings
+from tisim.traces.trace import Stream
+
+WINDOW = 1024
+HORIZON = 100
+BATCH = 64
+"""Windows per call of `predict`: few enough to stay in the processor's cache."""
+
+
+@dataclass(frozen=True)
+class StreamInfo:
+    """What a predictor knows about the stream that it conceals."""
+
+    stream: Stream = "human"
+    rate: float = 1000.0
+    present: np.ndarray | None = None
+    """Which channels exist, shape (3, axes); None for all. The others hold zeros."""
+    device: str = "auto"
+
+
+class Predictor:
+    """Forecasts one stream. A subclass need only implement `forecast`."""
+
+    Options: ClassVar[type[Settings] | None] = None
+    """Where set, the constructor takes one validated object of this type in place of keywords."""
+
+    name = ""
+    window = WINDOW
+    """Samples of history that a forecast is given."""
+    horizon = HORIZON
+    """Samples that a forecast covers. With 0, the receiver holds the newest sample."""
+    update_interval: int | None = None
+    """Ticks between calls of `fit`; None if there is nothing to fit."""
+    compute_time = 0
+    """Nanoseconds that a forecast takes."""
+    batch = BATCH
+    uses_later_samples = False
+    digest: str | None = None
+    """SHA-256 of the trained weights, if any."""
+    info = StreamInfo()
+
+    def open(self, info: StreamInfo) -> Self:
+        """The state for one stream of one run. Override this to start online adaptation afresh."""
+        state = copy(self)
+        state.name, state.info = self.name or type(self).__name__, info
+        return state
+
+    def forecast(self, history: np.ndarray, steps: int) -> np.ndarray:
+        """Continue `history` (..., samples, 3, axes) by (..., steps, 3, axes)."""
+        raise NotImplementedError(f"{type(self).__name__} must implement forecast(history, steps)")
+
+    def fit(self, window: np.ndarray) -> Any:
+        """The costly analysis of one window (samples, 3, axes), reused until the next update."""
+        return None
+
+    def predict(self, windows: np.ndarray, fits: Sequence[Any]) -> np.ndarray:
+        """Continue `windows` (batch, samples, 3, axes), each with its fit, by (batch, horizon, 3, axes)."""
+        return self.forecast(windows, self.horizon)
+
+
+class StagedPredictor(Predictor):
+    """A predictor that implements `fit` and `predict`; `forecast` is both, at the end of the history."""
+
+    def predict(self, windows: np.ndarray, fits: Sequence[Any]) -> np.ndarray:
+        raise NotImplementedError(f"{type(self).__name__} must implement predict(windows, fits)")
+
+    def forecast(self, history: np.ndarray, steps: int = HORIZON) -> np.ndarray:
+        history = np.asarray(history)
+        if history.ndim < 3 or history.shape[-2] != 3 or 0 in history.shape[-3:]:
+            raise InputError(f"history: the shape must be (..., samples, 3, axes), not {history.shape}")
+        if steps < 1:
+            raise InputError(f"steps: must be at least 1, not {steps}")
+        recent = history[..., -self.window :, :, :]
+        recent = recent.reshape(-1, *recent.shape[-3:])
+        future = np.empty((len(recent), steps, *recent.shape[2:]))
+        for start in range(0, len(recent), self.batch):
+            windows = self._padded(recent[start : start + self.batch])
+            ahead = self.predict(windows, [self.fit(window) for window in windows])[:, :steps]
+            future[start : start + self.batch, : ahead.shape[1]] = ahead
+            future[start : start + self.batch, ahead.shape[1] :] = ahead[:, -1:]
+        return future.reshape(*history.shape[:-3], *future.shape[1:])
+
+    def _padded(self, recent: np.ndarray) -> np.ndarray:
+        if not np.isfinite(recent).all():
+            raise InputError("history: holds a NaN or an infinite value")
+        windows = empty_windows(len(recent), self.window, recent.shape[-1])
+        missing = self.window - recent.shape[1]
+        windows[:, :missing], windows[:, missing:] = recent[:, :1], recent
+        return windows
+
+
+class UpdateOptions(Settings):
+    """The option that every predictor with a fit has."""
+
+    update_interval: int = Field(100, ge=1)
+
+
+def empty_windows(count: int, samples: int, axes: int) -> np.ndarray:
+    """An array (count, samples, 3, axes) stored so that `by_channel` copies nothing."""
+    return by_sample(np.empty((count, axes, 3, samples)))
+
+
+def by_channel(windows: np.ndarray) -> np.ndarray:
+    """(..., samples, 3, axes) as contiguous (..., axes, 3, samples), which is what kernels read."""
+    return np.ascontiguousarray(windows.swapaxes(-1, -3))
+
+
+def by_sample(channels: np.ndarray) -> np.ndarray:
+    """The inverse of `by_channel`, as a view."""
+    return channels.swapaxes(-1, -3)
+
+
+def sharing(fits: Sequence[Any]) -> Iterator[tuple[slice, Any]]:
+    """Each run of windows that share one fit, with that fit."""
+    start = 0
+    for _, run in groupby(fits, key=id):
+        stop = start + len(list(run))
+        yield slice(start, stop), fits[start]
+        start = stop

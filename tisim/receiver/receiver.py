@@ -1,0 +1,109 @@
+"""One end's rendering of the other end's stream."""
+
+from typing import Any
+
+import numpy as np
+
+from tisim.clock import NEVER
+from tisim.errors import InputError
+from tisim.predictors.base import Predictor, by_channel, empty_windows
+from tisim.receiver import history
+from tisim.receiver.history import FORECAST, HELD, PACKET
+
+
+class Receiver:
+    """Renders every tick from its packet or, without one, from a forecast.
+
+    A forecast starts from the tick's anchor, the newest earlier sample that arrived at least the
+    compute time before the tick is due. It is made at the first tick that needs it, and serves until a
+    newer anchor arrives. A withheld packet looks like a lost one from here, and is concealed alike.
+    """
+
+    def __init__(self, predictor: Predictor, payloads: np.ndarray, due: np.ndarray, lag: int) -> None:
+        """`payloads` (ticks, 3, axes) is the sender's own array, to spare a copy; see `history`."""
+        ticks = len(payloads)
+        self.predictor, self.due = predictor, due
+        self.lookahead = lag - 1 if predictor.uses_later_samples else 0
+        self.arrival = np.full(ticks, NEVER)
+        self.anchor = np.zeros(ticks, np.int32)
+        self.source = np.empty(ticks, np.int8)
+        self.rendered = np.empty(payloads.shape)
+        self.accepted = self.done = 0
+        self._payloads, self._flat = payloads.reshape(ticks, -1), self.rendered.reshape(ticks, -1)
+        self._ready = due - predictor.compute_time if predictor.compute_time else due
+        self._fit: tuple[int, Any] = (-1, None)
+        self._forecast: tuple[int, np.ndarray] = (-1, np.empty(0))
+
+    def accept(self, arrival: np.ndarray) -> None:
+        """Take the arrival times of the next packets, in sending order."""
+        start, self.accepted = self.accepted, self.accepted + len(arrival)
+        self.arrival[start : self.accepted] = arrival
+        history.note_arrivals(start, self.accepted, self.arrival, self._ready, self.anchor)
+
+    def render(self, sent: int) -> None:
+        """Render every tick that no sample after the first `sent` could change."""
+        start, stop = self.done, sent if sent == len(self.due) else sent - self.lookahead
+        if stop <= start:
+            return
+        self.done = stop
+        absent = history.render_or_hold(
+            start, stop, self._payloads, self.arrival, self.due, self.anchor, self._flat, self.source
+        )
+        if not absent or not (self.lookahead or self.predictor.horizon):
+            return
+        ticks = start + np.flatnonzero(self.source[start:stop] != PACKET)
+        if self.lookahead:
+            arrays = self._payloads, self.arrival, self._ready, self.anchor, self._flat, self.source
+            history.interpolate(ticks, self.lookahead, *arrays)
+        else:
+            self._conceal(ticks)
+
+    def _conceal(self, ticks: np.ndarray) -> None:
+        anchors = self.anchor[ticks]
+        firsts = np.flatnonzero(anchors != np.concatenate(([self._forecast[0]], anchors[:-1])))
+        bounds = [*firsts[:: self.predictor.batch].tolist(), len(ticks)]
+        if bounds[0]:
+            self._play(ticks[: bounds[0]], self._forecast[1], 0)
+        for index in range(len(bounds) - 1):
+            batch = firsts[index * self.predictor.batch :][: self.predictor.batch]
+            forecasts = self._predict(ticks[batch])
+            self._forecast = (anchors[batch[-1]], forecasts[-1:])
+            served = slice(bounds[index], bounds[index + 1])
+            self._play(ticks[served], forecasts, anchors[batch].searchsorted(anchors[served]))
+
+    def _play(self, ticks: np.ndarray, forecasts: np.ndarray, which: np.ndarray | int) -> None:
+        """Past its horizon, a forecast stays at its last value. Tick 0 is known from the set-up."""
+        horizon, age = self.predictor.horizon, ticks - self.anchor[ticks]
+        first = self.rendered[0].copy() if ticks[0] == 0 else None
+        self.rendered[ticks] = forecasts[which, np.minimum(age, horizon) - 1]
+        self.source[ticks] = np.where(age <= horizon, FORECAST, HELD)
+        if first is not None:
+            self.rendered[0] = first
+
+    def _predict(self, ticks: np.ndarray) -> np.ndarray:
+        fits = [self._fit_for(tick) for tick in ticks.tolist()]
+        forecasts = np.asarray(self.predictor.predict(self._windows(ticks), fits))
+        expected = (len(ticks), self.predictor.horizon, *self.rendered.shape[1:])
+        if forecasts.shape != expected:
+            raise InputError(
+                f"predictor {self.predictor.name}: gave the shape {forecasts.shape}, not {expected}"
+            )
+        if not np.isfinite(forecasts).all():
+            raise InputError(f"predictor {self.predictor.name}: forecast a NaN or an infinite value")
+        return forecasts
+
+    def _fit_for(self, tick: int) -> Any:
+        """The fit of the latest update tick, made only once a forecast needs it."""
+        if self.predictor.update_interval is None:
+            return None
+        update = tick - tick % self.predictor.update_interval
+        if update != self._fit[0]:
+            self._fit = (update, self.predictor.fit(self._windows(np.array([update]))[0]))
+        return self._fit[1]
+
+    def _windows(self, ticks: np.ndarray) -> np.ndarray:
+        """The history that each of `ticks` may use, (len(ticks), window, 3, axes)."""
+        windows = empty_windows(len(ticks), self.predictor.window, self.rendered.shape[2])
+        ends, times = self.anchor[ticks], self._ready[ticks]
+        history.fill_windows(self._payloads, self.arrival, ends, times, by_channel(windows))
+        return windows
