@@ -18,6 +18,11 @@ FORMAT = 1
 MANIFEST = "run.json"
 """At the root, written before any job starts: the swept keys and the list of jobs."""
 
+JOB = "job.json"
+"""In a job's folder, written before it starts: its resolved config and the hashes of its inputs."""
+
+SAMPLES = "samples.parquet"
+
 PROVENANCE = "provenance.json"
 """In a job's folder, written last: a job is done exactly when this file exists."""
 
@@ -82,7 +87,7 @@ class Results:
         return self.detail("metrics")
 
     def detail(self, name: str) -> pd.DataFrame:
-        """A table such as "ages" over all finished jobs, with trace, scenario, predictor, seed and swept keys."""
+        """A table such as "ages" over all finished jobs, labelled like `metrics`."""
         text = {"trace", "scenario", "predictor", "stream", "channel", *self.swept} - {"seed"}
         paths = [folder / f"{name}.csv" for folder in self._finished]
         tables = [_read_table(path, text) for path in paths if name == "metrics" or path.exists()]

@@ -1,0 +1,12 @@
+# Where the defaults of `tisim budget` differ from those of `tisim run`.
+defaults:
+  - run
+  - _self_
+
+duration: 10s
+seeds: 5
+
+hydra:
+  sweeper:
+    params:
+      predictor: hold,baseline,dmd,dmd_smv

@@ -1,0 +1,55 @@
+"""One function per command. Each imports what it needs, so that none pays for the others."""
+
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from pkgutil import resolve_name
+
+from tisim.errors import InputError
+
+THIN = {
+    "train": ("tisim.training.settings:TrainSettings", "tisim.training.run:train"),
+    "evaluate": ("tisim.evaluation.settings:EvaluateSettings", "tisim.evaluation.run:evaluate"),
+    "decompose": ("tisim.evaluation.settings:DecomposeSettings", "tisim.evaluation.modes:plot_modes"),
+}
+"""Commands whose keys are the fields of a settings class, and the function that takes it."""
+
+
+def perform(command: str, arguments: Sequence[str]) -> int:
+    """Returns the exit code."""
+    if command in THIN:
+        _thin(command, arguments)
+        return 0
+    functions = {"run": "tisim.cli.run:run", "budget": "tisim.cli.budget:budget"}
+    return resolve_name(functions.get(command, f"{__name__}:{command}"))(arguments) or 0
+
+
+def report(arguments: Sequence[str]) -> None:
+    if len(arguments) != 1:
+        raise InputError("report takes one folder, the `out` of a run or a sweep: tisim report DIR")
+    from tisim.cli.run import write_page
+    from tisim.report.terminal import print_summary
+    from tisim.runs.store import read_results
+
+    text = arguments[0]
+    folder = Path(text if Path(text).exists() else text.removeprefix("out=")).expanduser()
+    print_summary(read_results(folder))
+    write_page(folder)
+
+
+def fetch(arguments: Sequence[str]) -> None:
+    if arguments:
+        raise InputError(f"fetch takes no arguments, and was given '{arguments[0]}'")
+    from tisim.traces import zenodo
+
+    tasks = zenodo.fetch()
+    print(f"The data set is in {zenodo.cache_folder()}. Its tasks:")
+    print("\n".join(f"  {shlex.quote(f'trace=zenodo/{task}')}" for task in tasks))
+
+
+def _thin(command: str, arguments: Sequence[str]) -> None:
+    from tisim.cli.settings import parse_settings
+
+    model, function = THIN[command]
+    settings = parse_settings(resolve_name(model), command, arguments)
+    print(f"Written: {resolve_name(function)(settings)}")

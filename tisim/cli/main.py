@@ -1,0 +1,86 @@
+"""The `tisim` program: picks the command, and turns errors into short messages and exit codes."""
+
+import gc
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from tisim.errors import InputError
+
+COMMANDS = {
+    "run": "Send a trace over a link and conceal the gaps; with -m, sweep over lists of values",
+    "report": "Write the page, figures and tables of a stored run or sweep",
+    "budget": "Find the longest outage, highest loss and longest delay that each predictor tolerates",
+    "train": "Train or fine-tune a predictor",
+    "evaluate": "Run the paper's experiments, without a network",
+    "decompose": "Plot a trace's modes, spectra and Shapley values",
+    "fetch": "Download the paper's data set",
+}
+
+USAGE = """\
+tisim: a Tactile Internet testbed
+
+Usage: tisim COMMAND [KEY=VALUE ...]
+       tisim COMMAND --help     list the command's keys
+       tisim --version
+
+Commands:
+{commands}
+
+Examples:
+  tisim run
+  tisim run trace=my.csv scenario=ideal scenario.link.delay=5ms scenario.link.loss=1% predictor=hold
+  tisim run -m scenario=outage,5g_midband predictor=baseline,dmd,dmd_smv seeds=10 out=results/5g"""
+
+FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+
+
+def main() -> int:
+    """The entry point: `execute`, with what concerns the whole process."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    gc.set_threshold(200_000)  # most objects here come from imports and live to the end
+    try:
+        return execute(sys.argv[1:])
+    finally:
+        gc.freeze()  # spares the collections of interpreter shutdown
+
+
+def execute(arguments: Sequence[str]) -> int:
+    """Carry out one command line, and return its exit code."""
+    try:
+        return _dispatch(list(arguments))
+    except InputError as error:
+        return _stop(f"error: {error}", BAD_INPUT)
+    except KeyboardInterrupt as interrupt:
+        return _stop(f"interrupted. {interrupt}".strip(), INTERRUPTED)
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return FAILED
+    except (OSError, MemoryError) as error:
+        return _stop(f"error: {str(error) or 'out of memory'}", FAILED)
+
+
+def _dispatch(arguments: list[str]) -> int:
+    wants_help = not arguments or arguments[0] == "help" or not {"-h", "--help"}.isdisjoint(arguments)
+    if "--version" in arguments:
+        print("tisim", import_module("importlib.metadata").version("tisim"))
+        return 0
+    words = [word for word in arguments if not word.startswith("-") and word != "help"]
+    if wants_help and not words:
+        print(USAGE.format(commands="\n".join(f"  {name:10} {job}" for name, job in COMMANDS.items())))
+        return 0
+    command = (words or arguments)[0]
+    if command not in COMMANDS:
+        raise InputError(f"'{command}' is not a command; the commands are {', '.join(COMMANDS)}")
+    if wants_help:
+        print(import_module("tisim.cli.help").describe(command, COMMANDS[command]))
+        return 0
+    arguments.remove(command)
+    return import_module("tisim.cli.commands").perform(command, arguments)
+
+
+def _stop(message: str, code: int) -> int:
+    print(f"tisim: {message}", file=sys.stderr)
+    return code

@@ -1,0 +1,45 @@
+"""The keys of `tisim run`. Their defaults are in conf/run.yaml."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, StrictInt
+
+from tisim.devices import Device
+from tisim.limits import MAX_SEEDS
+from tisim.metrics.errors import Perception
+from tisim.plant.settings import LoopSettings
+from tisim.settings import Settings
+from tisim.traces.reading import ReadingSettings
+from tisim.units import Duration
+
+Seed = Annotated[StrictInt, Field(ge=0, lt=2**62)]
+
+
+class RunSettings(Settings):
+    trace: str
+    """A file, a client/server folder, a folder of clips, generated/<task> or zenodo/<task>."""
+    duration: Duration
+    """The length of a generated trace."""
+    trace_seed: Seed
+    """Varies a generated trace."""
+    read: ReadingSettings | None = None
+    scenario: str
+    """A built-in scenario or a YAML file."""
+    predictor: str
+    """A built-in predictor, a trained folder, a YAML file, or a class such as my_module.MyClass."""
+    mode: Literal["replay", "closed_loop"]
+    """Whether what is rendered acts back on the operator and the robot."""
+    loop: LoopSettings | None = None
+    perception: Perception | None = None
+    seed: Seed
+    """The first network seed."""
+    seeds: Annotated[StrictInt, Field(ge=1, le=MAX_SEEDS)]
+    """How many network seeds each job runs."""
+    samples: bool
+    """Also write samples.parquet, with a row per stream and tick."""
+    device: Device
+    """Where batches of forecasts run."""
+    plots: bool
+    """Write the figures and the report."""
+    out: str | None
+    """The output folder; by default a new one under outputs/. The same command resumes in it."""
