@@ -103,7 +103,7 @@ def read_ping(text: str) -> Logs:
     last, interval, notes = sequence.max(), None, [HALVED]
     if summary := _SUMMARY.search(text):
         if int(summary[2]) > answered.sum():
-            raise InputError(f"ping counted {summary[2]} replies, but the file holds {answered.sum()}")
+            notes.append(f"ping counted {summary[2]} replies, but those missing from the file count as lost")
         last = max(last, first + int(summary[1]) - 1)
         if summary[3] and last > first:
             interval = max(float(summary[3]), 1) * MILLISECOND / (last - first)

@@ -68,10 +68,11 @@ class Scenario:
 
 def _validate(values: Mapping[str, Any], folder: Path) -> Keys:
     """The dotted keys that are set, in their standard spelling. Measured files are relative to `folder`."""
-    keys = flatten(ScenarioKeys.parse(values, "scenario").model_dump(mode="json", exclude_none=True))
+    keys = flatten(ScenarioKeys.parse(values, "scenario").model_dump(mode="json"))
     return {
         key: str(folder / expand_home(value)) if key.endswith(".replay") else value
         for key, value in keys.items()
+        if value is not None
     }
 
 
@@ -124,7 +125,7 @@ def _build(name: str, file: Keys, typed: Keys, unset: list[str]) -> Scenario:
     links = _links(merged, files)
     notes = [note for read in files.values() for note in read.notes]
     notes += [note for link in links for note in link.notes()]
-    in_force = without(without(file, unset) | typed, ["link", *DIRECTIONS])
+    in_force = without(file | typed, ["link", *DIRECTIONS])
     for direction, (texts, _, replaced) in merged.items():
         in_force |= {f"{direction}.{key}": value for key, value in texts.items()}
         if replaced:
@@ -158,4 +159,4 @@ def load_scenario(name_or_path: str | Path = "outage", overrides: Sequence[str] 
         raise InputError(f"{name_or_path}: {str(error).removeprefix('scenario.')}") from None
     typed = parse_overrides(overrides)
     unset = [key for key, value in typed.items() if value is None]
-    return _build(name, file, _validate(nest(typed), Path()), unset)
+    return _build(name, without(file, unset), _validate(nest(typed), Path()), unset)

@@ -93,9 +93,14 @@ def parse_overrides(overrides: Sequence[str]) -> dict[str, Any]:
 
 
 def flatten(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Dotted keys and their values. An empty group becomes None."""
     flat: dict[str, Any] = {}
     for key, value in nested.items():
-        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {f"{prefix}{key}": value}
+        name = f"{prefix}{key}"
+        found = (flatten(value, f"{name}.") or {name: None}) if isinstance(value, Mapping) else {name: value}
+        if twice := found.keys() & flat.keys():
+            raise InputError(f"'{min(twice)}' is set twice")
+        flat |= found
     return flat
 
 

@@ -1,0 +1,83 @@
+"""What every link model promises."""
+
+import json
+import pickle
+
+import numpy as np
+import pytest
+
+from tisim.clock import NEVER, send_times
+from tisim.network.scenario import load_scenario, parse_scenario, scenario_names
+from tisim.network.transport import Transport
+
+TICKS = 12_000
+FILES = {
+    "probes": "seq,sent_ms,delay_ms\n" + "".join(f"{n},{7 * n},{n % 9}\n" for n in range(300) if n % 11),
+    "histogram": "1\t5\n2\t20\n3\t1\n",
+    "mahimahi": "".join(f"{n * n // 9}\n" for n in range(1, 70)),
+}
+MODELS = {
+    "normal": "link.delay=9ms link.jitter=2ms link.distribution=normal link.correlation=0.7",
+    "scheduled": "link.outages=[{start:1s,duration:50ms}] link.loss=1%",
+    "random outages": "link.outage.duration=2ms link.outage.every=9ms link.outage.random=true",
+    "queue": "link.rate=700kbit/s link.queue=5 link.delay=3ms link.jitter=3ms link.fifo=true",
+    "reordering": "link.delay=9ms link.reorder=20% link.duplicate=20% link.loss=10%",
+    "four-state": "link.netem=loss~state~1%~20%~30%~40%~1%~delay~9ms~9ms~distribution~paretonormal",
+    "netem queue": "link.netem=delay~9ms~5ms~rate~750kbit~limit~20~reorder~10%~gap~3~duplicate~5%",
+    "netem limit": "link.netem=delay~30ms~20ms~limit~25",
+    "probes": "link.replay={probes}",
+    "histogram": "link.replay={histogram} link.correlation=0.5",
+    "mahimahi": "link.replay={mahimahi} link.queue=20",
+    "retransmission": "link.loss=30% link.burst=4 link.rate=1Mbit/s transport.retransmit=700ms",
+    "redundancy": "link.loss=30% transport.redundancy=3 transport.spacing=2ms transport.deadband=30%",
+    "deadband and queue": "link.rate=300kbit/s link.loss=5% transport.redundancy=2 transport.deadband=30%",
+}
+VALUES = np.random.default_rng(0).normal(size=(TICKS, 3, 2)).cumsum(axis=0) % 20
+
+
+@pytest.fixture(params=[*scenario_names(), *MODELS])
+def scenario(request, write):
+    if request.param not in MODELS:
+        return load_scenario(request.param)
+    overrides = [override.replace("~", " ") for override in MODELS[request.param].split()]
+    if request.param in FILES:
+        overrides[0] = f"link.replay={write(FILES[request.param])}"
+    return load_scenario("ideal", overrides)
+
+
+def run(scenario, cuts=(), seed=1, stream="human", rate=1000):
+    transport = Transport(scenario, stream, seed, rate)
+    blocks = zip(np.split(send_times(0, TICKS, rate), cuts), np.split(VALUES, cuts), strict=True)
+    arrival = np.concatenate([transport.transmit(sent, transport.select(values)) for sent, values in blocks])
+    return [*arrival.tolist(), transport.packets_sent]
+
+
+@pytest.mark.parametrize("rate", [1000, 333.3])
+def test_the_block_size_changes_no_fate_and_no_count(scenario, rate):
+    cuts = [0, *range(200), *range(200, 3000, 7), 11_500]
+    assert run(scenario, cuts, rate=rate) == run(scenario, rate=rate)
+
+
+def test_no_packet_arrives_before_it_is_sent(scenario):
+    arrival = np.array(run(scenario)[:-1])
+    assert (arrival >= send_times(0, TICKS, 1000)).all()
+    assert arrival.min() < arrival.max() <= NEVER
+
+
+def test_the_seed_decides_the_fates(scenario):
+    assert run(scenario, seed=1) == run(scenario, seed=1)
+    is_random = scenario.keys != {"deadline": "1ms"}
+    assert (run(scenario, seed=1) != run(scenario, seed=2)) == is_random
+
+
+def test_the_directions_differ_unless_only_shared_outages_are_random(scenario):
+    link = scenario.forward
+    is_random = bool(link.jitter or link.loss or link.measured)
+    assert (run(scenario, stream="human") != run(scenario, stream="robot")) == is_random
+
+
+def test_a_scenario_survives_pickling_and_its_resolved_keys(scenario):
+    resolved = json.loads(json.dumps(scenario.resolved()))
+    assert (
+        run(pickle.loads(pickle.dumps(scenario))) == run(parse_scenario(resolved, "again")) == run(scenario)
+    )
