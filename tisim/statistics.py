@@ -32,7 +32,8 @@ def estimate(
             values.groupby([group, rows[name]], observed=True).mean().groupby(level=0) for name in varying
         ]
         counts = np.array([level.count() for level in means])
-        table["margin"] = _margin(np.array([level.var() for level in means]), counts)
+        margin = _margin(np.array([level.var() for level in means]), counts)
+        table["margin"] = np.where(margin < 1e-12 * table["mean"].abs(), 0.0, margin)  # Mere rounding.
     return table.reset_index()
 
 

@@ -1,12 +1,15 @@
 """What metrics and streams are called, and how their numbers are written. Loads no plotting library."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 BLANK = "\N{EN DASH}"
 """Stands for an empty value."""
 
-SIDES = {"human": "human → robot", "robot": "robot → human"}
+LOOP = "loop"
+"""In place of a stream, for the metrics of a closed loop as a whole."""
+
+SIDES = {"human": "Human to robot", "robot": "Robot to human", LOOP: "Closed loop"}
 """Per stream, its direction."""
 
 
@@ -23,8 +26,7 @@ class Metric:
 
     @property
     def label(self) -> str:
-        name = self.name[0].upper() + self.name[1:]
-        return f"{name} ({self.unit})" if self.unit else name
+        return axis_label(self.name, self.unit)
 
     def number(self, value: float) -> str:
         """A stored value in the shown unit, without that unit."""
@@ -32,9 +34,23 @@ class Metric:
             return significant(value * self.scale)
         return f"{value * self.scale:z.{self.decimals}f}"
 
-    def quantity(self, value: float) -> str:
+    def spread(self, value: float, margin: float) -> str:
+        """Such as "27.3 ± 0.4", or the value alone where it has no margin."""
+        if not margin > 0:
+            return self.number(value)
+        if self.decimals is None:
+            return f"{self.number(value)} ± {significant(margin * self.scale, 2)}"
+        return f"{self.number(value)} ± {self.number(margin)}"
+
+    def quantity(self, value: float, margin: float = math.nan) -> str:
         """A stored value with its unit."""
-        return f"{self.number(value)}{'' if self.unit in ('', '%') else ' '}{self.unit}"
+        return with_unit(self.spread(value, margin), self.unit)
+
+    @property
+    def difference(self) -> "Metric":
+        """How to write the difference between two values of this metric."""
+        decimals = None if self.decimals is None else self.decimals + 1
+        return replace(self, unit="points" if self.unit == "%" else self.unit, decimals=decimals)
 
 
 METRICS = {
@@ -53,6 +69,8 @@ METRICS = {
     "burst_mean": Metric("mean burst", "ticks", -1),
     "packets_per_s": Metric("packets", "1/s"),
     "bytes_per_s": Metric("traffic", "B/s"),
+}
+LOOP_METRICS = {
     "stable": Metric("stable runs", "%", 1, decimals=0, scale=100),
     "position_error_mm": Metric("position error", "mm", -1),
     "force_error_n": Metric("force error", "N", -1),
@@ -61,6 +79,15 @@ METRICS = {
     "displayed_stiffness_n_per_m": Metric("displayed stiffness", "N/m"),
     "injected_energy_j": Metric("injected energy", "J", -1),
 }
+METRICS |= LOOP_METRICS
+
+
+def with_unit(number: str, unit: str) -> str:
+    return f"{number}{'' if unit in ('', '%') else ' '}{unit}"
+
+
+def axis_label(name: str, unit: str) -> str:
+    return name[0].upper() + name[1:] + (f" ({unit})" if unit else "")
 
 
 def significant(value: float, digits: int = 3) -> str:
@@ -73,7 +100,7 @@ def significant(value: float, digits: int = 3) -> str:
 
 
 def listing(words: list[str]) -> str:
-    """ "a", "a and b", "a, b and c"."""
+    """Such as "a, b and c"."""
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 

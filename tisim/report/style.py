@@ -87,15 +87,20 @@ def predictor_styles(names: Iterable[str]) -> dict[str, dict[str, Any]]:
     }
 
 
-def legend(figure: Figure, styles: dict[str, dict[str, Any]]) -> None:
+def legend(figure: Figure, styles: dict[str, dict[str, Any]], width: int = 36) -> None:
     """One legend above all panels. `styles` maps each label to its `Line2D` arguments."""
-    labels = [shorten(label) for label in styles]
+    labels = [shorten(label, width) for label in styles]
     fitting = int(figure.get_figwidth() / (0.55 + 0.065 * max(map(len, labels))))
     rows = -(-len(labels) // max(fitting, 1))
     handles = [Line2D([], [], **style) for style in styles.values()]
     figure.legend(
         handles, labels, loc="outside upper center", ncols=-(-len(labels) // rows), columnspacing=1.2
     )
+
+
+def stacked(condition: str) -> str:
+    """A condition's title with a line per key."""
+    return "\n".join(shorten(part, 28) for part in condition.split(", "))
 
 
 def shorten(text: str, width: int = 36) -> str:

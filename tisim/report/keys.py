@@ -1,0 +1,110 @@
+"""Swept keys as axes: their names in words, their units, and their values in order."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tisim.clock import MILLISECOND, SECOND
+from tisim.report.labels import axis_label, with_unit
+from tisim.units import parse_bit_rate, parse_duration, parse_probability
+
+_WORDS = {
+    "delay": "one-way delay",
+    "loss": "loss rate",
+    "burst": "mean burst",
+    "outage.duration": "outage length",
+    "outage.every": "outage spacing",
+    "duration": "trace length",
+}
+_UNITS_BY_ENDING = {
+    "burst": "packets",
+    "queue": "packets",
+    "packet_size": "B",
+    "update_interval": "ticks",
+    "stiffness": "N/m",
+    "damping": "N s/m",
+    "mass": "kg",
+    "force_limit": "N",
+    "_hz": "Hz",
+}
+_PROBABILITIES = ("loss", "duplicate", "reorder", "deadband", "weber", "floor")
+
+
+@dataclass(frozen=True)
+class Key:
+    name: str
+    values: tuple[str, ...]
+    """As typed; in rising order if they are numbers."""
+    numbers: tuple[float, ...] = ()
+    """The values in `unit`; empty for a categorical key."""
+    unit: str = ""
+
+    @classmethod
+    def of(cls, name: str, values: Iterable[str]) -> "Key":
+        typed = list(dict.fromkeys(values))
+        unit, numbers = ("", []) if name in ("trace", "scenario") else _as_numbers(name, typed)
+        if not numbers:
+            return cls(name, tuple(typed))
+        order = np.argsort(numbers, kind="stable")
+        return cls(name, tuple(typed[i] for i in order), tuple(numbers[i] for i in order), unit)
+
+    @property
+    def words(self) -> str:
+        """Such as "outage length" for scenario.link.outage.duration."""
+        path = self.name
+        for prefix in ("scenario.", "link.", "loop.", "predictor."):
+            path = path.removeprefix(prefix)
+        direction, _, rest = path.partition(".")
+        if direction in ("forward", "backward"):
+            return f"{direction} {Key(rest, ()).words}"
+        return _WORDS.get(path, path.removesuffix("_hz").replace(".", " ").replace("_", " "))
+
+    @property
+    def label(self) -> str:
+        return axis_label(self.words, self.unit)
+
+    @cached_property
+    def ticks(self) -> dict[str, str]:
+        """Per value, how an axis that carries the unit shows it."""
+        shown = [f"{number:g}" for number in self.numbers] or self.values
+        return dict(zip(self.values, shown, strict=True))
+
+    def quantity(self, value: str) -> str:
+        """A value with its unit."""
+        return with_unit(self.ticks[value], self.unit)
+
+    @cached_property
+    def positions(self) -> np.ndarray:
+        """Where the values lie on an axis from 0 to 1: linear or logarithmic, or evenly if both crowd."""
+        even = np.linspace(0, 1, len(self.values))
+        numbers = np.array(self.numbers)
+        if len(set(self.numbers)) < 2:
+            return even
+        scales = [numbers, np.log(numbers)] if numbers[0] > 0 else [numbers]
+        for scale in scales:
+            positions = (scale - scale[0]) / np.ptp(scale)
+            if np.diff(positions).min() * len(positions) > 0.3:
+                return positions
+        return even
+
+
+def _as_numbers(name: str, values: list[str]) -> tuple[str, list[float]]:
+    """The unit and the values in it; no values if they are not all numbers of one kind."""
+    if name.endswith(_PROBABILITIES) or any(value.endswith("%") for value in values):
+        return "%", [100 * share for share in _parsed(parse_probability, values)]
+    if plain := _parsed(float, values):
+        unit = next((unit for ending, unit in _UNITS_BY_ENDING.items() if name.endswith(ending)), "")
+        return unit, plain if np.isfinite(plain).all() else []
+    if times := _parsed(parse_duration, values):
+        unit, scale = ("s", SECOND) if all(time >= SECOND for time in times if time) else ("ms", MILLISECOND)
+        return unit, [time / scale for time in times]
+    return "Mbit/s", [rate / 1e6 for rate in _parsed(parse_bit_rate, values)]
+
+
+def _parsed(parse: Callable[[str], float], values: list[str]) -> list[float]:
+    try:
+        return [parse(value) for value in values]
+    except ValueError:
+        return []

@@ -1,0 +1,89 @@
+"""The true and the rendered signals around the worst gap."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from tisim.metrics.stream import WAVEFORM_MARGIN
+from tisim.report.document import Document
+from tisim.report.labels import SIDES
+from tisim.report.panels import Styles, width_for
+from tisim.report.style import TRUTH, legend, predictor_styles
+from tisim.report.summary import Summary, describe_traces
+
+_QUANTITIES = {"pos": ("Position", "mm", 1e3), "vel": ("Velocity", "mm/s", 1e3), "force": ("Force", "N", 1.0)}
+"""The name, and for a trace known to be in SI units the unit shown and its scale."""
+
+_GAP = "#DDDDDD"
+
+
+def add_waveform(document: Document, summary: Summary) -> None:
+    """Of the first trace and seed, in the condition with the lowest PSNR among those most predictors finished."""
+    scores = summary.select("psnr_db").assign(all=0).groupby([*summary.names, "all"], observed=True)
+    ranked = scores.agg(finished=("predictor", "nunique"), psnr=("mean", "mean")).reset_index()
+    table = summary.detail(
+        "waveform", ranked.sort_values(["finished", "psnr"], ascending=[False, True]).head(1)
+    )
+    if table.empty:
+        return
+    table = table.merge(table[["clip", "seed"]].head(1))
+    run, closed = table.iloc[0], summary.has("stable")
+    generated = bool(summary.rows.loc[summary.rows["trace"] == run["trace"], "generated"].iloc[0])
+    table["quantity"] = table["channel"].str.partition("_")[0]
+    quantities = [name for name in _QUANTITIES if name in set(table["quantity"])]
+    streams = list(table["stream"].unique())
+    styles = predictor_styles(summary.predictors)
+    styles = {name: styles[name] | {"markersize": 3} for name in styles if name in set(table["predictor"])}
+    where = [describe_traces([run["trace"]], [run["trace"]] * generated), *summary.conditions(table)]
+    caption = (
+        f"The worst gap (shaded) in each direction: {', '.join(filter(None, where))}, seed {run['seed']}."
+    )
+    if closed:
+        caption += " Each predictor's loop takes its own course; dashed lines are what was sent in it."
+    elif not generated:
+        caption += " Values are in the trace's own units."
+    size = {"width": width_for(len(streams) + 1), "height": 0.9 + 1.15 * len(quantities)}
+    with document.figure("waveform", caption, len(quantities), len(streams), sharex="col", **size) as grid:
+        for (row, column), axes in np.ndenumerate(grid):
+            panel = table[(table["quantity"] == quantities[row]) & (table["stream"] == streams[column])]
+            name, unit, scale = _QUANTITIES[quantities[row]]
+            if panel.empty:
+                axes.text(0.5, 0.5, f"{name} not recorded", ha="center", transform=axes.transAxes)
+                axes.set_yticks([])
+            else:
+                _signals(axes, panel, styles, scale if generated else 1.0, closed)
+                axis = panel["channel"].iloc[0].partition("_")[2]
+                axes.set_ylabel(f"{name} {axis}\n({unit if generated else 'trace units'})")
+            grid[0, column].set_title(SIDES[streams[column]])
+            grid[-1, column].set_xlabel("Time from the start of the gap (ms)")
+        truth = {"color": TRUTH, "linestyle": "--" if closed else "-"}
+        legend(grid[0, 0].figure, {"true signal": truth} | styles)
+
+
+def _signals(axes: Axes, panel: pd.DataFrame, styles: Styles, scale: float, closed: bool) -> None:
+    for slot, (name, part) in enumerate(panel.groupby("predictor", observed=True)):
+        style, missed = styles[str(name)], part["missed"].to_numpy(bool)
+        time_s, true, rendered = part[["time_s", "true", "rendered"]].to_numpy().T
+        gaps = np.flatnonzero(np.diff(missed, prepend=False, append=False)).reshape(-1, 2)
+        time_ms = 1e3 * (time_s - time_s[_worst_start(gaps)])
+        if closed:
+            axes.plot(time_ms, true * scale, color=style["color"], linestyle="--", linewidth=0.7)
+        elif not slot:
+            axes.plot(time_ms, true * scale, color=TRUTH, linewidth=1.0, zorder=1.9)
+        if not slot:
+            edges = np.append(time_ms, 2 * time_ms[-1] - time_ms[max(len(time_ms) - 2, 0)])[gaps]
+            spans = [(start, stop - start) for start, stop in edges]
+            axes.broken_barh(spans, (0, 1), transform=axes.get_xaxis_transform(), color=_GAP, alpha=0.5, lw=0)
+        shown = missed | np.append(missed[1:], False)
+        marks = np.flatnonzero(missed)
+        step = max(len(time_ms) // 8, 1)
+        marks = marks[min(slot * step // len(styles), len(marks) - 1) :: step]
+        axes.plot(
+            time_ms, np.where(shown, rendered * scale, np.nan), **style, linewidth=1.0, markevery=list(marks)
+        )
+    axes.margins(x=0)
+
+
+def _worst_start(gaps: np.ndarray) -> int:
+    """The stored window opens a fixed margin before the worst gap, or at the start of the trace."""
+    return int(gaps[np.abs(gaps[:, 0] - WAVEFORM_MARGIN).argmin(), 0])
