@@ -6,8 +6,8 @@ The wall is the plane z = 0, and is solid below.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from tisim.jit import exact
 from tisim.plant.settings import PlantSettings
 
 
@@ -67,7 +67,8 @@ def _task_strokes(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Start times (n,), durations (n,) and targets (n, 3), the last measured from the rest position."""
     cycle = np.array(CYCLES[task])
-    heading, slant_x, slant_y = rng.uniform(0.3, 1.2), *rng.uniform(0.1, 0.3, 2) * rng.choice([-1, 1], 2)
+    heading = rng.uniform(0.3, 1.2)
+    slant_x, slant_y = rng.uniform(0.1, 0.3, 2) * rng.choice([-1, 1], 2)
     shortest_cycle_s = cycle[:, 0].sum() / plant.tempo * np.exp(-MAX_DEVIATIONS * plant.irregularity)
     interval, duration, sweep, lift, press = np.tile(cycle, (int(seconds / shortest_cycle_s) + 2, 1)).T
     pace, haste, size, depth, aim_x, aim_y = plant.irregularity * _habits(len(interval), 6, rng)
@@ -112,7 +113,7 @@ def _tremor_filter(plant: PlantSettings, rate: float) -> tuple[float, float, flo
     return plant.tremor / np.sqrt(variance), first, second
 
 
-@njit(cache=True)
+@exact
 def _resonate(noise: np.ndarray, gain: float, first: float, second: float) -> None:
     for axis in range(3):
         last = before = 0.0
@@ -121,7 +122,7 @@ def _resonate(noise: np.ndarray, gain: float, first: float, second: float) -> No
             noise[n, axis] = last
 
 
-@njit(cache=True)
+@exact
 def _add_strokes(path: np.ndarray, starts: np.ndarray, durations: np.ndarray, moves: np.ndarray) -> None:
     """Add minimum-jerk moves (strokes, 3) to `path`. Times are in ticks, and `starts` ascend."""
     for axis in range(3):

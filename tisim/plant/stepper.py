@@ -8,9 +8,9 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
 from tisim.errors import InputError
+from tisim.jit import exact
 from tisim.plant.settings import PlantSettings
 from tisim.traces.trace import FORCE, POS, VEL
 
@@ -30,6 +30,10 @@ class Wall(NamedTuple):
     side: int = -1
     """The solid side: -1 below `position`, +1 above."""
 
+    def depth(self, positions: np.ndarray) -> np.ndarray:
+        """How far `positions` (..., axes) lie behind the surface; negative in front of it."""
+        return self.side * (positions[..., self.axis] - self.position)
+
 
 class Plant:
     """Both sides' physics, from rest at the start of the operator's `path`, shape (samples, axes)."""
@@ -38,7 +42,7 @@ class Plant:
         self, settings: PlantSettings, path: np.ndarray, rate: float, wall: Wall, rng: np.random.Generator
     ) -> None:
         samples, axes = path.shape
-        self.path = path
+        self.path, self.wall = path, wall
         self.signals = np.empty((2, samples, 3, axes))
         """The human's and the robot's samples. Ahead of the plant, the force channels hold sensor noise."""
         for side, noise_rng in zip(self.signals, rng.spawn(2), strict=True):
@@ -94,7 +98,7 @@ def _substeps(p: PlantSettings, rate: float) -> int:
     return substeps
 
 
-@njit(cache=True)
+@exact
 def _advance(
     start: int,
     stop: int,
@@ -105,29 +109,31 @@ def _advance(
     signals: np.ndarray,
     rendered: np.ndarray,
 ) -> None:
-    p = constants[0]
-    axes, normal_axis = path.shape[1], int(p.wall_axis)
     for n in range(start, stop):
-        _sample(p, state, signals, n)
+        sense(constants[0], state, signals, n)
         # Until the first rendered sample acts, both ends use sample 0, which they know from set-up.
-        received, m = (rendered, n - lag) if n >= lag else (signals, 0)
-        following = min(n + 1, len(path) - 1)
-        surface = p.wall_position
-        for axis in range(axes):
-            if axis != normal_axis:
-                surface += p.wall_roughness * math.sin(RIPPLE_RAD_PER_M * state[ROBOT, POS, axis])
-        pressure = abs(
-            _wall_force(p, surface, state[ROBOT, POS, normal_axis], state[ROBOT, VEL, normal_axis])
-        )
-        for axis in range(axes):
-            aim_velocity = (path[following, axis] - path[n, axis]) / p.dt
-            _move_device(p, state, axis, path[n, axis], aim_velocity, received[ROBOT, m, FORCE, axis])
-            target, target_velocity = received[HUMAN, m, POS, axis], received[HUMAN, m, VEL, axis]
-            _move_follower(p, state, axis, target, target_velocity, surface, pressure)
+        integrate(constants[0], state, path, n, rendered if n >= lag else signals, max(n - lag, 0))
 
 
-@njit(cache=True)
-def _sample(p: Any, state: np.ndarray, signals: np.ndarray, n: int) -> None:
+@exact
+def integrate(p: Any, state: np.ndarray, path: np.ndarray, n: int, received: np.ndarray, m: int) -> None:
+    """Move both sides from tick `n` to the next, under sample `m` of what they `received`."""
+    axes, normal = path.shape[1], int(p.wall_axis)
+    following = min(n + 1, len(path) - 1)
+    surface = p.wall_position
+    for axis in range(axes):
+        if axis != normal:
+            surface += p.wall_roughness * math.sin(RIPPLE_RAD_PER_M * state[ROBOT, POS, axis])
+    pressure = abs(_wall_force(p, surface, state[ROBOT, POS, normal], state[ROBOT, VEL, normal]))
+    for axis in range(axes):
+        aim_velocity = (path[following, axis] - path[n, axis]) / p.dt
+        _move_device(p, state, axis, path[n, axis], aim_velocity, received[ROBOT, m, FORCE, axis])
+        target, target_velocity = received[HUMAN, m, POS, axis], received[HUMAN, m, VEL, axis]
+        _move_follower(p, state, axis, target, target_velocity, surface, pressure)
+
+
+@exact
+def sense(p: Any, state: np.ndarray, signals: np.ndarray, n: int) -> None:
     """Read both sides' encoders and force sensors into `signals[:, n]`."""
     for side in range(2):
         for axis in range(state.shape[2]):
@@ -137,14 +143,14 @@ def _sample(p: Any, state: np.ndarray, signals: np.ndarray, n: int) -> None:
             velocity, force = 0.0, state[side, FORCE, axis] + signals[side, n, FORCE, axis]
             if n > 0:
                 slope = (position - signals[side, n - 1, POS, axis]) / p.dt
-                velocity = _smooth(signals[side, n - 1, VEL, axis], slope, p.velocity_weight)
-                force = _smooth(signals[side, n - 1, FORCE, axis], force, p.force_weight)
+                velocity = smooth(signals[side, n - 1, VEL, axis], slope, p.velocity_weight)
+                force = smooth(signals[side, n - 1, FORCE, axis], force, p.force_weight)
             signals[side, n, POS, axis] = position
             signals[side, n, VEL, axis] = velocity
             signals[side, n, FORCE, axis] = force
 
 
-@njit(cache=True)
+@exact
 def _move_device(p: Any, state: np.ndarray, axis: int, aim: float, aim_velocity: float, force: float) -> None:
     """One tick of the hand and the handle. The sensor between them reads the hand's push."""
     mass, h = p.hand_mass + p.device_mass, p.dt / p.substeps
@@ -161,7 +167,7 @@ def _move_device(p: Any, state: np.ndarray, axis: int, aim: float, aim_velocity:
     state[HUMAN, POS, axis], state[HUMAN, VEL, axis], state[HUMAN, FORCE, axis] = x, v, push
 
 
-@njit(cache=True)
+@exact
 def _move_follower(
     p: Any,
     state: np.ndarray,
@@ -189,7 +195,7 @@ def _move_follower(
     state[ROBOT, POS, axis], state[ROBOT, VEL, axis], state[ROBOT, FORCE, axis] = x, v, sensed
 
 
-@njit(cache=True)
+@exact
 def _wall_force(p: Any, surface: float, x: float, v: float) -> float:
     """A Kelvin-Voigt wall's force on the tool."""
     depth = p.wall_side * (x - surface)
@@ -197,12 +203,12 @@ def _wall_force(p: Any, surface: float, x: float, v: float) -> float:
     return -p.wall_side * push if p.wall_pulls or (depth > 0 and push > 0) else 0.0
 
 
-@njit(cache=True)
+@exact
 def _limit(value: float, bound: float) -> float:
     return min(max(value, -bound), bound)
 
 
-@njit(cache=True)
-def _smooth(last: float, value: float, weight: float) -> float:
+@exact
+def smooth(last: float, value: float, weight: float) -> float:
     smoothed = last + weight * (value - last)
     return smoothed if abs(smoothed) > 1e-12 else 0.0  # At rest it would decay into slow subnormal numbers.
