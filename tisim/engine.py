@@ -11,6 +11,10 @@ from tisim.receiver.receiver import Receiver
 
 Process = Generator[simpy.Event, slice, None]
 
+LARGEST_BLOCK = 16_384
+REPORT_INTERVAL = 256
+"""Ticks between reports of progress, each of which costs more than a tick of closed loop."""
+
 
 @dataclass
 class Direction:
@@ -23,34 +27,66 @@ class Direction:
     withheld: np.ndarray
     """Booleans (ticks,): the samples that the deadband kept back."""
 
+    def transmit(self, ticks: slice, sent: np.ndarray) -> None:
+        """Stamp each packet with its arrival time, which the receiver then honours."""
+        selected = self.transport.select(self.payloads[ticks])
+        if selected is not None:
+            self.withheld[ticks] = ~selected
+        self.receiver.accept(self.transport.transmit(sent[ticks], selected))
 
-def run(directions: list[Direction], sent: np.ndarray, block: int, advance: Callable[[float], None]) -> None:
-    """Carry every tick, `block` at a time. `advance` is told of each number of ticks rendered."""
+    def foresee(self, sent: np.ndarray) -> None:
+        """Draw every packet's fate ahead, unless a deadband makes the fates depend on the samples."""
+        if not self.transport.has_deadband:
+            self.transmit(slice(None), sent)
+            self.receiver.plan()
+
+
+class Source:
+    """Where both streams' samples come from. This one is a replay's: they all exist already."""
+
+    def reach(self, start: int) -> int:
+        """The tick before which samples can be taken, once those before `start` have been carried."""
+        return start + LARGEST_BLOCK
+
+    def advance(self, stop: int) -> None:
+        """Take both sides' samples up to tick `stop`, unless that has been done."""
+
+
+def run(
+    source: Source, directions: list[Direction], sent: np.ndarray, block: int, report: Callable[[float], None]
+) -> None:
+    """Carry every tick, at most `block` at a time. `report` is told of each number of ticks carried."""
     env = simpy.Environment()
     for direction in directions:
         outbox = simpy.Store(env)
-        env.process(_endpoint(env, outbox, sent, block))
-        env.process(_link(direction, outbox, sent, advance))
+        env.process(_endpoint(env, source, outbox, sent, block))
+        env.process(_link(direction, outbox, sent, report))
     env.run()
 
 
-def _endpoint(env: simpy.Environment, outbox: simpy.Store, sent: np.ndarray, block: int) -> Process:
+def _endpoint(
+    env: simpy.Environment, source: Source, outbox: simpy.Store, sent: np.ndarray, block: int
+) -> Process:
     """Hands a block to the link once its last sample has been taken."""
-    for start in range(0, len(sent), block):
-        stop = min(start + block, len(sent))
+    start = 0
+    while start < len(sent):
+        stop = min(source.reach(start), start + block, len(sent))
         yield env.timeout(int(sent[stop - 1]) - env.now)
+        source.advance(stop)
         outbox.put(slice(start, stop))
+        start = stop
 
 
 def _link(
-    direction: Direction, outbox: simpy.Store, sent: np.ndarray, advance: Callable[[float], None]
+    direction: Direction, outbox: simpy.Store, sent: np.ndarray, report: Callable[[float], None]
 ) -> Process:
-    """Stamps each packet with its arrival time, which the receiver then honours."""
+    """Carries each block, and has the receiver render all that it then can."""
+    reported = 0
     while True:
         ticks = yield outbox.get()
-        selected = direction.transport.select(direction.payloads[ticks])
-        if selected is not None:
-            direction.withheld[ticks] = ~selected
-        direction.receiver.accept(direction.transport.transmit(sent[ticks], selected))
+        if direction.receiver.accepted < ticks.stop:
+            direction.transmit(ticks, sent)
         direction.receiver.render(ticks.stop)
-        advance(ticks.stop - ticks.start)
+        if ticks.stop >= min(reported + REPORT_INTERVAL, len(sent)):
+            report(ticks.stop - reported)
+            reported = ticks.stop

@@ -19,7 +19,7 @@ LEAST_TRAVEL_M = 0.002
 
 
 class LoopResult(Result):
-    """A closed-loop run. `trace` holds what both sides really did, and `metrics` has the loop's columns too."""
+    """A closed-loop run. `trace` holds what both sides really did, and `metrics` has more columns."""
 
     def __init__(self, loop: ClosedLoop, *run: Any) -> None:
         super().__init__(loop.trace, *run)
@@ -28,7 +28,7 @@ class LoopResult(Result):
 
     @cached_property
     def provenance(self) -> dict[str, Any]:
-        provenance = super().provenance | {"trace_sha256": self._given.digest}
+        provenance: dict[str, Any] = super().provenance | {"trace_sha256": self._given.digest}
         if self._given.recipe is None:
             side, axis = "above" if self.wall.side > 0 else "below", self.trace.axes[self.wall.axis]
             provenance["notes"].append(
@@ -61,7 +61,7 @@ def loop_metrics(loop: ClosedLoop) -> dict[str, Any]:
 
 
 def injected_energy(signals: np.ndarray, applied: np.ndarray) -> np.ndarray:
-    """Per step, the joules that leave the link's two ports, less those that enter. Both are (2, ticks, 3, axes)."""
+    """Per step, the net joules that leave the link's two ports. Both arrays are (2, ticks, 3, axes)."""
     on_handle = applied[ROBOT, :-1, FORCE] * np.diff(signals[HUMAN, :, POS], axis=0)
     on_wall = -signals[ROBOT, 1:, FORCE] * np.diff(applied[HUMAN, :, POS], axis=0)
     return (on_handle + on_wall).sum(axis=1)
@@ -88,7 +88,7 @@ def travel_ratio(positions: np.ndarray, aim: np.ndarray, rate: float) -> float:
 
 
 def _displayed_stiffness(loop: ClosedLoop, force: np.ndarray) -> float:
-    """The least-squares slope, through the origin, of the displayed force on the handle's depth in the wall."""
+    """The least-squares slope, through zero, of the displayed force on the handle's depth in the wall."""
     wall, limit = loop.plant.wall, loop.settings.force_limit
     depth = wall.depth(loop.plant.signals[HUMAN, :, POS])
     depth = depth * (loop.given.recorded & ((depth > 0) | loop.settings.wall_pulls))

@@ -84,6 +84,8 @@ class LoopSettings(PlantSettings):
 
     passivity: bool = False
     """Whether time-domain passivity control guards both ends of the link."""
+    energy_reserve: Annotated[Number, Field(ge=1e-6, le=1e3)] = 0.02
+    """The joules that passivity control has the operator store at each end. Less is stricter."""
     wall_axis: Literal["x", "y", "z"] | None = None
     """For a recorded trace, the axis that the wall blocks. By default the one with the widest force."""
     wall_position: Number | None = None

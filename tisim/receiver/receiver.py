@@ -7,6 +7,7 @@ import numpy as np
 from tisim.clock import NEVER
 from tisim.errors import InputError
 from tisim.predictors.base import Predictor, by_channel, empty_windows
+from tisim.predictors.local import LocalPredictor
 from tisim.receiver import history
 from tisim.receiver.history import FORECAST, HELD, PACKET
 
@@ -19,20 +20,35 @@ class Receiver:
     newer anchor arrives. A withheld packet looks like a lost one from here, and is concealed alike.
     """
 
-    def __init__(self, predictor: Predictor, payloads: np.ndarray, due: np.ndarray, lag: int) -> None:
-        """`payloads` (ticks, 3, axes) is the sender's own array, to spare a copy; see `history`."""
+    def __init__(
+        self,
+        predictor: Predictor,
+        payloads: np.ndarray,
+        due: np.ndarray,
+        lag: int,
+        rendered: np.ndarray | None = None,
+        local: np.ndarray | None = None,
+    ) -> None:
+        """`payloads` (ticks, 3, axes) is the sender's own array, to spare a copy; see `history`.
+
+        Closed loop also gives the array to render into, and this side's own samples, both of that shape.
+        """
+        if isinstance(predictor, LocalPredictor) and local is None:
+            raise predictor.refusal()
         ticks = len(payloads)
         self.predictor, self.due = predictor, due
         self.lookahead = lag - 1 if predictor.uses_later_samples else 0
         self.arrival = np.full(ticks, NEVER)
         self.anchor = np.zeros(ticks, np.int32)
         self.source = np.empty(ticks, np.int8)
-        self.rendered = np.empty(payloads.shape)
+        self.rendered = np.empty(payloads.shape) if rendered is None else rendered
         self.accepted = self.done = 0
         self._payloads, self._flat = payloads.reshape(ticks, -1), self.rendered.reshape(ticks, -1)
         self._ready = due - predictor.compute_time if predictor.compute_time else due
         self._fit: tuple[int, Any] = (-1, None)
         self._forecast: tuple[int, np.ndarray] = (-1, np.empty(0))
+        self._local, self._mediated = local, 0
+        self._renderable: np.ndarray | None = None
 
     def accept(self, arrival: np.ndarray) -> None:
         """Take the arrival times of the next packets, in sending order."""
@@ -40,23 +56,52 @@ class Receiver:
         self.arrival[start : self.accepted] = arrival
         history.note_arrivals(start, self.accepted, self.arrival, self._ready, self.anchor)
 
-    def render(self, sent: int) -> None:
-        """Render every tick that no sample after the first `sent` could change."""
-        start, stop = self.done, sent if sent == len(self.due) else sent - self.lookahead
+    def plan(self) -> None:
+        """With every arrival time accepted, work out which sample each tick has to wait for."""
+        ticks = np.arange(len(self.due))
+        np.maximum.accumulate(self.anchor, out=self.anchor)
+        waits = self.lookahead or isinstance(self.predictor, LocalPredictor)
+        needed = np.where(self.arrival <= self.due, ticks, ticks + self.lookahead if waits else self.anchor)
+        self._renderable = np.maximum.accumulate(needed).searchsorted(ticks)
+
+    def renderable(self, taken: int) -> int:
+        """How many ticks no sample after the first `taken` could change."""
+        if taken == len(self.due):
+            return taken
+        return max(taken - self.lookahead, 0) if self._renderable is None else int(self._renderable[taken])
+
+    def render(self, taken: int) -> None:
+        """Render every tick that the first `taken` samples settle."""
+        self._render_until(self.renderable(taken))
+
+    def _render_until(self, stop: int) -> None:
+        start, predictor = self.done, self.predictor
         if stop <= start:
             return
         self.done = stop
         absent = history.render_or_hold(
             start, stop, self._payloads, self.arrival, self.due, self.anchor, self._flat, self.source
         )
-        if not absent or not (self.lookahead or self.predictor.horizon):
+        if not absent or not (self.lookahead or predictor.horizon or isinstance(predictor, LocalPredictor)):
             return
         ticks = start + np.flatnonzero(self.source[start:stop] != PACKET)
         if self.lookahead:
             arrays = self._payloads, self.arrival, self._ready, self.anchor, self._flat, self.source
             history.interpolate(ticks, self.lookahead, *arrays)
+        elif isinstance(predictor, LocalPredictor):
+            self._mediate(predictor, ticks[ticks > 0])
         else:
             self._conceal(ticks)
+
+    def _mediate(self, predictor: LocalPredictor, ticks: np.ndarray) -> None:
+        assert self._local is not None
+        for tick in ticks.tolist():
+            start, self._mediated = self._mediated, int(self.anchor[tick]) + 1
+            arrived = history.arrived(self._payloads, self.arrival, start, self._mediated, self._ready[tick])
+            sample = predictor.mediate(arrived.reshape(-1, *self._local.shape[1:]), self._local[tick])
+            if sample is not None:
+                self.rendered[tick] = self._checked(sample, self.rendered.shape[1:])
+                self.source[tick] = FORECAST
 
     def _conceal(self, ticks: np.ndarray) -> None:
         anchors = self.anchor[ticks]
@@ -82,8 +127,11 @@ class Receiver:
 
     def _predict(self, ticks: np.ndarray) -> np.ndarray:
         fits = [self._fit_for(tick) for tick in ticks.tolist()]
-        forecasts = np.asarray(self.predictor.predict(self._windows(ticks), fits))
-        expected = (len(ticks), self.predictor.horizon, *self.rendered.shape[1:])
+        forecasts = self.predictor.predict(self._windows(ticks), fits)
+        return self._checked(forecasts, (len(ticks), self.predictor.horizon, *self.rendered.shape[1:]))
+
+    def _checked(self, forecasts: np.ndarray, expected: tuple[int, ...]) -> np.ndarray:
+        forecasts = np.asarray(forecasts)
         if forecasts.shape != expected:
             raise InputError(
                 f"predictor {self.predictor.name}: gave the shape {forecasts.shape}, not {expected}"
