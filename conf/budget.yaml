@@ -5,8 +5,4 @@ defaults:
 
 duration: 10s
 seeds: 5
-
-hydra:
-  sweeper:
-    params:
-      predictor: hold,baseline,dmd,dmd_smv
+predictor: hold,baseline,dmd,dmd_smv

@@ -5,10 +5,6 @@ scenario.deadline: 5ms
 scenario.link.distribution: lognormal
 duration: 10s
 seeds: 3
-
-hydra:
-  sweeper:
-    params:
-      scenario.link.delay: 2ms,5ms,10ms,20ms
-      scenario.link.jitter: 500us,2ms,5ms
-      predictor: hold,ar,dmd_smv
+scenario.link.delay: 2ms,5ms,10ms,20ms
+scenario.link.jitter: 500us,2ms,5ms
+predictor: hold,ar,dmd_smv

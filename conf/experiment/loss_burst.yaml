@@ -3,10 +3,6 @@
 scenario: ideal
 duration: 10s
 seeds: 5
-
-hydra:
-  sweeper:
-    params:
-      scenario.link.loss: 1%,5%,20%
-      scenario.link.burst: 2,10,50
-      predictor: hold,baseline,dmd,dmd_smv
+scenario.link.loss: 1%,5%,20%
+scenario.link.burst: 2,10,50
+predictor: hold,baseline,dmd,dmd_smv

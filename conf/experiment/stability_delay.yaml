@@ -3,10 +3,6 @@
 mode: closed_loop
 scenario: ideal
 duration: 5s
-
-hydra:
-  sweeper:
-    params:
-      scenario.link.delay: 2ms,5ms,10ms,20ms,50ms,100ms
-      loop.wall_stiffness: 300,1000,3000,10000
-      predictor: hold,dmd_smv,model_mediated
+scenario.link.delay: 2ms,5ms,10ms,20ms,50ms,100ms
+loop.wall_stiffness: 300,1000,3000,10000
+predictor: hold,dmd_smv,model_mediated

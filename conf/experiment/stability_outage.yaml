@@ -4,9 +4,5 @@ mode: closed_loop
 scenario: outage
 duration: 5s
 seeds: 3
-
-hydra:
-  sweeper:
-    params:
-      scenario.link.outage.duration: 25ms,50ms,100ms,200ms,400ms
-      predictor: hold,linear,dmd_smv,model_mediated
+scenario.link.outage.duration: 25ms,50ms,100ms,200ms,400ms
+predictor: hold,linear,dmd_smv,model_mediated

@@ -2,9 +2,5 @@
 # How stale may the modes and fits get? The interval is in ticks, and hold is the flat reference.
 scenario: outage
 seeds: 5
-
-hydra:
-  sweeper:
-    params:
-      predictor.update_interval: 10,40,90,100,250,500
-      predictor: hold,ar,dmd,dmd_smv
+predictor.update_interval: 10,40,90,100,250,500
+predictor: hold,ar,dmd,dmd_smv

@@ -1,5 +1,6 @@
 """Hydra composes a root config from conf/, an experiment and a launcher; the keys typed go on top."""
 
+import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -42,7 +43,7 @@ class Request:
     grid: Grid
     """Every key but Hydra's own, defaults included."""
     typed: frozenset[str]
-    """The keys that the user or the experiment set."""
+    """The keys on the command line."""
     multirun: bool
     hydra: DictConfig
     """Hydra's own node, which holds the launcher."""
@@ -58,11 +59,20 @@ def compose_request(command: str, arguments: Sequence[str]) -> Request:
     config = _compose(command, experiment["experiment"], for_hydra)
     composed = cast(dict[str, Any], OmegaConf.to_container(config))
     params = composed.pop("hydra")["sweeper"].get("params") or {}
-    chosen = parse_overrides([f"{key}={text}" for key, text in params.items()], GROUPS) | typed
-    defaults = {key: [Choice(str(value), value)] for key, value in flatten(composed).items()}
-    grid = {key: choices for key, choices in defaults.items() if key not in chosen} | chosen
-    multirun = bool(flags or params) or config.hydra.mode == RunMode.MULTIRUN
-    return Request(grid, frozenset(chosen), multirun, config.hydra)
+    stored = [f"{key}={_as_typed(value)}" for key, value in (flatten(composed) | params).items()]
+    defaults = parse_overrides(stored, GROUPS)
+    grid = {key: choices for key, choices in defaults.items() if key not in typed} | typed
+    multirun = bool(flags or experiment["experiment"]) or config.hydra.mode == RunMode.MULTIRUN
+    return Request(grid, frozenset(typed), multirun, config.hydra)
+
+
+def _as_typed(value: Any) -> str:
+    """A value in a YAML file means what it would on the command line, so `1%,5%` is swept."""
+    if isinstance(value, list):
+        return f"[{','.join(map(_as_typed, value))}]"
+    if isinstance(value, dict):
+        return f"{{{','.join(f'{key}:{_as_typed(inner)}' for key, inner in value.items())}}}"
+    return value if isinstance(value, str) else json.dumps(value)
 
 
 def experiment_names() -> list[str]:
@@ -86,9 +96,11 @@ def _compose(command: str, experiment: str | None, overrides: list[str]) -> Dict
                 f"{group}={name} is not installed: pip install 'tisim[{EXTRAS[name]}]'"
             ) from None
         raise InputError(f"{group}: '{name}' is not one of {', '.join(error.options or ())}") from None
-    except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
-        lines = f"{error}\n{error.__cause__ or ''}".strip().splitlines()
-        raise InputError(f"{experiment}: " * bool(experiment and not overrides) + lines[0]) from None
+    except (HydraException, OmegaConfBaseException) as error:
+        cause = f"{error}\n{error.__cause__ or ''}".strip().partition("\n")[0]
+        raise InputError(cause if overrides else f"{experiment}: {cause}") from None
+    except yaml.YAMLError as error:
+        raise InputError(f"{experiment}: not valid YAML: {' '.join(str(error).split())}") from None
 
 
 def _experiment_name(source: str) -> str:
@@ -98,8 +110,10 @@ def _experiment_name(source: str) -> str:
         return source
     if not Path(str(source)).is_file():
         raise InputError(f"experiment: '{source}' is not a YAML file or one of {', '.join(presets)}")
-    node = yaml.safe_load(Path(source).read_bytes())
+    with Path(source).open("rb") as file:
+        node = yaml.safe_load(file)
     if not isinstance(node, dict):
         raise InputError(f"{source}: an experiment's file holds keys and their values")
+    node = {key: node.pop(key) for key in ("defaults", "hydra") if key in node} | flatten(node)
     ConfigStore.instance().store("from_file", node, group="experiment", package="_global_")
     return "from_file"

@@ -26,6 +26,7 @@ NAME_KEYS = {"trace", "scenario", "predictor", "experiment", "out", "data", "nam
 
 _ARGUMENT = re.compile(r"(?P<sign>\+{0,2}|~)(?P<key>\w+(?:\.\w+)*)(?:=(?P<text>.*))?", re.DOTALL)
 _STRUCTURED = re.compile(r"[\[{].*[\]}]|(choice|range|interval|glob|sort|shuffle|tag)\(.*", re.DOTALL)
+_RANGE_WITH_UNIT = re.compile(r"range\([\d.]+(?P<unit>[a-zA-Z/%]+)(, *[\d.]+(?P=unit)){2}\)")
 
 
 def parse_overrides(arguments: Iterable[str], groups: Groups | None = None) -> Grid:
@@ -84,9 +85,16 @@ def _choices(key: str, text: str, groups: Groups) -> list[Choice]:
     is_name = key.rpartition(".")[2] in NAME_KEYS
     if is_name and os.path.lexists(text):
         return [Choice(text, text, literal=True)]
+    if ranged := _RANGE_WITH_UNIT.fullmatch(text):
+        numbers = _choices(key, f"range({text[6:].replace(ranged['unit'], '')}", groups)
+        return [_choice(number.text.removesuffix(".0") + ranged["unit"]) for number in numbers]
     try:
         override = OverridesParser.create().parse_override(f"key={text}")
     except HydraException as error:
+        if text.startswith("range("):
+            raise InputError(
+                f"{key}: write range(1,9), or start, stop and step in one unit: range(0ms,9ms,2ms)"
+            ) from None
         if _STRUCTURED.fullmatch(text):
             raise InputError(f"{key}: cannot read '{text}': {_cause(error)}") from None
         return _plain_choices(key, text, groups)

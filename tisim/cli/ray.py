@@ -21,10 +21,13 @@ ISOLATED = (
 
 def prepare_ray(hydra: DictConfig) -> bool:
     """Set Ray's options. Returns whether it may be used from this process, or needs `run_isolated`."""
-    if "ray" not in hydra.launcher:
+    target = hydra.launcher._target_
+    if "hydra_ray_launcher" not in target:
         return True
-    if "init" not in hydra.launcher.ray:
-        raise InputError("hydra/launcher: this launcher brings no results back; use hydra/launcher=ray")
+    if not target.endswith(".RayLauncher"):
+        raise InputError(
+            "hydra/launcher: Ray's AWS launcher shares no folder with us; use hydra/launcher=ray"
+        )
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     address = hydra.launcher.ray.init.get("address") or os.environ.get("RAY_ADDRESS") or "local"
     options = {"address": address, "logging_level": "error"}

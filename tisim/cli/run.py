@@ -1,6 +1,8 @@
 """`tisim run`: plan the jobs, launch those that are left, and say how they went."""
 
+import shlex
 import sys
+import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -57,28 +59,35 @@ def _run_one(request: Request, root: Path, left: list[str]) -> None:
         if launcher_name(request.hydra) == "basic":
             run_job(root)
         else:
-            _run_sweep(request, root, left)
+            _launch(request, root, left)
         if (root / FAILURE).exists() and "traceback" not in (failure := read_json(root / FAILURE)):
             raise InputError(failure["cause"])
-    except (InputError, KeyboardInterrupt) as error:
+    except (InputError, KeyboardInterrupt):
         if not (root / PROVENANCE).exists():
             discard(root)
-        if isinstance(error, KeyboardInterrupt):
-            raise KeyboardInterrupt from None
         raise
 
 
 def _run_sweep(request: Request, root: Path, left: list[str]) -> None:
     try:
+        _launch(request, root, left)
+    except KeyboardInterrupt:
+        collect(root)
+        raise KeyboardInterrupt(f"The same command with out={shlex.quote(str(root))} resumes it.") from None
+
+
+def _launch(request: Request, root: Path, left: list[str]) -> None:
+    try:
         if left:
             with job_progress(root, left):
                 launch(request.hydra, root, left)
-    except KeyboardInterrupt:
-        collect(root)
-        raise KeyboardInterrupt(f"The same command with out={root} resumes the sweep.") from None
-    except Exception as error:  # such as a worker that ran out of memory; the finished jobs still count
-        cause = " ".join(str(error).split())[:300]
-        _warn(f"the {launcher_name(request.hydra)} launcher stopped: {type(error).__name__}: {cause}")
+    except Exception as error:
+        cause = textwrap.shorten(f"{type(error).__name__}: {error}", 300)
+        message = f"the {launcher_name(request.hydra)} launcher stopped: {cause}"
+        if not any(any(root.glob(sign)) for sign in (PROVENANCE, f"jobs/*/{PROVENANCE}", ".submitit/*")):
+            discard(root)
+            raise InputError(message) from None
+        _warn(message)  # such as a worker that ran out of memory; the finished jobs still count
 
 
 def _conclude(results: Results, plots: bool) -> int:

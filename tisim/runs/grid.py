@@ -1,5 +1,6 @@
 """The values that a command gives its keys, and their combinations."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from itertools import product
 from math import prod
@@ -30,6 +31,12 @@ def combinations(grid: Grid) -> Iterator[dict[str, Choice]]:
     if (jobs := prod(map(len, grid.values()))) > MAX_JOBS:
         raise InputError(f"the sweep has {jobs:,} jobs, and the limit is {MAX_JOBS:,}")
     return (dict(zip(grid, choices, strict=True)) for choices in product(*grid.values()))
+
+
+def unique_labels(names: dict[str, str]) -> dict[str, str]:
+    """From each source to its name, or to the source as typed where two share a name."""
+    counts = Counter(names.values())
+    return {source: name if counts[name] == 1 else source for source, name in names.items()}
 
 
 def overridden(base: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """Resolving and checking every job before the first one starts, so that later edits change nothing."""
 
 import json
-from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -13,9 +12,9 @@ from tisim.network.layers import section, without
 from tisim.network.scenario import InvalidCombination, Scenario, load_scenario
 from tisim.network.sources import read_scenario
 from tisim.runs import inputs
-from tisim.runs.grid import Choice, overridden
+from tisim.runs.grid import Choice, overridden, unique_labels
 from tisim.runs.inputs import Digests
-from tisim.runs.predictor_choice import base_config, has_option, with_options
+from tisim.runs.predictor_choice import predictor_configs
 from tisim.runs.settings import RunSettings
 
 T = TypeVar("T")
@@ -75,28 +74,6 @@ def plan_jobs(
     return jobs
 
 
-def predictor_configs(sources: Sequence[str], options: dict[str, Any]) -> dict[str, dict[str, Any]]:
-    """The mapping of each predictor. An option goes to those that have it, or to all, who refuse it."""
-    bases = {source: base_config(source) for source in sources}
-    for source, name in _labels({source: str(base["name"]) for source, base in bases.items()}).items():
-        bases[source]["name"] = name
-    if len(bases) > 1 and (shared := {"name", "_target_"} & set(options)):
-        raise InputError(
-            f"predictor.{shared.pop()} cannot apply to several predictors; list them as predictor="
-        )
-    takers = {key: [s for s in bases if len(bases) > 1 and has_option(bases[s], key)] for key in options}
-    return {
-        source: with_options(base, {k: v for k, v in options.items() if source in (takers[k] or bases)})
-        for source, base in bases.items()
-    }
-
-
-def _labels(names: dict[str, str]) -> dict[str, str]:
-    """Each source's name, or the source as typed where two share a name."""
-    counts = Counter(names.values())
-    return {source: name if counts[name] == 1 else source for source, name in names.items()}
-
-
 def _refuse_shared_seeds(jobs: list[Job]) -> None:
     firsts = sorted({job.config["seed"] for job in jobs})
     seeds = max(job.config["seeds"] for job in jobs)
@@ -124,7 +101,7 @@ class _Planner:
         predictors = self._once(predictor_configs, self._used["predictor"], options)
         predictor = config["predictor"] = predictors[settings.predictor]
         name = self._once(_scenario_labels, self._used["scenario"])[settings.scenario]
-        names = {"trace": settings.trace, "scenario": name, "predictor": predictor["name"]}
+        names = {"trace": settings.trace, "scenario": name, "predictor": str(predictor["name"])}
         job = Job({key: names.get(key, choices[key].text) for key in self._swept}, config)
         try:
             job.inputs |= self._once(_checked_predictor, predictor)
@@ -176,7 +153,7 @@ def _is_generated(trace: str) -> bool:
 
 
 def _scenario_labels(sources: list[str]) -> dict[str, str]:
-    return _labels({source: read_scenario(source)[0] for source in sources})
+    return unique_labels({source: read_scenario(source)[0] for source in sources})
 
 
 def _resolved_scenario(source: str, overrides: list[str]) -> tuple[dict[str, Any], Digests]:

@@ -117,7 +117,7 @@ class Results:
             return {"status": "done", "cause": ""}
         if (folder / FAILURE).exists():
             return {"status": "failed", "cause": read_json(folder / FAILURE)["cause"]}
-        return {"status": "pending", "cause": "not run yet; the same command resumes the sweep"}
+        return {"status": "pending", "cause": "not run yet; the same command resumes it"}
 
 
 def _read_table(path: Path, text_columns: set[str]) -> pd.DataFrame:
