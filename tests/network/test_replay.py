@@ -40,6 +40,7 @@ def ping(*lines, header="PING 127.0.0.1 (127.0.0.1) 56(84) bytes of data."):
         "\ufeffLab run\r\n\r\nSeq; Sent (ms); Delay (ms)\r\n7;0;5,5\r\n8;2;\r\n9;4;7\r\n\r\n",
         "time_ms\trtt_ms\tlost\n0\t11\t0\n2\t0\t1\n4\t14\t0\n",
         "seq,tx_ns,owd_ms\n65535,1700000000000000000,5.5\n1,1700000000004000000,7\n",
+        "seq,sent_ms,delay_ms\n-,ms,ms\n0,0,5.5\n2,4,7\n",
         "seq,sent_ms,delay_ms,host\n0,0,5.5,a\n2,4,7,b\n",
     ],
 )
@@ -105,7 +106,7 @@ def test_ping_without_its_first_reply_lost_that_packet_and_says_it_is_halved(wri
 @pytest.mark.parametrize(
     "text",
     [
-        ping((2, 10), (3, "4,0"), "4 packets transmitted, 2 received, 50% packet loss, time 3000ms"),
+        ping((2, 10), (3, "4,0"), "4\xa0packets transmitted, 2 received, 50% packet loss, time 3000ms"),
         ping(
             "no answer yet for icmp_seq=1", (3, 4), (2, 10), "From x icmp_seq=4 Destination Host Unreachable"
         ),
@@ -169,6 +170,10 @@ def test_a_packet_may_span_mahimahi_slots_and_unused_bytes_are_gone(replay):
         ("seq,sent_s,delay_ms\n0,7,5\n1,7,5\n2,7,5\n", "do not advance"),
         ("0,0.01,0.02\n1,0.02,0.03\n", "name the columns"),
         ("0,5.5\n1,7.25\n", "neither counts nor shares"),
+        ("NaN\t4\n2\t5\n3\t7\n", "line 1"),
+        ("1\tn/a\n2\t5\n3\t7\n", "line 1"),
+        ("delay_ms,cdf\n1,0.2\n2,0.9\n3,1\n", "if this is a histogram"),
+        ("2,0\n3,0\n", "a count above 0"),
         ("2,5\n1,7\n", "line 2.*must rise"),
         ("5\n7\n6\n", "line 3.*delay_ms"),
         ("0\n0\n", "must end after 0"),

@@ -48,7 +48,8 @@ def test_an_override_of_link_beats_the_files_directions(send):
 def test_a_netem_string_or_a_measurement_replaces_the_scenarios_link(send, write, base):
     assert set(send("link.netem=delay 3ms", base=base)) == {3}
     assert set(send(f"link.replay={write('delay_ms' + chr(10) + '4')}", base=base)) == {4}
-    assert "replace" in load_scenario(base, ["link.netem=delay 3ms"]).notes[0]
+    resolved = load_scenario(base, ["link.netem=delay 3ms"]).resolved()
+    assert "replace" in parse_scenario(resolved, base).notes[0]
 
 
 def test_other_overrides_still_apply_beside_a_netem_string(send):
@@ -77,6 +78,14 @@ def test_null_unsets_a_key_or_a_group(send, bursts):
 @pytest.mark.parametrize("text", ["delay 3ms", "'delay 3ms'", '"delay 3ms"', r"delay\ 3ms"])
 def test_overrides_may_be_written_as_hydra_writes_them(text):
     assert load_scenario("ideal", [f"scenario.link.netem={text}"]).forward.delay == 3_000_000
+
+
+def test_resolved_keys_keep_what_is_common_under_link_and_outages_as_they_were_set():
+    keys = ["link.loss=1%", "forward.delay=1ms", "link.outage.duration=0"]
+    apart = load_scenario("outage", [*keys, "forward.outage.every=1s"]).resolved()
+    assert apart["link"] == {"loss": "1%", "outage": {"duration": "0ms"}}
+    assert apart["backward"] == {"delay": "500us", "outage": {"every": "1s"}}
+    assert load_scenario("outage", keys).resolved()["link"]["outage"]["every"] == "1s"
 
 
 def test_all_keys_unset_are_the_ideal_scenario():

@@ -1,5 +1,6 @@
 """Distributions of delay, and correlated draws from them."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Protocol
@@ -11,7 +12,7 @@ PARETO_SHAPE = 3
 """The heaviest whole-numbered tail that has a standard deviation, and netem's choice."""
 
 
-class Distribution(Protocol):
+class Distribution(Hashable, Protocol):
     def quantile(self, share: np.ndarray) -> np.ndarray:
         """The delay in nanoseconds that each `share` of the packets stays under."""
 

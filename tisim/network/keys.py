@@ -33,6 +33,9 @@ def _readable(netem: str) -> str:
 
 
 Offset = Annotated[int, BeforeValidator(_signed), PlainSerializer(format_duration, when_used="json")]
+Shape = Annotated[
+    Literal["uniform", "normal", "lognormal", "pareto"], BeforeValidator(lambda x: str(x).lower())
+]
 Period = Annotated[Duration, AfterValidator(_positive)]
 
 
@@ -52,7 +55,7 @@ class RecurringKeys(Settings):
 class LinkKeys(Settings):
     delay: Duration | None = None
     jitter: Duration | None = None
-    distribution: Literal["uniform", "normal", "lognormal", "pareto"] | None = None
+    distribution: Shape | None = None
     correlation: Probability | None = Field(None, lt=1)
     fifo: bool | None = None
     loss: Probability | None = None
@@ -84,6 +87,8 @@ class ScenarioKeys(Settings):
     forward: LinkKeys | None = None
     backward: LinkKeys | None = None
     transport: TransportKeys | None = None
+    notes: list[str] | None = None
+    """Sentences to show beside the results."""
 
 
 def scenario_keys() -> dict[str, Any]:

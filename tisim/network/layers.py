@@ -15,6 +15,7 @@ Keys = dict[str, Any]
 class Direction(NamedTuple):
     keys: Keys
     shared_outages: bool
+    """Whether the spacing of its outages was set under `link`."""
     replaced: list[str]
     """The file's keys that gave way to an override under another name."""
 
@@ -56,4 +57,21 @@ def merge_direction(file: Keys, typed: Keys, unset: list[str], direction: str) -
     replaced = _replaced(below, above)
     every = f"{direction}.outage.every"
     own_times = every in typed or (every in file and "link.outage.every" not in typed)
-    return Direction(without(below, replaced) | above, not own_times, replaced)
+    keys = without(below, replaced) | above
+    return Direction(keys, "outage.every" in keys and not own_times, replaced)
+
+
+def link_keys(forward: Direction, backward: Direction) -> Keys:
+    """Keys that merge into these two directions again, with what they have in common under `link`."""
+    common = {}
+    if forward.keys.get("netem") == backward.keys.get("netem"):
+        common = {key: value for key, value in forward.keys.items() if backward.keys.get(key) == value}
+    common.pop("outage.every", None)
+    if forward.shared_outages and backward.shared_outages:
+        common["outage.every"] = forward.keys["outage.every"]
+    parts = {
+        "link": common,
+        "forward": without(forward.keys, common),
+        "backward": without(backward.keys, common),
+    }
+    return {f"{name}.{key}": value for name, keys in parts.items() for key, value in keys.items()}

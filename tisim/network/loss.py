@@ -28,7 +28,7 @@ class FourState(MarkovLoss):
     """netem's states: 1 good, 2 delivered within a burst, 3 lost within a burst, 4 an isolated loss."""
 
     def __init__(self, p13: float, p31: float, p32: float = 0, p23: float = 1, p14: float = 0) -> None:
-        transitions = [
+        transitions: list[list[float]] = [
             [1 - p13 - p14, 0, p13, p14],
             [0, 1 - p23, p23, 0],
             [p31, p32, 1 - p31 - p32, 0],

@@ -21,7 +21,7 @@ _ROLES = {
     "delay": "(one_?way_)?(delay|latency)|owd",
     "round_trip": "rtt|round_trip(_time)?",
     "lost": "(is_)?lost|loss|dropped",
-    "count": "counts?|fraction|share|frequency|probability|pdf|pmf|percent",
+    "count": "counts?|fraction|share|freq(uency)?|prob(ability)?|pdf|pmf|percent",
 }
 """The column names of each role, once a unit of time is taken off their end."""
 _HEADER_ADVICE = "name the columns, as in seq,sent_s,received_s or seq,delay_ms"
@@ -29,6 +29,7 @@ _HEADER_ADVICE = "name the columns, as in seq,sent_s,received_s or seq,delay_ms"
 
 def _stem_and_unit(name: str) -> tuple[str, int | None]:
     stem, _, unit = plain_name(name).rpartition("_")
+    stem = stem.removesuffix(f"_{unit}")  # A row of units may repeat the one in the name.
     return (stem, TIME_SPELLINGS[unit]) if unit in TIME_SPELLINGS else (plain_name(name), None)
 
 
@@ -68,7 +69,11 @@ def read_capacity(table: Table) -> Capacity:
 
 def read_histogram(table: Table, counts_column: int, offset: int) -> Histogram:
     """Each bin reaches from its edge to the next; the last is as wide as the one before."""
-    edges, counts = table.numbers([0, counts_column]).T
+    above = table.titles[-1].split(table.separator) if table.titles else []
+    if len(above) == 2 and any(re.fullmatch(r"\s*\d[\d.,]*\s*", cell) for cell in above):
+        raise InputError(f"line {len(table.titles)}: a bin needs an edge and a count")
+    edges_column = 0 if counts_column else 1
+    edges, counts = table.numbers([edges_column, counts_column]).T
     total = counts.sum()
     if not table.names and (counts % 1).any() and not np.isclose(total, [1, 100], rtol=0.01).any():
         raise InputError(
@@ -76,9 +81,9 @@ def read_histogram(table: Table, counts_column: int, offset: int) -> Histogram:
         )
     _require(table, counts >= 0, "a histogram's count cannot be negative")
     _require(table, np.diff(edges, prepend=-np.inf) > 0, "a histogram's bin edges must rise")
-    if not total:
-        raise InputError("the histogram is empty")
-    unit = (_stem_and_unit(table.names[0])[1] if table.names else None) or MILLISECOND
+    if not total or len(edges) < 2:
+        raise InputError("a histogram needs two bins or more, and a count above 0")
+    unit = (_stem_and_unit(table.names[edges_column])[1] if table.names else None) or MILLISECOND
     edges = np.append(edges, 2 * edges[-1] - edges[-2:][0]) * unit
     first = np.flatnonzero(counts)[0]
     return Histogram(check_delays(edges[first:], offset), np.append(0, np.cumsum(counts[first:])) / total)
@@ -105,6 +110,8 @@ def _times(table: Table, columns: dict[str, int]) -> tuple[np.ndarray, np.ndarra
 
 def read_packets(table: Table, columns: dict[str, int]) -> Logs:
     sent, delay, halved = _times(table, columns)
+    if len(columns) == 1 < table.width and len(delay) > 2 and (np.diff(delay) > 0).all():
+        raise InputError("the delays only rise; if this is a histogram, head its other column count")
     notes = [HALVED] if halved else []
     if "lost" in columns:
         lost = np.nan_to_num(table.numbers([columns["lost"]], blanks=True)[:, 0])

@@ -57,7 +57,7 @@ def _gemodel(*values: str) -> dict[str, Any]:
 
 def _state(*values: str) -> dict[str, Any]:
     p13, *rest = map(_percent, values)
-    p31, p32, p23, p14 = (*rest, *(1 - p13, 0, 1, 0)[len(rest) :])
+    p31, p32, p23, p14 = rest + [1 - p13, 0, 1, 0][len(rest) :]
     if max(p13 + p14, p31 + p32) > 1 + 1e-12:
         raise InputError("the chances of leaving a state add up to more than 100%")
     return {"loss": FourState(p13, p31, p32, p23, p14)}

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from typing import Any
 
 import numpy as np
@@ -92,6 +93,7 @@ def _ping_probes(text: str) -> np.ndarray:
 
 def read_ping(text: str) -> Logs:
     """From iputils, BSD, macOS, BusyBox or Windows."""
+    text = unicodedata.normalize("NFKC", text)  # Pasted output has no-break spaces.
     sequence, sent, round_trip = _ping_probes(text).T
     answered = ~np.isnan(round_trip)
     if not answered.any():

@@ -8,7 +8,7 @@ from typing import Any
 from tisim.errors import InputError
 from tisim.network.errors import InvalidCombination
 from tisim.network.keys import LinkKeys, ScenarioKeys, TransportKeys, scenario_keys
-from tisim.network.layers import Direction, Keys, merge_direction, section, without
+from tisim.network.layers import Direction, Keys, link_keys, merge_direction, section, without
 from tisim.network.link import Link, build_link, idle_keys
 from tisim.network.measurement import Measurement
 from tisim.network.sources import expand_home, flatten, nest, parse_overrides, read_scenario, scenario_names
@@ -55,7 +55,7 @@ class Scenario:
     backward: Link
     transport: TransportOptions
     keys: Keys
-    """The dotted keys in force, with those of `link` written out for each direction."""
+    """The dotted keys in force. What the two directions have in common is under `link`."""
     notes: tuple[str, ...]
     """What a reader of the results should know about the links."""
     digests: dict[str, str]
@@ -106,8 +106,10 @@ def _read(keys: Keys, files: Files, where: str) -> Measurement:
 
 def _links(merged: dict[str, Direction], files: Files) -> list[Link]:
     alike = merged["forward"].keys == merged["backward"].keys
-    links, idle, used = [], {}, set()
-    for direction, (texts, shared_outages, _) in merged.items():
+    shared_outages = all(direction.shared_outages for direction in merged.values())
+    links, used = [], set()
+    idle: dict[str, str] = {}
+    for direction, (texts, _, _) in merged.items():
         where, keys = f"scenario.{'link' if alike else direction}", _numbers(LinkKeys, texts)
         measured = getattr(_read(keys, files, where), direction) if "replay" in keys else None
         links.append(build_link(keys, measured, shared_outages, where))
@@ -123,16 +125,12 @@ def _build(name: str, file: Keys, typed: Keys, unset: list[str]) -> Scenario:
     merged = {direction: merge_direction(file, typed, unset, direction) for direction in DIRECTIONS}
     files: Files = {}
     links = _links(merged, files)
-    notes = [note for read in files.values() for note in read.notes]
+    in_force = without(file | typed, ["link", *DIRECTIONS]) | link_keys(*merged.values())
+    if replaced := dict.fromkeys(key for direction in merged.values() for key in direction.replaced):
+        note = f"The overrides replace these keys of scenario {name}: {', '.join(replaced)}."
+        in_force["notes"] = [*in_force.get("notes", ()), note]
+    notes = [*in_force.get("notes", ()), *(note for read in files.values() for note in read.notes)]
     notes += [note for link in links for note in link.notes()]
-    in_force = without(file | typed, ["link", *DIRECTIONS])
-    for direction, (texts, _, replaced) in merged.items():
-        in_force |= {f"{direction}.{key}": value for key, value in texts.items()}
-        if replaced:
-            notes.append(f"The overrides replace these keys of scenario {name}: {', '.join(replaced)}.")
-    if all(link.recurring and link.recurring.shared for link in links):
-        in_force["link.outage.every"] = in_force.pop("forward.outage.every")
-        del in_force["backward.outage.every"]
     return Scenario(
         name=name,
         deadline=parse_duration(in_force.setdefault("deadline", DEFAULT_DEADLINE)),
