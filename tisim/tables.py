@@ -8,6 +8,7 @@ import csv
 import io
 import math
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -100,7 +101,7 @@ class Table:
             while text := file.read(_BLOCK_CHARS) + file.readline(_BLOCK_CHARS):
                 yield line, text
                 line += text.count("\n")
-                if line > 2 * MAX_SAMPLES:
+                if line > MAX_SAMPLES + len(self.titles) + 1:
                     raise InputError(f"{self.path}: more than the limit of {MAX_SAMPLES:,} rows; split it")
 
     def _rows(self, line: int, text: str) -> Iterator[Row]:
@@ -203,7 +204,10 @@ def open_table(path: Path) -> Table:
             break
     width = max(len(cells) for cells in numeric)
     names, skip = _header(top, width, separator)
-    return Table(path, separator, names, len(names) or width, tuple(lines[:skip]))
+    table = Table(path, separator, names, len(names) or width, tuple(lines[:skip]))
+    if path.stat().st_size / len(head) * len(lines) > MAX_SAMPLES / 2:
+        deque(table._texts(), maxlen=0)  # Counting lines refuses an overlong file before it fills memory.
+    return table
 
 
 @contextmanager
@@ -253,24 +257,31 @@ def _header(top: list[Row], width: int, separator: str) -> tuple[tuple[str, ...]
     """The columns' names and the number of lines above the data, from the rows down to a full data row."""
     names: list[str] = []
     skip = 0
-    for line, cells in top:
-        if not cells or _is_data(cells):
-            continue
-        exact = _is_comment(cells) or separator == " "
-        if _is_comment(cells):
-            cells = [cells[0].lstrip("#%/ "), *cells[1:]]
-            cells = cells[1:] if separator == " " and not cells[0] else cells
+    for line, row in top:
+        cells = _uncommented(row, separator)
         filled = [cell for cell in cells if cell]
-        if names and line == skip + 1 and filled and all(map(_UNIT.fullmatch, filled)):
+        if _count_numbers(cells) or set(filled) <= set(_BLANKS):
+            continue
+        fits = len(cells) == width if _is_comment(row) or separator == " " else len(cells) >= min(2, width)
+        if names and line == skip + 1 and all(map(_UNIT.fullmatch, filled)):
             units = [cell.strip("[]()-") for cell in cells] + [""] * len(names)
             names = [f"{name} ({unit})" if unit else name for name, unit in zip(names, units, strict=False)]
             skip = line
-        elif (len(cells) == width if exact else len(cells) >= min(2, width)) and not _count_numbers(cells):
-            if len(filled) >= sum(map(bool, names)) and not set(filled) <= set(_BLANKS):
-                names, skip = cells, line
+        elif fits and len(filled) >= sum(map(bool, names)):
+            names, skip = cells, line
     if not names:
         skip = next(line for line, cells in top if cells == top[-1][1] or _count_numbers(cells[:1])) - 1
+        if width > 3 and top[skip][1] == [str(index) for index in range(width)]:  # pandas's default names
+            skip += 1
     return tuple(names), skip
+
+
+def _uncommented(cells: list[str], separator: str) -> list[str]:
+    """NumPy and gnuplot write the header as a comment."""
+    if not cells or not _is_comment(cells):
+        return cells
+    first = cells[0].lstrip("#%/ ")
+    return [first, *cells[1:]] if first or separator != " " else cells[1:]
 
 
 def _other(mark: str) -> str:

@@ -18,7 +18,8 @@ GENERATED = "generated"
 
 _TELEOPERATION = ("human_pos", "human_vel", "robot_force")
 _SIGNAL = re.compile(r"(human|robot)(pos|vel|force)(?:ition|ocity)?([xyz]?)")
-_TIME = re.compile(r"(?:timestamps?|time|t)(?:in)?(m|u|n|milli|micro|nano|)(?:s|secs?|seconds?)")
+_TIME = re.compile(r"(?:time_?stamps?|time|t)_?(?:in_)?(m|u|n|milli|micro|nano|)(?:s|secs?|seconds?)")
+_UNITLESS_TIMES = ("t", "ts", "tout", "time", "times", "timestamp", "timestamps", "time_stamp")
 _BRACKETS = re.compile(r"\s*[\[(](.*)[\])]\s*$")
 
 
@@ -56,7 +57,7 @@ def time_column(found: Mapping[str, int], names: Sequence[str]) -> str | None:
     if times := [name for name in found if name in TIME_COLUMNS]:
         return times[0]
     for name in names:
-        if _squeeze(name.rpartition(".")[2]) in ("t", "time", "times", "timestamp", "timestamps", "tout"):
+        if plain_name(name.rpartition(".")[2]) in _UNITLESS_TIMES:
             raise InputError(
                 f"column {name!r} has no unit; name it time_s, time_ms or time_us, "
                 f"or say which it is, as in read.columns={{time_s:{name}}}"
@@ -99,22 +100,21 @@ def _spellings(name: str) -> list[str]:
 
 def _recognise(name: str) -> str | None:
     for spelling in _spellings(name):
-        bare = _squeeze(_BRACKETS.sub("", spelling))
-        if signal := _SIGNAL.fullmatch(_squeeze(spelling)) or _SIGNAL.fullmatch(bare):
+        bare = _BRACKETS.sub("", spelling)
+        if signal := _SIGNAL.fullmatch(_squeeze(spelling)) or _SIGNAL.fullmatch(_squeeze(bare)):
             return f"{signal[1]}_{signal[2]}_{signal[3] or 'x'}"
-        if time := _time_name(_squeeze(spelling)) or _time_name(bare):
+        if time := _time_name(spelling) or _time_name(bare):
             unit = _BRACKETS.search(spelling)
-            if unit and _time_name(f"time{_squeeze(unit[1])}") not in (None, time):
+            if unit and _time_name(f"time {unit[1]}") not in (None, time):
                 raise InputError(f"column {name!r} gives two different units")
             return time
     return GENERATED if _squeeze(name) == GENERATED else None
 
 
-def _time_name(squeezed: str) -> str | None:
-    match = _TIME.fullmatch(squeezed)
-    if not match or squeezed in ("ts", "times", "timestamps"):  # These may be plurals, not seconds.
-        return "time_s" if squeezed == "times" else None
-    return f"time_{'u' if match[1] == 'micro' else match[1][:1]}s"
+def _time_name(name: str) -> str | None:
+    plain = plain_name(name)
+    match = None if plain in _UNITLESS_TIMES else _TIME.fullmatch(plain)
+    return f"time_{'u' if match[1] == 'micro' else match[1][:1]}s" if match else None
 
 
 def _mapped(target: str, source: str | int, names: Sequence[str], width: int) -> dict[str, int]:

@@ -4,7 +4,9 @@ Each tick takes the latest row at or before it. Where the stamps are those of a 
 by rounding and a little jitter, they are first put back on that clock, so that the blur moves no row.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +19,8 @@ MIN_RATE, MAX_RATE = 1.0, 1e6
 _JITTER = 0.15
 """How far from its tick a stamp of a steady clock may lie, in periods, rounding aside."""
 _HOLE_STEPS = 10
+_SPARSEST = 2.5
+"""Rows that are on average more periods apart than this come in bursts, not from a clock with gaps."""
 
 
 @dataclass(frozen=True)
@@ -26,13 +30,13 @@ class Stamps:
     seconds: np.ndarray
     """Since the first row, never decreasing, and not all equal."""
     start: float
-    """The first row's time in seconds."""
+    """The first row's stamp as written, since converting an epoch time would round it."""
     resolution: float
     """The step in seconds to which the stamps were rounded."""
 
     @classmethod
     def of(cls, values: np.ndarray, unit_s: float) -> "Stamps":
-        return cls((values - values[0]) * unit_s, values[0] * unit_s, _resolution(values) * unit_s)
+        return cls((values - values[0]) * unit_s, float(values[0]), _resolution(values) * unit_s)
 
 
 @dataclass(frozen=True)
@@ -56,38 +60,55 @@ class Grid:
         return holes[holes[:, 0] < holes[:, 1]]
 
 
+class _Guess(NamedTuple):
+    """Which tick of a steady clock each row is."""
+
+    ticks: np.ndarray
+    rounding_s: float
+    """What the stamps may be off by, beside jitter."""
+    stray_share: float
+    """The share of rows that may be off by more."""
+
+
 def find_grid(
     stamps: Stamps, rate: float | None = None, max_gap_ns: int | None = None, origin_s: float = 0.0
 ) -> Grid:
     """The grid at `rate`, or at the stamps' own, whose tick 0 lies `origin_s` after the first row."""
     steps = np.diff(stamps.seconds)
-    usual = float(np.quantile(steps[steps > 0], 0.5, method="lower"))
+    usual, pace = _usual_steps(steps)
     longest = (
-        max(max_gap_ns / SECOND, usual) if max_gap_ns else max(_HOLE_STEPS * usual, 2 * stamps.resolution)
+        max(max_gap_ns / SECOND, usual) if max_gap_ns else max(_HOLE_STEPS * pace, 2 * stamps.resolution)
     )
     paused = steps > longest * 1.001
     resumes = np.flatnonzero(paused) + 1
-    _check_size(stamps, rate or 1 / usual, rough=True)
-    for counts, tolerance in _tick_counts(stamps, steps, paused, usual, rate):
-        if grid := _steady_grid(stamps, counts, tolerance, resumes, rate, origin_s):
+    _check_size(stamps, rate or 1 / pace, margin=2)
+    for guess in _guesses(stamps, steps, paused, usual, rate):
+        if grid := _steady_grid(stamps, guess, resumes, rate, origin_s):
             break
     else:
         mean = float(steps[~paused].mean())
         period = usual if abs(usual / mean - 1) < 0.25 else mean
         grid = _uneven_grid(stamps, resumes, rate or _roundest_rate(period, 0.03 * period), origin_s)
-    _check_size(stamps, grid.rate)
+    _check_size(stamps, grid.rate, margin=1)
     return grid
 
 
-def _check_size(stamps: Stamps, rate: float, rough: bool = False) -> None:
-    margin = 2 if rough else 1
-    span = stamps.seconds[-1]
+def _usual_steps(steps: np.ndarray) -> tuple[float, float]:
+    """The median step, and the pace: the mean of all but the longest, if rows written in bursts raise it."""
+    ordered = np.sort(steps[steps > 0])
+    middle = (len(ordered) - 1) // 2
+    common = ordered[: max(middle + 1, len(ordered) - max(5, len(ordered) // 50))]
+    return float(ordered[middle]), float(max(ordered[middle], common.mean()))
+
+
+def _check_size(stamps: Stamps, rate: float, margin: int) -> None:
+    span = float(stamps.seconds[-1])
     if not MIN_RATE / margin <= rate <= MAX_RATE * margin:
         raise InputError(
             f"rows are {1 / rate:.4g} s apart, outside the limits of {MIN_RATE:g} to {MAX_RATE:,.0f} samples "
             "a second; check the time column's unit"
         )
-    if round(span * rate) >= MAX_SAMPLES * margin:
+    if span * rate + 0.5 >= MAX_SAMPLES * margin:
         raise InputError(
             f"{span:.6g} s at {rate:.6g} Hz is more than the limit of {MAX_SAMPLES:,} samples; "
             "split the file, or look for a stray timestamp"
@@ -108,36 +129,42 @@ def _resolution(values: np.ndarray) -> float:
     return float(step)
 
 
-def _tick_counts(
+def _guesses(
     stamps: Stamps, steps: np.ndarray, paused: np.ndarray, usual: float, rate: float | None
-) -> list[tuple[np.ndarray, float]]:
-    """Guesses at the ticks between neighbouring rows, likeliest first, with the rounding to allow each.
+) -> Iterator[_Guess]:
+    """Either every row is the next tick, or some are missing, repeated or late. The likelier comes first.
 
-    Either every row is the next tick, or rows are missing or repeated. Stamps that count in whole periods
-    could hide a missing row in their rounding, so they are taken at their word unless many are equal.
+    Stamps in whole periods could hide a missing row in their rounding, so they are taken at their word
+    unless many are equal.
     """
-    period = 1 / rate if rate else steps[np.abs(steps - usual) < 0.51 * usual].mean()
-    counted = np.rint(steps / period)
-    consecutive = (np.ones(len(steps), np.int8), stamps.resolution / 2)
-    if (counted[~paused] == 1).all():
-        return [consecutive]
-    guesses = [consecutive, (counted, min(stamps.resolution / 2, _JITTER * period))]
+    consecutive = _Guess(np.arange(len(stamps.seconds)), stamps.resolution / 2, 0.0)
     whole_periods = stamps.resolution > 0.75 * usual and np.mean(steps == 0) <= 0.01
-    return guesses[::-1] if whole_periods else guesses
+    period = 1 / rate if rate else steps[np.abs(steps - usual) < 0.51 * usual].mean()
+    doubtful = whole_periods and ((np.abs(steps - period) > period / 2) & ~paused).any()
+    if not doubtful:
+        yield consecutive
+    if rate or steps[~paused].mean() < _SPARSEST * period:
+        ticks = _count_ticks(stamps.seconds / period, paused)
+        yield _Guess(ticks, min(stamps.resolution / 2, _JITTER * period) * (not whole_periods), 0.1)
+    if doubtful:
+        yield consecutive
+
+
+def _count_ticks(positions: np.ndarray, paused: np.ndarray) -> np.ndarray:
+    """Count whole periods from one punctual row to the next, so that a late row upsets no later count."""
+    whole = (np.abs((np.diff(positions) + 0.5) % 1 - 0.5) < 2 * _JITTER) | paused
+    anchors = positions[np.concatenate([[True], whole[1:] & whole[:-1], [True]])]
+    counted = np.concatenate([[0], np.cumsum(np.rint(np.diff(anchors)))])
+    return np.rint(np.interp(positions, anchors, counted)).astype(np.int64)
 
 
 def _steady_grid(
-    stamps: Stamps,
-    counts: np.ndarray,
-    rounding_s: float,
-    resumes: np.ndarray,
-    rate: float | None,
-    origin_s: float,
+    stamps: Stamps, guess: _Guess, resumes: np.ndarray, rate: float | None, origin_s: float
 ) -> Grid | None:
     """Fit a clock whose phase may change at each hole. None if the stamps stray too far from it."""
+    ticks, rounding_s, stray_share = guess
     starts = np.concatenate([[0], resumes])
-    sizes = np.diff(starts, append=len(stamps.seconds))
-    ticks = np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])
+    sizes = np.diff(starts, append=len(ticks))
     mean_ticks, mean_times = (np.add.reduceat(x, starts) / sizes for x in (ticks, stamps.seconds))
     centred = ticks - np.repeat(mean_ticks, sizes)
     late = stamps.seconds - np.repeat(mean_times, sizes)
@@ -146,13 +173,15 @@ def _steady_grid(
     period = 1 / rate if rate else float(np.sum(centred * late) / np.sum(centred**2))
     late -= centred * period
     strays = np.flatnonzero(np.abs(late) > _JITTER * period + rounding_s)
-    if len(strays) > (0.1 * len(late) if rounding_s < _JITTER * period or counts.dtype == float else 0):
+    if len(strays) > stray_share * len(late):
         return None
     blur = late.std() + (rounding_s if rounding_s < 0.025 * period else 0) + 1e-9 * period
     rate = rate or _roundest_rate(period, blur / centred.std())
     phases = mean_times * rate - mean_ticks
-    slack = min(3 * blur * rate, _JITTER + rounding_s * rate, 0.5)
-    ticks += np.repeat(np.ceil(phases - (origin_s * rate or phases[0]) - slack).astype(np.int64), sizes)
+    slack = min(3 * blur * rate + 1e-6, _JITTER + rounding_s * rate, 0.5)
+    ticks = ticks + np.repeat(
+        np.ceil(phases - (origin_s * rate or phases[0]) - slack).astype(np.int64), sizes
+    )
     ticks[strays] += np.ceil(late[strays] / period - _JITTER).astype(np.int64)
     ticks = np.maximum.accumulate(ticks - (0 if origin_s else ticks[0]))
     return Grid(rate, ticks, int(ticks[-1]) + 1, resumes, steady=True)
@@ -166,9 +195,9 @@ def _uneven_grid(stamps: Stamps, resumes: np.ndarray, rate: float, origin_s: flo
 
 
 def _roundest_rate(period: float, tolerance: float) -> float:
-    """The rate within `tolerance` of this period that takes the fewest digits, as a rate or as a period."""
+    """The rate of fewest digits within `tolerance` of this period, unless a period such as 3 ms has fewer."""
     for digits in range(12):
-        for rate in (float(f"{1 / period:.{digits}e}"), 1 / float(f"{period:.{digits}e}")):
+        for rate in (float(f"{1 / period:.{digits}e}"), 1 / float(f"{period:.{max(digits - 1, 0)}e}")):
             if abs(1 / rate - period) <= tolerance:
                 return float(f"{rate:.15g}")
     return 1 / period

@@ -14,6 +14,7 @@ from tisim.traces.rows import check_length, gather, grid_notes, hole_notes, nami
 from tisim.traces.trace import STREAMS, Trace
 
 _ENDINGS = ("client.csv", "server.csv")
+_STAMP_UNIT_S = TIME_COLUMNS["time_us"]
 
 
 def is_pair(folder: Path) -> bool:
@@ -34,7 +35,7 @@ def read_pair(folder: Path, name: str, reading: ReadingSettings) -> Trace:
         )
     (client, client_stamps), (server, server_stamps) = (_read_side(folder, end) for end in _ENDINGS)
     signals, stamps = [client, server], (client_stamps, server_stamps)
-    written = server_stamps.start - client_stamps.start
+    written = (server_stamps.start - client_stamps.start) * _STAMP_UNIT_S
     lead = round(written + reading.clock_offset / SECOND, 9)
     origins = (max(lead, 0), max(-lead, 0))
     start = (
@@ -75,7 +76,7 @@ def _read_side(folder: Path, ending: str) -> tuple[np.ndarray, Stamps]:
     if table.width < 10:
         raise InputError(f"{files[0]}: {table.width} columns, where a timestamp and nine signals are needed")
     signal, times = gather(files[0], table, [range(1, 10), [0]])
-    return signal, read_stamps(files[0], table, times[:, 0], TIME_COLUMNS["time_us"])
+    return signal, read_stamps(files[0], table, times[:, 0], _STAMP_UNIT_S)
 
 
 def _merge(holes: np.ndarray) -> np.ndarray:

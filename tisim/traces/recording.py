@@ -48,13 +48,16 @@ def read_file(path: Path, name: str, reading: ReadingSettings) -> Trace:
         name,
         rate,
         {stream: x.reshape(len(x), 3, -1) for stream, x in zip(STREAMS, signals, strict=True)},
-        generated=GENERATED in found
-        and bool(next(b for b in file.blocks([found[GENERATED]]) if len(b)).any()),
+        generated=GENERATED in found and _marked(file, found[GENERATED]),
         axes=axes,
         absent=frozenset(absent),
         holes=holes,
         notes=(*notes, *hole_notes(holes, rate)),
     )
+
+
+def _marked(file: Columns, column: int) -> bool:
+    return any(block.any() for block in file.blocks([column]))
 
 
 def _saved_rate(file: Columns) -> float | None:

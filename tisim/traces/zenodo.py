@@ -1,4 +1,4 @@
-"""The paper's data set, by Rodríguez-Guevara and Hernandez Gobertti: download it once, then name its tasks."""
+"""The paper's data set, by Rodríguez-Guevara and Hernandez Gobertti: its download and its tasks."""
 
 import io
 import json
@@ -46,15 +46,14 @@ def fetch() -> list[str]:
                 advance(1)
         _install(downloads, cache / "tasks")
     except (OSError, ValueError, zipfile.BadZipFile, tarfile.TarError) as error:
-        cause = "no answer" if type(error).__module__.startswith("requests") and not _status(error) else error
-        raise InputError(f"could not fetch doi:{DOI} from {site}: {cause}") from error
+        raise InputError(f"could not fetch doi:{DOI} from {site}: {_cause(error)}") from error
     if not (found := list(tasks())):
         raise InputError(f"doi:{DOI} has no client/server folders; its files are in {cache / 'downloads'}")
     return found
 
 
 def tasks() -> dict[str, Path]:
-    """The fetched tasks and their folders. A name is "<condition>/<task>", without any folder common to all."""
+    """The fetched tasks and their folders. A name is "<condition>/<task>"."""
     root = cache_folder() / "tasks"
     folders = pair_folders(root)
     top = Path(os.path.commonpath([max(root, folder.parent.parent) for folder in folders] or [root]))
@@ -76,8 +75,9 @@ def task_folders(task: str) -> dict[str, Path]:
     return {name: known[name] for name in matches}
 
 
-def _status(error: Exception) -> int | None:
-    return getattr(getattr(error, "response", None), "status_code", None)
+def _cause(error: Exception) -> str:
+    """In place of the nested text with which a connection fails."""
+    return "the server cannot be reached" if type(error).__name__ == "ConnectionError" else str(error)
 
 
 def _list_files(record: str) -> list[tuple[str, str, str]]:

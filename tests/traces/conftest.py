@@ -1,0 +1,48 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from tisim.traces.columns import GROUPS
+
+
+@pytest.fixture
+def frame():
+    """Fifty rows at 1 kHz on three axes, in which every value is different."""
+    names = [f"{group}_{axis}" for group in GROUPS for axis in "xyz"]
+    values = np.random.default_rng(0).normal(size=(50, 18))
+    return pd.DataFrame({"time_s": np.arange(50) / 1000} | dict(zip(names, values.T, strict=True)))
+
+
+@pytest.fixture
+def holds_frame(frame):
+    """Whether a trace is exactly that of `frame`."""
+    expected = frame.to_numpy()[:, 1:].reshape(50, 2, 3, 3)
+
+    def check(trace):
+        signals = np.stack([trace.signals["human"], trace.signals["robot"]], axis=1)
+        return trace.rate == 1000 and not trace.notes and np.array_equal(signals, expected)
+
+    return check
+
+
+@pytest.fixture
+def csv(tmp_path):
+    def write(frame, name="trace.csv", **options):
+        frame.to_csv(tmp_path / name, **{"index": False} | options)
+        return tmp_path / name
+
+    return write
+
+
+@pytest.fixture
+def write_side():
+    """Write a client or server file whose column k holds `base + row + k / 10`."""
+
+    def write(path, micros, base=0):
+        values = base + np.arange(len(micros))[:, None] + np.arange(9) / 10
+        table = pd.DataFrame(values, columns=list("abcdefghi")).assign(PacketRate=1000)
+        table.insert(0, "Timestamp", micros)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        table.to_csv(path, index=False)
+
+    return write
