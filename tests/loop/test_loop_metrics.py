@@ -29,7 +29,7 @@ def test_a_slow_press_gives_the_figures_of_springs_in_series(run):
 def test_in_free_motion_the_tool_lags_by_its_speed_times_the_delay(run):
     ramp = recording(np.linspace(0, 0.5, 10_000)[:, None], rate=1000)
     metrics = run("link.delay=41ms", trace=ramp, wall_position=-1).metrics
-    assert metrics["position_error_mm"].tolist() == pytest.approx([0, 0.05 * 40], abs=0.05)
+    assert metrics["position_error_mm"][0] == pytest.approx(0.05 * 40, abs=0.05)
     assert metrics["displayed_stiffness_n_per_m"].isna().all()
 
 

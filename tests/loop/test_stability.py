@@ -6,6 +6,7 @@ from tisim.plant.passivity import PassivityControl
 from tisim.plant.settings import PlantSettings
 from tisim.plant.stability import delay_margin_s
 from tisim.traces.generate import task_plant
+from tisim.traces.trace import Trace
 
 LINEAR = {
     "wall_pulls": True,
@@ -26,14 +27,35 @@ def test_the_delay_margin_of_a_delayed_spring_is_the_textbook_one():
     assert delay_margin_s(plant, rate=1e6) == pytest.approx(expected, rel=0.01)
 
 
-@pytest.mark.parametrize(
-    "plant", [{"wall_stiffness": 1000}, {}, {"wall_stiffness": 30_000}, {"hand_mass": 1, "hand_damping": 30}]
-)
+PLANTS = [{"wall_stiffness": 1000}, {}, {"wall_stiffness": 30_000}, {"hand_mass": 1, "hand_damping": 30}]
+
+
+def delays_around_the_margin_ms(plant):
+    """Whole milliseconds each way, within 10% below and above the characteristic equation's boundary."""
+    margin_ms = 1e3 * delay_margin_s(PlantSettings(**plant)) / 2
+    return np.ceil(0.9 * margin_ms), np.floor(1.1 * margin_ms)
+
+
+@pytest.mark.parametrize("plant", PLANTS)
 def test_the_linear_loop_turns_unstable_where_its_characteristic_equation_says(run, plant):
-    each_way_ms = 1e3 * delay_margin_s(PlantSettings(**plant)) / 2
-    for delay_ms, stable in ((np.ceil(0.9 * each_way_ms), True), (np.floor(1.1 * each_way_ms), False)):
-        result = run(f"link.delay={delay_ms}ms", seconds=12, **LINEAR, **plant)
-        assert result.metrics["stable"].tolist() == [stable, stable]
+    verdicts = [
+        run(f"link.delay={ms}ms", trace="tap_and_hold_slow", seconds=30, **LINEAR, **plant).metrics["stable"][
+            0
+        ]
+        for ms in delays_around_the_margin_ms(plant)
+    ]
+    assert verdicts == [True, False]
+
+
+@pytest.mark.parametrize("plant", [{"wall_stiffness": 700}, *PLANTS])
+def test_ringing_decays_below_the_margin_and_grows_above_it(run, plant):
+    nudge = np.zeros((5000, 3, 1))
+    nudge[100:, 0] = 1e-4
+    trace = Trace("nudge", 1000, {"human": nudge, "robot": nudge})
+    for ms, grows in zip(delays_around_the_margin_ms(plant), (False, True), strict=True):
+        result = run(f"link.delay={ms}ms", trace=trace, force_noise=0, **LINEAR, **plant)
+        early, late = np.abs(result.trace.signals["human"][1000:, 1]).reshape(2, -1).max(axis=1)
+        assert (late > early) == grows
 
 
 @pytest.mark.parametrize("predictor", ["hold", "linear"])

@@ -39,20 +39,20 @@ class LoopResult(Result):
 
 
 def loop_metrics(loop: ClosedLoop) -> dict[str, Any]:
-    """Each value is a pair, for the human's and the robot's side, or one number for the whole loop."""
+    """The figures of the whole loop, which both streams' rows share."""
     plant, scored = loop.plant, loop.given.recorded
     signals, reference, applied = plant.signals, loop.reference(), loop.applied()
 
-    def rms_error(quantity: int) -> np.ndarray:
-        errors = signals[:, :, quantity] - reference[:, :, quantity]
-        return np.sqrt(np.square(errors).sum(axis=-1)[:, scored].mean(axis=1))
+    def rms_error(side: int, quantity: int) -> float:
+        errors = signals[side, scored, quantity] - reference[side, scored, quantity]
+        return float(np.sqrt(np.square(errors).sum(axis=1).mean()))
 
     travel = travel_ratio(signals[:, :, POS], plant.path, loop.given.rate)
     return {
-        "position_error_mm": 1e3 * rms_error(POS),
-        "force_error_n": rms_error(FORCE),
-        "penetration_mm": 1e3 * plant.wall.depth(signals[ROBOT, :, POS])[scored].max(initial=0),
-        "peak_force_n": np.linalg.norm(signals[:, :, FORCE], axis=-1)[:, scored].max(axis=1),
+        "position_error_mm": 1e3 * rms_error(ROBOT, POS),
+        "force_error_n": rms_error(HUMAN, FORCE),
+        "penetration_mm": 1e3 * plant.wall.depth(signals[ROBOT, scored, POS]).max(initial=0),
+        "peak_force_n": np.linalg.norm(signals[ROBOT, scored, FORCE], axis=1).max(),
         "displayed_stiffness_n_per_m": _displayed_stiffness(loop, applied[ROBOT, :, FORCE]),
         "injected_energy_j": injected_energy(signals, applied).sum(),
         "travel_ratio": travel,

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from tisim.jit import exact
-from tisim.plant.stepper import HUMAN, ROBOT, Plant, integrate, sense, smooth
+from tisim.plant.stepper import HUMAN, ROBOT, Physics, Plant, integrate, sense, smooth
 from tisim.traces.trace import FORCE, POS, VEL
 
 SHARING_TIME_S = 0.05
@@ -42,9 +42,8 @@ class PassivityControl:
     def advance(self, stop: int, rendered: np.ndarray, lag: int, anchors: tuple[np.ndarray, ...]) -> None:
         """As `Plant.advance`. `anchors` has each stream's newest earlier sample to have arrived, by tick."""
         plant = self.plant
-        physics = plant.constants, plant.state, plant.path, plant.signals
         control = self.reserve_j, self._tanks_j, self._given_j, self.applied
-        _advance(plant.tick, stop, lag, *physics, rendered, anchors, *control)
+        _advance(plant.tick, stop, lag, plant.physics, rendered, anchors, *control)
         plant.tick = stop
 
 
@@ -53,10 +52,7 @@ def _advance(
     start: int,
     stop: int,
     lag: int,
-    constants: np.ndarray,
-    state: np.ndarray,
-    path: np.ndarray,
-    signals: np.ndarray,
+    physics: Physics,
     rendered: np.ndarray,
     anchors: tuple[np.ndarray, ...],
     reserve: float,
@@ -64,6 +60,7 @@ def _advance(
     given: np.ndarray,
     applied: np.ndarray,
 ) -> None:
+    constants, state, path, signals = physics
     p = constants[0]
     for n in range(start, stop):
         sense(p, state, signals, n)

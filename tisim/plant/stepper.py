@@ -23,6 +23,9 @@ RIPPLE_RAD_PER_M = 2 * math.pi / 0.004
 _DERIVED = ("dt", "substeps", "velocity_weight", "force_weight", "wall_axis", "wall_position", "wall_side")
 _CONSTANTS = np.dtype([(name, float) for name in (*PlantSettings.model_fields, *_DERIVED)])
 
+Physics = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+"""The constants, each side's true position, velocity and sensed force (2, 3, axes), the path, the signals."""
+
 
 class Wall(NamedTuple):
     axis: int = 2
@@ -48,15 +51,14 @@ class Plant:
         for side, noise_rng in zip(self.signals, rng.spawn(2), strict=True):
             for part in np.array_split(side[:, FORCE], samples // 2**16 + 1):
                 part[:] = settings.force_noise * noise_rng.standard_normal(part.shape)
-        self.constants = _constants(settings, rate, wall)
-        self.state = np.zeros((2, 3, axes))
-        """Each side's true position, velocity and force at its sensor."""
-        self.state[:, POS] = path[0]
+        state = np.zeros((2, 3, axes))
+        state[:, POS] = path[0]
+        self.physics: Physics = _constants(settings, rate, wall), state, path, self.signals
         self.tick = 0
 
     def advance(self, stop: int, rendered: np.ndarray, lag: int) -> None:
         """Step up to tick `stop`. `rendered` is shaped like `signals`, and is read up to `stop - lag`."""
-        _advance(self.tick, stop, lag, self.constants, self.state, self.path, self.signals, rendered)
+        _advance(self.tick, stop, lag, self.physics, rendered)
         self.tick = stop
 
 
@@ -99,16 +101,8 @@ def _substeps(p: PlantSettings, rate: float) -> int:
 
 
 @exact
-def _advance(
-    start: int,
-    stop: int,
-    lag: int,
-    constants: np.ndarray,
-    state: np.ndarray,
-    path: np.ndarray,
-    signals: np.ndarray,
-    rendered: np.ndarray,
-) -> None:
+def _advance(start: int, stop: int, lag: int, physics: Physics, rendered: np.ndarray) -> None:
+    constants, state, path, signals = physics
     for n in range(start, stop):
         sense(constants[0], state, signals, n)
         # Until the first rendered sample acts, both ends use sample 0, which they know from set-up.

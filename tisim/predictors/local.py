@@ -17,7 +17,7 @@ class LocalPredictor(Predictor):
     horizon = 0
 
     def connect(self, plant: PlantSettings) -> None:
-        """Called before a run, with the equipment's settings. An honest predictor leaves the wall's unread."""
+        """Called before a run, with the equipment's settings. Reading the wall's would be cheating."""
 
     def mediate(self, arrived: np.ndarray, local: np.ndarray) -> np.ndarray | None:
         """The sample (3, axes) to render, or None to hold the newest one.

@@ -16,15 +16,15 @@ SETTLING_S = 0.03
 """A push must last this long to count as contact. The tool's own inertia gives shorter ones."""
 FADE_IN_S = 0.2
 """The contact time over which a new model takes over from the held force, to spare the hand a jolt."""
-SLIDING_M_PER_S = 0.05
-"""The speed at which the model's friction nears its full size."""
+SLIDING_M_PER_S = 0.005
+"""Above this speed along the wall, the force along it is taken for sliding friction."""
 
 _MODEL = np.dtype(
     [
         (name, float)
         for name in (
             *("threshold", "settling", "fade_in", "memory", "servo_compliance"),
-            *("axis", "sign", "streak", "count"),
+            *("axis", "sign", "streak", "count", "slides"),
             *("position", "force", "covariance", "variance", "friction"),
         )
     ]
@@ -38,7 +38,7 @@ class ModelMediatedOptions(Settings):
 
 
 class ModelMediated(LocalPredictor):
-    """One flat wall across one axis, with a stiffness and sliding friction. The follower's side holds."""
+    """One flat wall across one axis, with a stiffness and dry friction. The follower's side holds."""
 
     Options = ModelMediatedOptions
 
@@ -80,7 +80,9 @@ def _mediate(models: np.ndarray, arrived: np.ndarray, local: np.ndarray, sample:
     trust = min(model.count / model.fade_in, 1.0)
     for axis in range(sample.shape[1]):
         position, velocity = local[POS, axis], local[VEL, axis]
-        force = -model.friction * abs(push) * np.tanh(velocity / SLIDING_M_PER_S)
+        # Along the wall, the tool is taken to stick where it was last seen, until friction gives way.
+        grip = model.friction * abs(push)
+        force = min(max((sample[POS, axis] - position) / model.servo_compliance, -grip), grip)
         if axis == normal and push != 0:
             position, force = surface - compliance * push, push
             velocity *= compliance / (compliance + model.servo_compliance)
@@ -93,9 +95,8 @@ def _mediate(models: np.ndarray, arrived: np.ndarray, local: np.ndarray, sample:
 @exact
 def _learn(model: Any, sample: np.ndarray) -> None:
     """Add one of the robot's samples to the exponentially weighted moments, if it shows settled contact."""
-    axis, square = 0, 0.0
+    axis = 0
     for other in range(sample.shape[1]):
-        square += sample[FORCE, other] ** 2
         if abs(sample[FORCE, other]) > abs(sample[FORCE, axis]):
             axis = other
     force = sample[FORCE, axis]
@@ -105,7 +106,7 @@ def _learn(model: Any, sample: np.ndarray) -> None:
     if direction == 0 or model.streak < model.settling:
         return
     if axis != model.axis or force * model.force < 0:
-        model.count = 0
+        model.count = model.slides = model.friction = 0
     model.axis, model.count = axis, model.count + 1
     weight = 1 / min(model.count, model.memory)
     moved, pushed = sample[POS, axis] - model.position, force - model.force
@@ -113,4 +114,7 @@ def _learn(model: Any, sample: np.ndarray) -> None:
     model.force += weight * pushed
     model.covariance = (1 - weight) * (model.covariance + weight * moved * pushed)
     model.variance = (1 - weight) * (model.variance + weight * pushed * pushed)
-    model.friction += weight * (np.sqrt(max(square - force**2, 0.0)) / abs(force) - model.friction)
+    for other in range(sample.shape[1]):
+        if other != axis and abs(sample[VEL, other]) > SLIDING_M_PER_S:
+            model.slides = min(model.slides + 1, model.memory)
+            model.friction += (abs(sample[FORCE, other] / force) - model.friction) / model.slides
