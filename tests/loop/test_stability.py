@@ -88,6 +88,11 @@ def test_the_guarded_link_is_passive_at_every_instant(task):
         assert injected_energy(plant.signals, control.applied).cumsum().max() < 1e-5
 
 
+def test_a_coarse_encoder_does_not_leak_energy_past_passivity_control(run):
+    metrics = run("link.delay=30ms", seconds=2, passivity=True, encoder_step=5e-4, reach=0.003).metrics
+    assert metrics["injected_energy_j"][0] <= 0
+
+
 def test_passivity_control_leaves_a_good_link_nearly_as_stiff(run):
     free, guarded = (run(passivity=on).metrics["displayed_stiffness_n_per_m"][0] for on in (False, True))
     assert guarded == pytest.approx(free, rel=0.05)

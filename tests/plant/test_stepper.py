@@ -74,8 +74,8 @@ def test_tremor_has_the_stated_size_and_frequency():
 
 
 def test_random_plants_follow_their_operator_without_oscillating():
-    rng = np.random.default_rng(0)
-    for seed in range(60):
+    rng = np.random.default_rng(5)
+    for seed in range(300):
         plant = task_plant(TASKS[seed % len(TASKS)], 6000, seed, random_plant(rng))
         plant.advance(6000, plant.signals, 1)
         assert travel_ratio(plant.signals[:, :, POS], plant.path, 1000) < 2

@@ -91,12 +91,15 @@ def _guard_device(
     for axis in range(len(force)):
         moved = signals[HUMAN, n, POS, axis] - signals[HUMAN, last, POS, axis]
         level -= applied[ROBOT, last, FORCE, axis] * moved
-        expected_work += force[axis] * moved
+        expected_work += max(force[axis] * moved, 0.0) + abs(force[axis]) * p.encoder_step
     share = min(max(level, 0.0) / max(FADE * reserve, 2 * expected_work), 1.0)
     full_damping = p.device_mass * min(MAX_DAMPING_PER_KG, 0.5 / p.dt) / max(p.force_gain, 1.0)
     damping = full_damping * min(max(1 - level / reserve, 0.0), 1.0)
     for axis in range(len(force)):
         moved = signals[HUMAN, n, POS, axis] - signals[HUMAN, last, POS, axis]
+        before = signals[HUMAN, last, POS, axis] - signals[HUMAN, max(n - 2, 0), POS, axis]
+        if level <= 2 * damping * moved * moved / p.dt and moved * before <= 0:
+            moved = 0.0  # Damping an encoder that flickers between two counts gives out energy.
         applied[ROBOT, n, FORCE, axis] = share * force[axis] - damping * moved / p.dt
     return level
 

@@ -4,6 +4,8 @@ import numpy as np
 
 from tisim.plant.settings import PlantSettings
 from tisim.plant.stability import delay_margin_s
+from tisim.plant.stepper import HUMAN, Plant, Wall
+from tisim.traces.trace import POS
 
 MIN_DELAY_MARGIN_S = 0.005
 """Well beyond the generator's round trip of two ticks."""
@@ -58,7 +60,7 @@ def random_plant(rng: np.random.Generator) -> PlantSettings:
         force_filter_hz=between(25, 500),
         force_noise=effort * between(5e-5, 8e-3),
     )
-    while not _has_margin(plant):
+    while not (_has_margin(plant) and _settles(plant)):
         plant = plant.model_copy(update={"force_gain": 0.7 * plant.force_gain})
     return plant
 
@@ -68,3 +70,14 @@ def _has_margin(plant: PlantSettings) -> bool:
     harder = plant.model_copy(update={"force_gain": 1.5 * plant.force_gain})
     free = harder.model_copy(update={"wall_stiffness": 0.0, "wall_damping": 0.0})
     return min(delay_margin_s(harder), delay_margin_s(free)) > MIN_DELAY_MARGIN_S
+
+
+def _settles(settings: PlantSettings) -> bool:
+    """Whether the handle comes to rest after a tap and hold. The follower's friction can keep it bouncing."""
+    for depth in (0.5 * settings.press_depth, 2 * settings.press_depth):
+        path = np.interp(np.arange(4000), [0, 200], [settings.reach, -depth])[:, None]
+        plant = Plant(settings, path, 1000.0, Wall(axis=0), np.random.default_rng(0))
+        plant.advance(len(path), plant.signals, lag=1)
+        if np.ptp(plant.signals[HUMAN, -1000:, POS]) > 0.01 * settings.reach + 2 * settings.encoder_step:
+            return False
+    return True
