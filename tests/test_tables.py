@@ -38,6 +38,7 @@ SAVED = {
     "thousands": 'seq,delay\n0,1.5\n1,\u22120.25\n2,"1,200.5"\n',
     "thousands with decimal commas": "seq;delay\n0;1,5\n1;-0,25\n2;1.200,5\n",
     "thousands with spaces": "seq;delay\n0;1,5\n1;-0,25\n2;1\u00a0200,5\n",
+    "both decimal marks": "seq;delay\n0;1,5\n1;-0.25\n2;1200,5\n",
     "titles": "Run 7; lab 2\nRate,1000\nDate,2024-01-02\n\n" + CLEAN,
     "title in another encoding": b"Verz\xf6gerung\n" + CLEAN.encode(),
     "separator line": "sep=;\n" + CLEAN.replace(",", ";"),
@@ -105,11 +106,13 @@ def test_offsets_keep_the_nanoseconds_of_epoch_timestamps(table):
         ("a,b\n1,2\n3,inf\n", "line 3, column 'b': 'inf' is not"),
         ("a,b\n1,2\n3,1e999\n", "line 3, column 'b': '1e999' is not"),
         ("a,b\n1,2\n#N/A,4\n", "line 3, column 'a': '#N/A' is not"),
+        ("?,2\n3,4\n4,5\n", "line 1, column 1"),
         ("1,2\n3,?\n4,5\n", "line 2, column 2"),
         ("a,b\n1,5,2,5\n3,5,4,5\n", "line 2: 4 cells for 2 columns; decimal commas need semicolons"),
         ("a;b\n1;1,234\n2;5,678\n", "line 2: '1,234' could be 1.234 or 1234; save"),
         ("a;b\n0,5;1\n0,6;1.234\n", "line 3, column 'b': '1.234' could be 1.234 or 1234"),
-        ("a;b\n0,5;1\n0,6;0.25\n", "line 3, column 'b': '0.25' does not use ','"),
+        ("a;b\n0,5;1\n0,6;1,234,5\n", "line 3, column 'b': '1,234,5' is not"),
+        ("a;b\n0,5;1\n0,6;1.234.5\n", "line 3, column 'b': '1.234.5' is not"),
     ],
 )
 def test_a_fault_is_named_with_its_place(table, content, message):

@@ -31,9 +31,10 @@ Row = tuple[int, list[str]]
 
 _SEPARATORS = "\t;|, "
 _HEAD_CHARS = 1 << 16
-_BLOCK_CHARS = 1 << 22
+_BLOCK_CHARS = 1 << 19
 _COMMENT = ("#", "%", "//")
 _BLANKS = ("", "NaN", "nan", "NAN", "-nan", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None")
+_LINE = re.compile(r"(.*)\n?")
 _NUMERIC = re.compile(r"[-+\u2212]?(\d+|\d{1,3}([.,'\u2019\s]\d{3})+|(?=[.,]\d))([.,]\d+|\.)?([eE][-+]?\d+)?")
 _AMBIGUOUS = re.compile(r"[-+\u2212]?[1-9]\d{0,2}[.,]\d{3}")
 _UNIT = re.compile(r"[\[(].*[\])]|([mcu\u00b5\u03bcn]?(s|sec|m|rad|deg|n|nm)(/s)?|seconds|-)", re.IGNORECASE)
@@ -80,13 +81,20 @@ class Table:
         return np.concatenate(parts)
 
     def blocks(self, columns: Sequence[int], *, blanks: bool = False) -> Iterator[np.ndarray]:
-        """`numbers`, a few megabytes at a time."""
+        """`numbers`, a block of lines at a time."""
         return (self._parse(line, text, columns, blanks) for line, text in self._texts())
 
     def place(self, row: int) -> str:
         """Where a data row is in the file, such as "line 7". For messages: it reads the file again."""
-        rows = (found for line, text in self._texts() for found in self._rows(line, text))
-        return f"line {next(islice(rows, row, None))[0]}"
+        for first, text in self._texts():
+            if re.search(r"(?m)^[^-\d]", text):
+                lines: Sequence[int] = [line for line, _ in self._rows(first, text)]
+            else:
+                lines = range(first, first + text.rstrip("\n").count("\n") + 1)
+            if row < len(lines):
+                break
+            row -= len(lines)
+        return f"line {lines[row]}"
 
     def label(self, column: int) -> str:
         """A column as messages name it."""
@@ -141,7 +149,7 @@ class Table:
                 decimal_point=self._decimal_mark,
             ),
         )
-        first = next(self._rows(0, text[:_HEAD_CHARS]), (0, []))[1]
+        first = next(self._rows(0, text), (0, []))[1]
         if len(first) > self.width:
             raise pa.ArrowInvalid("more cells than the header has")
         return np.array([column.to_numpy() for column in table.columns]).T
@@ -176,8 +184,8 @@ class Table:
                     if _AMBIGUOUS.fullmatch(cell):
                         if "," in cell or self.separator == ";":
                             doubt = doubt or f"{self.path}, line {line}: {_ambiguity(cell)}"
-                    elif marks := re.findall("[.,]", cell):
-                        return marks[-1] if marks.count(marks[-1]) == 1 else _other(marks[-1])
+                    elif mark := _own_mark(cell):
+                        return mark
         if doubt:
             raise InputError(doubt)
         return "."
@@ -191,12 +199,12 @@ def open_table(path: Path) -> Table:
     if "\0" in head:
         raise InputError(f"{path}: not UTF-8 text; save it as CSV in UTF-8")
     lines = head.split("\n")
-    sample = "\n".join([line for line in lines if re.search(r"\d", line)][-12:])
+    sample = "\n".join(islice(filter(re.compile(r"\d").search, reversed(lines)), 8))
     separator = max(_SEPARATORS, key=lambda separator: _fit(sample, separator))
     numeric = [cells for _, cells in _split(sample, separator) if _is_data(cells)]
     if not numeric:
         raise InputError(f"{path}: {'no rows of numbers' if head.strip() else 'the file is empty'}")
-    typical = mode(_count_numbers(cells) for cells in reversed(numeric))
+    typical = mode(_count_numbers(cells) for cells in numeric)
     top = []
     for line, cells in _split(head, separator):
         top.append((line, cells))
@@ -221,7 +229,8 @@ def _open(path: Path) -> Iterator[TextIO]:
 
 def _split(text: str, separator: str, first_line: int = 1) -> Iterator[Row]:
     """Each line's cells, stripped, and without the empty ones at its end."""
-    for number, line in enumerate(text.split("\n"), first_line):
+    for number, match in enumerate(_LINE.finditer(text), first_line):
+        line = match[1]
         if '"' in line:
             quoted = line[:_HEAD_CHARS].strip(" ")
             cells = next(csv.reader([quoted], delimiter=separator, skipinitialspace=True))
@@ -270,10 +279,15 @@ def _header(top: list[Row], width: int, separator: str) -> tuple[tuple[str, ...]
         elif fits and len(filled) >= sum(map(bool, names)):
             names, skip = cells, line
     if not names:
-        skip = next(line for line, cells in top if cells == top[-1][1] or _count_numbers(cells[:1])) - 1
+        skip = next(line for line, cells in top if _is_data(cells) and _begins_data(cells, top[-1][1])) - 1
         if width > 3 and top[skip][1] == [str(index) for index in range(width)]:  # pandas's default names
             skip += 1
     return tuple(names), skip
+
+
+def _begins_data(cells: list[str], full_row: list[str]) -> bool:
+    """Without a header, a row that is one number short is a faulty row, not a title."""
+    return _count_numbers(cells[:1]) > 0 or _count_numbers(cells) >= _count_numbers(full_row) - 1
 
 
 def _uncommented(cells: list[str], separator: str) -> list[str]:
@@ -284,8 +298,12 @@ def _uncommented(cells: list[str], separator: str) -> list[str]:
     return [first, *cells[1:]] if first or separator != " " else cells[1:]
 
 
-def _other(mark: str) -> str:
-    return "," if mark == "." else "."
+def _own_mark(cell: str) -> str | None:
+    """The decimal mark that a number implies: its last mark, unless that repeats and so parts thousands."""
+    marks = re.findall("[.,]", cell)
+    if not marks:
+        return None
+    return marks[-1] if marks.count(marks[-1]) == 1 else ".,".replace(marks[-1], "")
 
 
 def _ambiguity(cell: str) -> str:
@@ -294,18 +312,16 @@ def _ambiguity(cell: str) -> str:
     return f"{cell!r} could be {decimal} or {whole}; {fix}"
 
 
-def _respell(cell: str, mark: str) -> str:
-    """A number with decimal mark `mark`, and perhaps groups of thousands, in Python's spelling."""
-    if not _NUMERIC.fullmatch(cell):
-        raise ValueError(f"{cell[:40]!r} is not a finite number" if cell else "the cell is empty")
-    whole, _, fraction = cell.replace("\u2212", "-").partition(mark)
-    group = _other(mark)
-    if group in cell:
-        if _AMBIGUOUS.fullmatch(cell):
-            raise ValueError(_ambiguity(cell))
-        if group in fraction or not re.fullmatch(rf"[-+]?[1-9]\d{{0,2}}([{group}]\d{{3}})+", whole):
-            raise ValueError(f"{cell!r} does not use {mark!r} as its decimal mark, as earlier numbers do")
-    spelled = re.sub(r"[.,'\u2019\s]", "", whole) + (f".{fraction}" if fraction else "")
-    if mark in fraction or not math.isfinite(float(spelled)):
-        raise ValueError(f"{cell!r} is not a finite number")
-    return spelled
+def _respell(cell: str, file_mark: str) -> str:
+    """A number in Python's spelling. One such as 1,234 must have the file's decimal mark."""
+    if not cell:
+        raise ValueError("the cell is empty")
+    if _AMBIGUOUS.fullmatch(cell) and file_mark not in cell:
+        raise ValueError(_ambiguity(cell))
+    if _NUMERIC.fullmatch(cell):
+        whole, point, fraction = cell.replace("\u2212", "-").partition(_own_mark(cell) or ".")
+        digits = re.sub(r"[.,'\u2019\s](?=\d{3}\b)", "", whole)
+        spelled = f"{digits}.{fraction}" if point else digits
+        if re.fullmatch(r"[-+\deE]*", digits + fraction) and math.isfinite(float(spelled)):
+            return spelled
+    raise ValueError(f"{cell[:40]!r} is not a finite number")

@@ -105,6 +105,11 @@ def test_an_uneven_stamp_on_its_tick_counts_despite_an_epoch_offset():
     assert rows_of(grid) == (np.searchsorted(micros, np.arange(1000) * 1000, side="right") - 1).tolist()
 
 
+def test_a_first_row_out_of_step_does_not_pull_the_others_forward():
+    grid = grid_of(np.append(0, 0.0004 + np.arange(100) / 1000))
+    assert (grid.rate, rows_of(grid)) == (1000, list(range(100)))
+
+
 def test_rows_written_in_bursts_keep_their_mean_rate_and_make_no_holes():
     rows = np.arange(4000)
     grid = grid_of(rows // 4 * 0.004 + rows % 4 * 2e-5)

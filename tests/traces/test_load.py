@@ -6,6 +6,7 @@ import pytest
 from tisim import tables
 from tisim.errors import InputError
 from tisim.traces.load import clip_names, load_trace, load_traces
+from tisim.traces.reading import ReadingSettings
 from tisim.traces.save import save_trace
 
 HEADERS = {
@@ -131,6 +132,12 @@ def test_a_bad_file_is_refused_by_name_and_cause(frame, csv, message, spoil):
 def test_bad_reading_settings_are_refused(frame, csv, reading, message):
     with pytest.raises(InputError, match=message):
         load_trace(csv(frame), **reading)
+
+
+def test_reading_settings_survive_being_stored():
+    settings = ReadingSettings.parse({"rate": "2kHz", "max_gap": "20ms", "clock_offset": "-1.5s"})
+    assert (settings.rate, settings.max_gap, settings.clock_offset) == (2000, 20_000_000, -1_500_000_000)
+    assert ReadingSettings.parse(settings.model_dump(mode="json")) == settings
 
 
 def test_a_missing_file_is_named():

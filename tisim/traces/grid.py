@@ -14,7 +14,7 @@ from tisim.clock import SECOND
 from tisim.errors import InputError
 from tisim.limits import MAX_SAMPLES
 
-MIN_RATE, MAX_RATE = 1.0, 1e6
+MIN_RATE, MAX_RATE = 1.0, 1e5
 
 _JITTER = 0.15
 """How far from its tick a stamp of a steady clock may lie, in periods, rounding aside."""
@@ -173,7 +173,7 @@ def _steady_grid(
     period = 1 / rate if rate else float(np.sum(centred * late) / np.sum(centred**2))
     late -= centred * period
     strays = np.flatnonzero(np.abs(late) > _JITTER * period + rounding_s)
-    if len(strays) > stray_share * len(late):
+    if len(strays) > stray_share * len(late) or 0 in strays[:1]:  # Row 0 defines where the ticks lie.
         return None
     blur = late.std() + (rounding_s if rounding_s < 0.025 * period else 0) + 1e-9 * period
     rate = rate or _roundest_rate(period, blur / centred.std())

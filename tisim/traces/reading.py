@@ -2,12 +2,12 @@
 
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, StrictInt, field_validator
+from pydantic import BeforeValidator, Field, PlainSerializer, field_validator
 
 from tisim.settings import Settings
 from tisim.traces.columns import check_target
 from tisim.traces.grid import MAX_RATE, MIN_RATE
-from tisim.units import Duration, parse_duration, parse_quantity
+from tisim.units import Duration, format_duration, parse_duration, parse_quantity
 
 
 def _parse_rate(value: object) -> float:
@@ -17,6 +17,10 @@ def _parse_rate(value: object) -> float:
 def _parse_offset(value: object) -> int:
     text = str(value).strip()
     return -parse_duration(text[1:]) if text.startswith("-") else parse_duration(text)
+
+
+def _format_offset(ns: int) -> str:
+    return "-" * (ns < 0) + format_duration(abs(ns))
 
 
 class ReadingSettings(Settings):
@@ -30,7 +34,9 @@ class ReadingSettings(Settings):
     """A longer time between two rows is a hole. By default ten of the usual steps."""
     swap_sides: bool = False
     """Exchange the human and the robot."""
-    clock_offset: Annotated[StrictInt, BeforeValidator(_parse_offset)] = 0
+    clock_offset: Annotated[
+        int, BeforeValidator(_parse_offset), PlainSerializer(_format_offset, when_used="json")
+    ] = 0
     """Nanoseconds added to the server file's timestamps in a client/server folder."""
 
     @field_validator("columns")
