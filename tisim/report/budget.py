@@ -132,7 +132,7 @@ def _cells(budget: Budget) -> pd.DataFrame:
 
 
 def _print(title: str, budget: Budget, table: pd.DataFrame, notes: list[str]) -> None:
-    headers = [name.replace(" ", "\n", 1) if len(name) > 8 else name for name in table]
+    headers = [name.replace(" ", "\n", 1) if len(name) > 8 else name for name in table.columns]
     always = len(table.columns.intersection(["Predictor", "Limit", "95% interval", "Multiple of hold"]))
     header, lines, _ = layout(headers, table.to_numpy(), 1, always)
     show([title], style="bold")

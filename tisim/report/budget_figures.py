@@ -24,7 +24,7 @@ def add_figures(document: Document, budget: Budget, shown: dict[str, Metric]) ->
     with document.figure("budget", caption, 1, count, sharey=True, **size) as grid:
         for axes, name in zip(grid[0], budget.goals, strict=True):
             _bars(axes, budget.limits[budget.limits["search"] == name], shown[name], styles)
-    caption = "Each value tried, on the side that did worse. The dashed line is the target."
+    caption = "The mean at each value tried, on the side that did worse. The dashed line is the target."
     with document.figure("budget curves", caption, 1, count, width=size["width"]) as grid:
         for axes, (name, goal) in zip(grid[0], budget.goals.items(), strict=True):
             _curves(axes, budget.probes[budget.probes["search"] == name], goal, shown[name].scale, styles)
@@ -53,18 +53,18 @@ def _bars(axes: Axes, limits: pd.DataFrame, shown: Metric, styles: Styles) -> No
         xlabel=shown.label, xlim=(0, 1.5 * np.fmax(limit, high).max() or 1), ylim=(len(rows) - 0.5, -0.5)
     )
     axes.grid(False, axis="y")
+    if shown.unit == "%":
+        axes.set_xticks([tick for tick in axes.get_xticks() if tick <= min(100, axes.get_xlim()[1])])
 
 
 def _curves(axes: Axes, probes: pd.DataFrame, goal: Goal, scale: float, styles: Styles) -> None:
     metric = METRICS.get(goal.metric, Metric(goal.metric))
     for name, style in styles.items():
-        value, mean, margin = (
-            probes.loc[probes["predictor"] == name, ["value", "mean", "margin"]].to_numpy().T
-        )
+        value, mean = probes.loc[probes["predictor"] == name, ["value", "mean"]].to_numpy().T
         axes.plot(value * scale, mean * metric.scale, **style, markersize=3)
-        edges = np.array([np.maximum(mean - margin, np.minimum(mean, 0)), mean + margin]) * metric.scale
-        axes.fill_between(value * scale, *edges, color=style["color"], alpha=0.15, linewidth=0)
     axes.axhline(goal.target * metric.scale, color="black", linestyle="--", linewidth=0.8)
-    axes.set(xscale="log", ylabel=metric.label)
-    if goal.target > 0 and spans_decades(probes["mean"], metric):
+    tried = probes["value"] * scale
+    axes.set(xlim=(tried.min() / 1.2, tried.max() * 1.2), ylabel=metric.label)
+    axes.set_xscale("log")
+    if goal.target > 0 and spans_decades(probes["mean"][probes["mean"] > 0], metric):
         axes.set_yscale("log", nonpositive="mask")

@@ -1,19 +1,20 @@
 """Predictors side by side: dots for no swept key, curves for one, heat maps for two, facets for more."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 
 from tisim.report import panels
 from tisim.report.document import Document
+from tisim.report.heat_maps import add_heat_maps
 from tisim.report.keys import Key
 from tisim.report.labels import LOOP, METRICS, SIDES
+from tisim.report.panels import Facets
 from tisim.report.style import legend, predictor_styles, stacked
 from tisim.report.summary import Summary
-
-MAX_FACETS = 24
-MAX_COLUMNS = 4
 
 
 class Comparisons:
@@ -43,131 +44,81 @@ class Comparisons:
             if len(self.keys) == 2:
                 self._heat_maps(metric)
 
-    def _side_by_side(self, name: str, caption: str, metrics: list[str]) -> None:
-        """A row per side and a column per metric."""
-        streams = [side for side in SIDES if any(side in self.summary.streams(metric) for metric in metrics)]
-        height = 0.6 + len(streams) * (1.6 if self.keys else 0.35 + 0.27 * len(self.styles))
-        shared = {"sharex": True} if self.keys else {"sharex": "col", "sharey": True}
-        with self.document.figure(
-            name,
-            caption + self.bars,
-            len(streams),
-            len(metrics),
-            height=height,
-            width=panels.width_for(len(metrics)),
-            **shared,
-        ) as grid:
-            for (row, column), axes in np.ndenumerate(grid):
-                table, metric = self.summary.select(metrics[column], streams[row]), METRICS[metrics[column]]
-                scale = (
-                    "log"
-                    if panels.spans_decades(self.summary.select(metrics[column])["mean"], metric)
-                    else "linear"
-                )
-                if self.keys:
-                    panels.curves(axes, table, self.keys[0], metric, self._shown(metrics[column]))
-                    axes.set_yscale(scale)
-                else:
-                    panels.dots(axes, table, metric, self.styles)
-                (grid[0, column].set_title if self.keys else grid[-1, column].set_xlabel)(metric.label)
-                if streams[row] != LOOP:
-                    grid[row, 0].set_ylabel(SIDES[streams[row]])
-            if self.keys:
-                grid[0, 0].figure.supxlabel(self.keys[0].label)
-                self._legend(grid, metrics)
-
-    def _facets(self, name: str) -> None:
-        """Curves along the first key, in a panel per side and combination of the other keys."""
-        metric, styles = METRICS[name], self._shown(name)
-        facets = list(self.summary.conditions(self.summary.select(name), self.keys[1:]).items())
-        caption = f"{metric.label} by {self.keys[0].words}.{self.bars}{_left_out(facets)}"
-        facets, streams = facets[:MAX_FACETS], self.summary.streams(name)
-        bands, columns = _wrap(len(facets))
-        rows = bands * len(streams)
-        height = 0.8 + rows * (1.3 + 0.13 * len(self.keys))
-        with self.document.figure(
-            f"{name} curves",
-            caption,
-            rows,
-            columns,
-            height=height,
-            width=panels.width_for(columns),
-            sharey=True,
-        ) as grid:
-            for (row, column), axes in np.ndenumerate(grid):
-                stream, slot = streams[row // bands], row % bands * columns + column
-                if slot >= len(facets):
-                    axes.set_visible(False)
-                    continue
-                title, table = facets[slot]
-                panels.curves(axes, table[table["stream"] == stream], self.keys[0], metric, styles)
-                axes.set_title(stacked(title), size=7.5)
-                grid[row, 0].set_ylabel(
-                    metric.label if stream == LOOP else f"{SIDES[stream]}\n{metric.label}"
-                )
-            if panels.spans_decades(self.summary.select(name)["mean"], metric):
-                grid[0, 0].set_yscale("log")
-            grid[0, 0].figure.supxlabel(self.keys[0].label)
-            self._legend(grid, [name])
-
-    def _heat_maps(self, name: str) -> None:
-        """A map over the first two keys, per side, predictor and combination of any other keys."""
-        table, predictors = self.summary.select(name), list(self._shown(name))
-        groups = {
-            "\n".join(filter(None, ["" if stream == LOOP else SIDES[stream], stacked(title)])): part
-            for stream in self.summary.streams(name)
-            for title, part in self.summary.conditions(
-                table[table["stream"] == stream], self.keys[2:]
-            ).items()
-        }
-        if len(predictors) == 1:
-            maps = [[(title, part[part["predictor"] == predictors[0]]) for title, part in groups.items()]]
-            self._draw_maps(name, maps, [""], *self.keys[:2])
-        else:
-            maps = [
-                [(each, part[part["predictor"] == each]) for each in predictors] for part in groups.values()
-            ]
-            self._draw_maps(name, maps, list(groups), *self.keys[:2])
-
     def stability_map(self) -> None:
         """With one key, the predictors take the place of the second."""
         if len(self.keys) == 1:
             predictors = Key("predictor", tuple(reversed(self.summary.predictors)))
-            self._draw_maps("stable", [[("", self.summary.select("stable"))]], [""], self.keys[0], predictors)
+            facets = Facets({"": {"": self.summary.select("stable")}})
+            add_heat_maps(self.document, "stable", facets, self.keys[0], predictors)
         elif self.keys:
             self._heat_maps("stable")
 
-    def _draw_maps(
-        self, name: str, maps: list[list[tuple[str, pd.DataFrame]]], labels: list[str], x: Key, y: Key
-    ) -> None:
-        """`maps` holds a group of titled panels for each of `labels`. Each group starts a new row."""
-        metric = METRICS[name]
-        caption = f"{metric.label} by {x.words} and {y.words}. Brighter is better; a blank has no value."
-        caption += _left_out([panel for group in maps for panel in group])
-        maps = [group[:MAX_FACETS] for group in maps[: max(1, MAX_FACETS // len(maps[0]))]]
-        bands, columns = _wrap(len(maps[0]))
-        rows = bands * len(maps)
-        height = 0.55 + rows * (0.35 + min(2.0, max(0.9, 0.24 * len(y.values))))
-        scale = panels.colour_scale(self.summary.select(name)["mean"], metric)
-        with self.document.figure(
-            f"{name} map", caption, rows, columns, height=height, width=panels.width_for(columns)
-        ) as grid:
+    def _side_by_side(self, name: str, caption: str, metrics: list[str]) -> None:
+        """A row per side and a column per metric."""
+        streams = [side for side in SIDES if any(side in self.summary.streams(metric) for metric in metrics)]
+        layout: dict[str, Any] = {"sharex": True, "sharey": "col", "height": 0.6 + 1.6 * len(streams)}
+        if not self.keys:
+            layout = {
+                "sharex": "col",
+                "sharey": True,
+                "height": 0.6 + (0.35 + 0.27 * len(self.styles)) * len(streams),
+            }
+        layout["width"] = panels.width_for(len(metrics))
+        with self.document.figure(name, caption + self.bars, len(streams), len(metrics), **layout) as grid:
             for (row, column), axes in np.ndenumerate(grid):
-                group, slot = maps[row // bands], row % bands * columns + column
-                if slot >= len(group):
-                    axes.set_visible(False)
-                    continue
-                mesh = panels.heat_map(axes, group[slot][1], x, y, metric, scale)
-                axes.set_title(stacked(group[slot][0]))
-                axes.tick_params(labelleft=column == 0)
-                grid[row, 0].set_ylabel(f"{labels[row // bands]}\n{y.label}".strip(), size=7.5)
-            figure = grid[0, 0].figure
-            figure.supxlabel(x.label)
-            bar = figure.colorbar(
-                mesh, ax=grid, label=metric.label, aspect=12 * rows, fraction=0.04, pad=0.02
-            )
-            bar.outline.set_visible(False)
-            bar.solids.set_rasterized(False)
+                self._panel(axes, metrics[column], self.summary.select(metrics[column], streams[row]))
+                label = grid[0, column].set_title if self.keys else grid[-1, column].set_xlabel
+                label(METRICS[metrics[column]].label)
+                grid[row, 0].set_ylabel(_side(streams[row]))
+            if self.keys:
+                self._finish(grid, metrics)
+
+    def _facets(self, name: str) -> None:
+        """Curves along the first key, in a panel per side and combination of the other keys."""
+        metric, parts = METRICS[name], self.summary.conditions(self.summary.select(name), self.keys[1:])
+        facets = Facets(
+            {
+                _side(stream): {title: part[part["stream"] == stream] for title, part in parts.items()}
+                for stream in self.summary.streams(name)
+            }
+        )
+        caption = f"{metric.label} by {self.keys[0].words}.{self.bars}{facets.left_out}"
+        height, width = (
+            0.8 + facets.shape[0] * (1.3 + 0.13 * len(self.keys)),
+            panels.width_for(facets.shape[1]),
+        )
+        with self.document.figure(
+            f"{name} curves", caption, *facets.shape, height=height, width=width, sharey=True
+        ) as grid:
+            for axes, side, title, part in facets.place(grid):
+                self._panel(axes, name, part)
+                axes.set_title(stacked(title), size=7.5)
+                if axes in grid[:, 0]:
+                    axes.set_ylabel(f"{side}\n{metric.label}".strip())
+            self._finish(grid, [name])
+
+    def _panel(self, axes: Axes, name: str, table: pd.DataFrame) -> None:
+        metric = METRICS[name]
+        if name == "psnr_gain_db":
+            (axes.axhline if self.keys else axes.axvline)(0, color=self.styles["hold"]["color"], linewidth=1)
+        if not self.keys:
+            panels.dots(axes, table, metric, self.styles)
+            return
+        panels.curves(axes, table, self.keys[0], metric, self._shown(name))
+        if panels.spans_decades(self.summary.select(name)["mean"], metric):
+            axes.set_yscale("log")
+
+    def _heat_maps(self, name: str) -> None:
+        """A row of predictors per side and combination of any further keys."""
+        predictors, groups = list(self._shown(name)), {}
+        for stream in self.summary.streams(name):
+            parts = self.summary.conditions(self.summary.select(name, stream), self.keys[2:])
+            for title, part in parts.items():
+                label = f"{_side(stream)}\n{stacked(title)}".strip()
+                groups[label] = {each: part[part["predictor"] == each] for each in predictors}
+        if len(predictors) == 1:
+            groups = {"": {label: group[predictors[0]] for label, group in groups.items()}}
+        add_heat_maps(self.document, name, Facets(groups), *self.keys[:2])
 
     def _shown(self, metric: str) -> panels.Styles:
         """The predictors to draw: only one, in black, for a metric of the network that all of them share."""
@@ -179,20 +130,11 @@ class Comparisons:
                 return {str(fullest.index[0]): {"color": "black", "marker": "."}}
         return self.styles
 
-    def _legend(self, grid: np.ndarray, metrics: list[str]) -> None:
+    def _finish(self, grid: np.ndarray, metrics: list[str]) -> None:
+        grid[0, 0].figure.supxlabel(self.keys[0].label)
         if any(self._shown(metric) is self.styles for metric in metrics):
             legend(grid[0, 0].figure, self.styles)
 
 
-def _wrap(count: int) -> tuple[int, int]:
-    """Rows and columns for `count` panels."""
-    rows = 1 if count <= MAX_COLUMNS + 1 else -(-count // MAX_COLUMNS)
-    return rows, -(-count // rows)
-
-
-def _left_out(facets: list) -> str:
-    return (
-        f" At most {MAX_FACETS} panels are drawn; the tables hold the rest."
-        if len(facets) > MAX_FACETS
-        else ""
-    )
+def _side(stream: str) -> str:
+    return "" if stream == LOOP else SIDES[stream]

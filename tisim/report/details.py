@@ -24,18 +24,17 @@ MATERIAL_CHANGE = 0.25
 
 
 def add_ages(document: Document, summary: Summary) -> None:
-    """A column per condition if there are few; else those that every predictor finished are pooled."""
+    """A column per condition if there are few."""
     table = summary.detail("ages")
-    if table.empty or (table := table.dropna(subset="mse")).empty:
+    if table.empty or (table := _without_start_up(summary, table.dropna(subset="mse"))).empty:
         return
     caption = (
         "RMS error by the age of the newest sample that the forecast rests on, over all varying channels"
     )
     columns = summary.conditions(table)
     if len(columns) > MAX_AGE_COLUMNS:
-        finished = table.groupby(summary.names, observed=True)["predictor"].transform("nunique")
-        columns = {"": table[finished == finished.max()]}
-        caption += f", pooled over {counted(len(summary.conditions(columns[''])), 'condition')}"
+        columns, pooled = _widest_ages(summary, table)
+        caption += pooled
     caption += (
         f". Ages past {OLDEST_AGE} are pooled in one last point." if table["age"].max() == OLDEST_AGE else "."
     )
@@ -56,6 +55,28 @@ def add_ages(document: Document, summary: Summary) -> None:
             axes.set(ylabel="RMS error (% of range)", ylim=(0, None))
         grid[0, 0].figure.supxlabel("Forecast age (ticks)")
         legend(grid[0, 0].figure, styles)
+
+
+def _without_start_up(summary: Summary, table: pd.DataFrame) -> pd.DataFrame:
+    """On a link that is always late, each young age occurs just once, before the first packet arrives."""
+    run = [*summary.names, "predictor", "stream", *REPLICATES]
+    late = table[run].merge(summary.rows.drop_duplicates(run), how="left")["late_rate"].to_numpy()
+    return table[(late < 0.5) | (table["ticks"] > 1)]
+
+
+def _widest_ages(summary: Summary, table: pd.DataFrame) -> tuple[dict[str, pd.DataFrame], str]:
+    """The condition with the most ages, and an end for the caption.
+
+    Pooled conditions make steps where each one's gaps end, so they are pooled only if none spans the
+    ages, as in a sweep of constant delays.
+    """
+    finished = table.groupby(summary.names, observed=True)["predictor"].transform("nunique")
+    table = table[finished == finished.max()]
+    conditions = summary.conditions(table)
+    title = max(conditions, key=lambda title: conditions[title]["age"].nunique())
+    if 2 * conditions[title]["age"].nunique() > table["age"].nunique():
+        return {"": conditions[title]}, f", for {title}"
+    return {"": table}, f", pooled over {counted(len(conditions), 'condition')}"
 
 
 def _age_curve(axes: Axes, error: pd.Series, style: dict[str, Any]) -> None:
@@ -81,7 +102,7 @@ def add_distributions(document: Document, summary: Summary) -> None:
             for title, curve in curves.items()
         }
         _tails(document, "delays", caption, curves, "One-way delay (ms)", "Packets slower (%)", "default")
-    if not bursts.empty:
+    if not bursts.empty and bursts.duplicated([*summary.names, *REPLICATES, "stream"]).any():
         curves = {}
         for title, part in summary.conditions(bursts, _keys_that_move(summary, "burst_mean")).items():
             counts = part.groupby(["stream", "length"])["count"].sum()[::-1].groupby("stream")

@@ -14,6 +14,7 @@ Every string is plain text, escaped for wherever it goes.
 
 import base64
 import re
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -66,7 +67,8 @@ class Document:
 
         Sizes are in inches. `subplots` goes to `Figure.subplots`, such as `sharex=True`.
         """
-        with theme():
+        with theme(), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing from font")  # It is drawn as a box.
             figure = Figure((width, height or 0.7 + 1.7 * rows), DPI, layout="constrained")
             yield figure.subplots(rows, columns, squeeze=False, **subplots)
             png, pdf = render(figure)
@@ -135,7 +137,7 @@ def _as_text(frame: pd.DataFrame) -> pd.DataFrame:
             return cell
         if column in METRICS:
             return METRICS[column].number(cell)
-        return significant(cell) if isinstance(cell, float | np.floating) else str(cell)
+        return significant(float(cell)) if isinstance(cell, float | np.floating) else str(cell)
 
     rows = [list(map(text, row, frame.columns)) for row in frame.itertuples(index=False)]
     return pd.DataFrame(

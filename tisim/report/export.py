@@ -5,7 +5,7 @@ import io
 import pandas as pd
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogFormatter, NullFormatter
+from matplotlib.ticker import LogFormatter, LogLocator, NullLocator
 from PIL import Image
 
 from tisim.report.labels import BLANK, significant
@@ -15,7 +15,7 @@ _LATEX = str.maketrans(
         **{character: "\\" + character for character in "#$%&_{}"},
         # After "\\", a bare "[" or "*" would be read as that command's argument.
         **{character: "{" + character + "}" for character in "[]*"},
-        **dict.fromkeys(range(32), " "),
+        **dict.fromkeys(map(chr, range(32)), " "),
         "\\": r"\textbackslash{}",
         "~": r"\textasciitilde{}",
         "^": r"\textasciicircum{}",
@@ -55,7 +55,9 @@ def _plain_log_ticks(figure: Figure) -> None:
     for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
         if isinstance(axis.get_major_formatter(), LogFormatter):
             axis.set_major_formatter(lambda value, _: significant(value))
-            axis.set_minor_formatter(NullFormatter())
+            low, high = sorted(axis.get_view_interval())
+            axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
+            axis.set_minor_locator(NullLocator())
 
 
 def latex_text(cells: pd.DataFrame, numeric: list[bool]) -> str:

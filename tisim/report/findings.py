@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from tisim.report.labels import LOOP, METRICS, SIDES, counted, listing
+from tisim.report.labels import LOOP, METRICS, SIDES, counted, listing, significant
 from tisim.report.summary import NOT_CAUSAL, Summary
 from tisim.statistics import REPLICATES, within_noise
 
@@ -26,10 +26,8 @@ def findings(summary: Summary) -> list[str]:
         return [*sentences, _nothing_scored(summary)]
     values = summary.values
     values = values[(values["metric"] == metric) & (values["predictor"] != NOT_CAUSAL)].dropna(subset="value")
-    if metric == "position_error_mm":
-        values = values.merge(_stable_runs(summary))
     for stream, part in values.groupby("stream", observed=True):
-        where = "In stable runs" if stream == LOOP else SIDES[str(stream)]
+        where = "Over all runs" if stream == LOOP else SIDES[str(stream)]
         sentences.append(f"{where}, {_ranking(summary, part, metric)}")
     present = set(values["predictor"])
     effects = (_effect(summary, values, metric, *test) for test in _ABLATIONS if set(test[1:3]) <= present)
@@ -47,16 +45,11 @@ def _nothing_scored(summary: Summary) -> str:
     misses = summary.select("deadline_miss_rate")
     if misses["mean"].any():
         return "Every channel is constant, so there is no error to score."
-    bound = METRICS["deadline_miss_rate"].quantity(misses["high"].max())
+    bound = significant(100 * misses["high"].max(), 2)
     return (
-        f"No packet missed its deadline, so there was nothing to conceal. The miss rate is below {bound} "
+        f"No packet missed its deadline, so there was nothing to conceal. The miss rate is below {bound}% "
         f"(95% bound, for bursts of {counted(round(misses['assumed_burst'].max()), 'tick')})."
     )
-
-
-def _stable_runs(summary: Summary) -> pd.DataFrame:
-    stable = summary.values[(summary.values["metric"] == "stable") & (summary.values["value"] == 1)]
-    return stable[[*summary.names, "predictor", *REPLICATES]]
 
 
 def _stability(summary: Summary) -> str:
@@ -71,7 +64,7 @@ def _stability(summary: Summary) -> str:
     sentence = f"Stable runs: {listing(shares)}."
     key = summary.keys[0] if len(summary.keys) == 1 else None
     if key and key.numbers:
-        reach = {name: part[key.name][(part["mean"] == 1).cummin()] for name, part in counts}
+        reach = {str(name): part[key.name][(part["mean"] == 1).cummin()] for name, part in counts}
         limits = [
             f"{key.quantity(up.iloc[-1]) if len(up) else 'none'} for {name}" for name, up in reach.items()
         ]
@@ -102,17 +95,20 @@ def _ranking(summary: Summary, values: pd.DataFrame, name: str) -> str:
     gaps = summary.differences(values, best).set_index("predictor").loc[means.index[1:]]
     if not gaps["mean"].any():
         return f"all predictors have the same {metric.name}, {score}."
-    rivals = [rival for rival in dict.fromkeys([gaps.index[0], "ar", "hold"]) if rival in gaps.index]
+    noisy = list(map(within_noise, gaps["mean"], gaps["margin"]))
+    named = gaps.index.isin([gaps.index[0], "ar", "hold"]) | noisy
     leads = [
         f"{rival} by {_amount(name, abs(gap['mean']), gap['margin'])}"
-        for rival, gap in gaps[gaps.index.isin(rivals)].iterrows()
+        for rival, gap in gaps[named].iterrows()
     ]
     sentence = f"{best} has the best {metric.name}, {score}. It leads {listing(leads)}."
+    if any(noisy):
+        sentence = f"no predictor is clearly best: {sentence}"
     if conditions > 1:
         top = by_condition.groupby(summary.names, observed=True).transform("max")
         wins = (by_condition >= top).xs(best, level="predictor").sum()
         sentence += f" It is best in {wins} of the {conditions}."
-    return sentence + _behind_hold(summary, values, name)
+    return sentence if best == "hold" else sentence + _behind_hold(summary, values, name)
 
 
 def _behind_hold(summary: Summary, values: pd.DataFrame, name: str) -> str:
@@ -152,13 +148,21 @@ def _effect(
 
 def caveats(summary: Summary) -> list[str]:
     """How to read the numbers."""
-    notes = []
+    jobs = summary.results.jobs
+    notes = [
+        f"No result from {len(part)} of {len(jobs)} jobs ({status}), such as: {part['cause'].iloc[0]}"
+        for status, part in jobs[jobs["status"] != "done"].groupby("status")
+    ]
     if summary.averaged_over:
         notes.append(f"± is a 95% interval over {summary.averaged_over}.")
     elif len(summary.predictors) > 1:
-        notes.append("With one seed, a difference cannot be told from noise; seeds=10 gives intervals.")
+        notes.append("One seed gives no intervals. On a random link, seeds=10 tells differences from noise.")
     if NOT_CAUSAL in summary.predictors:
         notes.append(f"{NOT_CAUSAL} may use later samples, so it is a reference and is not ranked.")
+    if any(name.endswith(".loss") for name in summary.names):
+        notes.append(
+            "PSNR and accuracy average over the missed ticks, so more losses in short gaps can raise them."
+        )
     scores = summary.estimates[summary.estimates["metric"] == "psnr_db"]
     if scores["empty"].any() and scores["runs"].any():
         empty, total = scores["empty"].sum(), scores["empty"].sum() + scores["runs"].sum()

@@ -83,11 +83,8 @@ class Key:
         if len(set(self.numbers)) < 2:
             return even
         scales = [numbers, np.log(numbers)] if numbers[0] > 0 else [numbers]
-        for scale in scales:
-            positions = (scale - scale[0]) / np.ptp(scale)
-            if np.diff(positions).min() * len(positions) > 0.3:
-                return positions
-        return even
+        best = max(((scale - scale[0]) / np.ptp(scale) for scale in scales), key=lambda at: np.diff(at).min())
+        return best if np.diff(best).min() * len(best) > 0.3 else even
 
 
 def _as_numbers(name: str, values: list[str]) -> tuple[str, list[float]]:

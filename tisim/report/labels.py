@@ -23,6 +23,12 @@ class Metric:
     """Decimal places shown; three significant digits if None."""
     scale: float = 1.0
     """From the stored value to the shown one: rates are stored as fractions and shown as percentages."""
+    signed: bool = False
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """The stored values that are possible, beyond which no interval is drawn."""
+        return -math.inf if self.signed else 0, 100 / self.scale if self.unit in ("%", "dB") else math.inf
 
     @property
     def label(self) -> str:
@@ -54,10 +60,11 @@ class Metric:
 
 
 METRICS = {
-    "accuracy": Metric("accuracy", "%", 1, decimals=2),
-    "psnr_db": Metric("PSNR", "dB", 1, decimals=1),
-    "accuracy_all": Metric("accuracy, all ticks", "%", 1, decimals=3),
-    "psnr_all_db": Metric("PSNR, all ticks", "dB", 1, decimals=1),
+    "accuracy": Metric("accuracy", "%", 1, decimals=2, signed=True),
+    "psnr_db": Metric("PSNR", "dB", 1, decimals=1, signed=True),
+    "psnr_gain_db": Metric("gain over hold", "dB", 1, decimals=2, signed=True),
+    "accuracy_all": Metric("all-tick accuracy", "%", 1, decimals=3, signed=True),
+    "psnr_all_db": Metric("all-tick PSNR", "dB", 1, decimals=1, signed=True),
     "loss_rate": Metric("lost", "%", -1, scale=100),
     "late_rate": Metric("late", "%", -1, scale=100),
     "deadline_miss_rate": Metric("deadline misses", "%", -1, scale=100),
@@ -76,8 +83,8 @@ LOOP_METRICS = {
     "force_error_n": Metric("force error", "N", -1),
     "penetration_mm": Metric("penetration", "mm", -1),
     "peak_force_n": Metric("peak force", "N", -1),
-    "displayed_stiffness_n_per_m": Metric("displayed stiffness", "N/m"),
-    "injected_energy_j": Metric("injected energy", "J", -1),
+    "displayed_stiffness_n_per_m": Metric("displayed stiffness", "N/m", signed=True),
+    "injected_energy_j": Metric("injected energy", "J", -1, signed=True),
 }
 METRICS |= LOOP_METRICS
 

@@ -17,19 +17,14 @@ from tisim.runs.store import read_results
 from tisim.statistics import within_noise
 
 _QUALITY = ("psnr_db", "accuracy", "perceptible_miss_rate", "uncovered_rate", "psnr_all_db", "accuracy_all")
-_NETWORK = tuple(name for name in METRICS if name not in (*_QUALITY, *LOOP_METRICS))
+_NETWORK = tuple(name for name in METRICS if name not in (*_QUALITY, *LOOP_METRICS, "psnr_gain_db"))
 _BOUNDS = "0 (<x) means that none was seen; x is the 95% upper bound, for the burst length in the CSV."
 
 
 def write_report(folder: Path) -> Path:
     """Write report.html, figures/ and tables/ into the folder of a run or sweep; returns the page."""
     summary = Summary(read_results(folder))
-    jobs = summary.results.jobs
     notes = [*caveats(summary), *summary.results.notes]
-    if unfinished := int((jobs["status"] != "done").sum()):
-        notes.insert(
-            0, f"{unfinished} of {counted(len(jobs), 'job')} gave no result; the causes are under Runs."
-        )
     varied = listing([key.words for key in summary.keys])
     title = f"Results{f' by {varied}' if varied else ''} for {summary.subject}"
     document = Document(title, findings(summary), notes)
@@ -49,25 +44,31 @@ def _closed_loop(document: Document, summary: Summary) -> None:
     figures.stability_map()
     caption = "The loop against the same task on an ideal link, unstable runs included."
     figures.add("loop errors", caption, ["position_error_mm", "force_error_n", "penetration_mm"])
-    if len(summary.keys) < 2:
-        metrics = ["peak_force_n", "displayed_stiffness_n_per_m", "injected_energy_j"]
-        figures.add("loop contact", "What the operator feels, and the energy that the link adds.", metrics)
+    metrics = [
+        "injected_energy_j",
+        *(["peak_force_n", "displayed_stiffness_n_per_m"] * (len(summary.keys) < 2)),
+    ]
+    figures.add(
+        "loop contact", "The energy that the link adds, and what the operator feels.", metrics, curves=False
+    )
     _estimates(document, summary, "closed loop", "The loop as a whole.", tuple(LOOP_METRICS))
 
 
 def _quality(document: Document, summary: Summary) -> None:
     if summary.has("psnr_db"):
-        metrics, caption = list(_QUALITY[:3]), "PSNR and accuracy over the missed ticks"
+        metrics, caption = ["psnr_db", "accuracy"], "PSNR and accuracy are over the missed ticks"
     elif headline_metric(summary) == "psnr_all_db":
         metrics, caption = (
-            ["psnr_all_db", "accuracy_all", "perceptible_miss_rate"],
-            "PSNR and accuracy over all ticks",
+            ["psnr_all_db", "accuracy_all"],
+            "Nothing was missed; the errors are the deadband's",
         )
     else:
         return
+    if summary.has("psnr_gain_db") and len(summary.keys) < 2:
+        metrics.insert(1, "psnr_gain_db")
+        caption += "; the gain is the paired difference in PSNR"
     document.section("Predictors side by side")
-    caption += ", and the share of all ticks with a perceptible error."
-    Comparisons(document, summary).add("predictors", caption, metrics)
+    Comparisons(document, summary).add("predictors", f"{caption}.", [*metrics, "perceptible_miss_rate"])
 
 
 def _signals(document: Document, summary: Summary) -> None:
@@ -100,7 +101,7 @@ def _tables(document: Document, summary: Summary) -> None:
 def _estimates(
     document: Document, summary: Summary, name: str, caption: str, metrics: tuple[str, ...]
 ) -> None:
-    """The page has a column per metric, and one row where all predictors agree. The CSV has a row per number."""
+    """The page has a column per metric; the CSV has a row per estimate."""
     index = [*summary.names, "stream", "predictor"]
     shown = cells(summary.estimates, index, metrics)
     shared = shown.drop(columns="predictor").drop_duplicates()
@@ -131,15 +132,11 @@ def _differences(document: Document, summary: Summary) -> None:
         return
     metric, pairs = METRICS[name], list(zip(table["mean"], table["margin"], strict=True))
     table["verdict"] = [_verdict(mean * metric.better, margin) for mean, margin in pairs]
-    shown = summary.headed(table[[*summary.names, "stream", "predictor"]]).assign(
-        **{
-            "Against": table["reference"].to_numpy(),
-            f"Difference in {metric.name} ({metric.unit})": [
-                metric.difference.spread(*pair) for pair in pairs
-            ],
-            "Pairs": table["runs"].to_numpy(),
-            "Verdict": table["verdict"].to_numpy(),
-        }
+    shown = table[[*summary.names, "stream", "predictor", "reference", "mean", "runs", "verdict"]]
+    shown = summary.headed(shown.assign(mean=[metric.difference.spread(*pair) for pair in pairs]))
+    difference = f"Difference in {metric.name} ({metric.unit})"
+    shown = shown.rename(
+        columns={"reference": "Against", "mean": difference, "runs": "Pairs", "verdict": "Verdict"}
     )
     document.table(
         "differences", "Paired differences, between runs that met the same packet fates.", table, shown

@@ -1,21 +1,44 @@
-"""Single panels drawn from estimates: dots, curves and heat maps."""
+"""Panels drawn from estimates, as dots or curves, and their places in a figure."""
 
+from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib.axes import Axes
-from matplotlib.collections import QuadMesh
-from matplotlib.colors import LogNorm, Normalize
 from matplotlib.ticker import MaxNLocator
 
 from tisim.report.keys import Key
-from tisim.report.labels import Metric, significant
+from tisim.report.labels import Metric
 from tisim.report.style import WIDTH_INCHES, shorten
 
 Styles = dict[str, dict[str, Any]]
-MAX_LABELLED_CELLS = 64
+MAX_PANELS = 32
+MAX_COLUMNS = 5
+
+
+class Facets:
+    """Labelled groups of titled tables, a panel for each table. Every group starts a new row."""
+
+    def __init__(self, groups: dict[str, dict[str, pd.DataFrame]]) -> None:
+        """All groups hold the same number of tables."""
+        total = sum(map(len, groups.values()))
+        kept = list(groups)[: max(2, MAX_PANELS * len(groups) // total)]
+        count = min(total // len(groups), MAX_PANELS // len(kept))
+        self.groups = {label: dict(islice(groups[label].items(), count)) for label in kept}
+        drawn = count * len(kept)
+        self.left_out = f" {drawn} of {total} panels are drawn; the tables hold all." if drawn < total else ""
+        self._bands = 1 if count <= MAX_COLUMNS else -(-count // (MAX_COLUMNS - 1))
+        self.shape = (self._bands * len(kept), -(-count // self._bands))
+
+    def place(self, grid: np.ndarray) -> Iterator[tuple[Axes, str, str, pd.DataFrame]]:
+        """Each panel's axes, group label, title and table. Spare axes are hidden."""
+        for block, (label, tables) in zip(np.split(grid, len(self.groups)), self.groups.items(), strict=True):
+            for axes in block.flat[len(tables) :]:
+                axes.set_visible(False)
+            for axes, (title, table) in zip(block.flat, tables.items(), strict=False):
+                yield axes, label, title, table
 
 
 def width_for(columns: int) -> float:
@@ -61,19 +84,19 @@ def curves(axes: Axes, table: pd.DataFrame, key: Key, metric: Metric, styles: St
     for slot, (name, style) in enumerate(styles.items()):
         points = table[table["predictor"] == name].set_index(key.name).reindex(key.values)
         mean, low, high = _scaled(points, metric)
-        x = key.positions
-        if not key.numbers:
-            x = x + 0.6 * ((slot + 0.5) / len(styles) - 0.5) / (len(x) - 1)
-            style = style | {"linestyle": "none"}
+        # Points stand side by side, so that their bars do not hide each other.
+        spread = 0.6 / (len(key.values) - 1) if not key.numbers else 0.05 * (table["margin"] > 0).any()
+        x = key.positions + spread * ((slot + 0.5) / len(styles) - 0.5)
+        style = style if key.numbers else style | {"linestyle": "none"}
         if np.isfinite(low).any():
             axes.vlines(x, low, high, color=style["color"], linewidth=0.9)
         axes.plot(x, mean, **style)
     margin = 0.06 if key.numbers else 0.5 / (len(key.values) - 1)
     axes.set_xlim(-margin, 1 + margin)
-    _label_x(axes, key, key.positions)
+    label_x(axes, key, key.positions)
 
 
-def _label_x(axes: Axes, key: Key, positions: np.ndarray) -> None:
+def label_x(axes: Axes, key: Key, positions: np.ndarray) -> None:
     """Tick the swept values. Numbers are thinned out where they would touch; names are slanted."""
     labels = [shorten(label, 24) for label in key.ticks.values()]
     inches = (positions - positions[0]) * panel_inches(axes) * 0.8 / np.ptp(axes.get_xlim())
@@ -85,45 +108,3 @@ def _label_x(axes: Axes, key: Key, positions: np.ndarray) -> None:
         axes.set_xticks(positions[kept], [labels[i] for i in kept])
     else:
         axes.set_xticks(positions, labels, rotation=40, ha="right", rotation_mode="anchor")
-
-
-def colour_scale(means: pd.Series, metric: Metric) -> Normalize:
-    """One scale for all the panels of a figure."""
-    low, high = means.min() * metric.scale, means.max() * metric.scale
-    if metric.name == "stable runs":
-        return Normalize(0, 100)
-    if spans_decades(means, metric):
-        return LogNorm(low, high)
-    return Normalize(low, high if high > low else low + 1)
-
-
-def heat_map(axes: Axes, table: pd.DataFrame, x: Key, y: Key, metric: Metric, scale: Normalize) -> QuadMesh:
-    """Brighter is better. Missing values stay blank."""
-    grid = table.pivot(index=y.name, columns=x.name, values="mean").reindex(index=y.values, columns=x.values)
-    values = grid.to_numpy(float) * metric.scale
-    colours = sns.color_palette("viridis_r" if metric.better < 0 else "viridis", as_cmap=True)
-    mesh = axes.pcolormesh(
-        np.ma.masked_invalid(values), cmap=colours, norm=scale, edgecolors="white", linewidth=0.3
-    )
-    cell_inches = 0.85 * panel_inches(axes) / len(x.values)
-    labels = {at: _short(value, metric) for at, value in np.ndenumerate(values) if np.isfinite(value)}
-    size = min(7.0, 105 * cell_inches / max(map(len, labels.values()), default=1))
-    if size >= 4.5 and values.size <= MAX_LABELLED_CELLS:
-        for (row, column), label in labels.items():
-            dark = np.dot(colours(scale(values[row, column]))[:3], (0.3, 0.59, 0.11)) < 0.5
-            style: dict[str, Any] = {"size": size, "color": "white" if dark else "black", "in_layout": False}
-            axes.text(column + 0.5, row + 0.5, label, ha="center", va="center", **style)
-    axes.set(xlim=(0, len(x.values)), ylim=(0, len(y.values)))
-    _label_x(axes, x, np.arange(len(x.values)) + 0.5)
-    step = -(-len(y.values) // 10) if y.numbers else 1
-    axes.set_yticks(
-        np.arange(0.5, len(y.values), step), [shorten(tick, 20) for tick in y.ticks.values()][::step]
-    )
-    axes.grid(False)
-    axes.tick_params(length=0, pad=2)
-    axes.spines[:].set_visible(False)
-    return mesh
-
-
-def _short(value: float, metric: Metric) -> str:
-    return significant(value, 2) if metric.decimals is None else f"{value:z.{min(metric.decimals, 1)}f}"

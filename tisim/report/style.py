@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from typing import Any
 
-import matplotlib as mpl
+import matplotlib.style
 import seaborn as sns
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -36,6 +36,7 @@ _SPARE = [
     )
 ]
 
+_TICKS = {"major.size": 2.5, "major.width": 0.6, "major.pad": 2, "minor.visible": False}
 _OVERRIDES = {
     "font.sans-serif": ["DejaVu Sans"],  # It ships with matplotlib, so figures match on every machine.
     "font.size": 8,
@@ -52,6 +53,9 @@ _OVERRIDES = {
     "axes.spines.right": False,
     "axes.formatter.useoffset": False,
     "axes.titley": 1.0,  # A fixed place spares every draw a search for one.
+    "axes.linewidth": 0.6,
+    "grid.linewidth": 0.6,
+    **{f"{axis}tick.{size}": value for axis in "xy" for size, value in _TICKS.items()},
     "lines.markersize": 4,
     "text.parse_math": False,  # A "$" in a user's name is a dollar sign.
     "pdf.fonttype": 42,  # Publishers refuse Type 3 fonts.
@@ -60,7 +64,7 @@ _OVERRIDES = {
 
 def theme() -> AbstractContextManager[None]:
     """The figures' settings, in force within the block only, whatever the user's matplotlibrc says."""
-    return mpl.style.context(
+    return matplotlib.style.context(
         ["default", {**sns.axes_style("ticks"), **sns.plotting_context("paper"), **_OVERRIDES}]
     )
 
@@ -100,7 +104,7 @@ def legend(figure: Figure, styles: dict[str, dict[str, Any]], width: int = 36) -
 
 def stacked(condition: str) -> str:
     """A condition's title with a line per key."""
-    return "\n".join(shorten(part, 28) for part in condition.split(", "))
+    return "\n".join(shorten(part, 28) for part in condition.replace(", ", "\n").split("\n"))
 
 
 def shorten(text: str, width: int = 36) -> str:

@@ -46,9 +46,9 @@ class Summary:
     def arrange(self, table: pd.DataFrame) -> pd.DataFrame:
         """A stored table with its keys and predictors in order, and a `clip` column."""
         orders = {key.name: key.values for key in self.keys} | {"predictor": tuple(self.predictors)}
-        clip = [name for name in ("trace", "trace_seed") if name in table and name not in self.names]
         ordered = {name: pd.Categorical(table[name], pd.Index(order)) for name, order in orders.items()}
-        return table.assign(clip=table.groupby(clip, sort=False).ngroup() if clip else 0, **ordered)
+        clip = ("" if "trace" in self.names else table["trace"] + " ") + table.get("trace_seed", "")
+        return table.assign(clip=clip, **ordered)
 
     @cached_property
     def values(self) -> pd.DataFrame:
@@ -62,7 +62,10 @@ class Summary:
             long = pd.concat(
                 [long, loops.melt(run, var_name="metric").assign(stream=LOOP)], ignore_index=True
             )
-        orders = {"stream": list(SIDES), "metric": metrics}
+        gains = paired(long[long["metric"] == "psnr_db"], "hold", "value", [*self.names, "stream"])
+        gains = gains.assign(metric="psnr_gain_db", value=gains["difference"]).drop(columns="difference")
+        long = pd.concat([long, gains], ignore_index=True)
+        orders = {"stream": list(SIDES), "metric": list(METRICS)}
         return long.astype({name: pd.CategoricalDtype(order) for name, order in orders.items()})
 
     @cached_property
@@ -73,17 +76,19 @@ class Summary:
         """
         by = [*self.names, "stream", "predictor"]
         table = estimate(self.values, [*by, "metric"])
-        table = table.assign(low=table["mean"] - table["margin"], high=table["mean"] + table["margin"])
-        rates = table["metric"].isin(MISS_RATES)
-        table.loc[rates, ["low", "high"]] = table.loc[rates, ["low", "high"]].clip(0, 1)
+        bounds = np.array([metric.bounds for metric in METRICS.values()])[table["metric"].cat.codes].T
+        table["low"] = np.clip(table["mean"] - table["margin"], *bounds)
+        table["high"] = np.clip(table["mean"] + table["margin"], *bounds)
         shares = (table["metric"] == "stable") & (table["runs"] > 1)
-        bounds = share_interval(table.loc[shares, "mean"], table.loc[shares, "runs"])
-        table.loc[shares, "low"], table.loc[shares, "high"], table.loc[shares, "margin"] = *bounds, np.nan
+        wilson = share_interval(table.loc[shares, "mean"], table.loc[shares, "runs"])
+        table.loc[shares, "low"], table.loc[shares, "high"], table.loc[shares, "margin"] = *wilson, np.nan
         exposure = table[by].merge(self._exposure(by), how="left")
-        zero = rates & (table["mean"] == 0)
-        table["assumed_burst"] = exposure["burst"].where(zero)
+        zero = table["metric"].isin(MISS_RATES) & (table["mean"] == 0)
+        in_gaps = table["metric"].isin(["uncovered_rate", "perceptible_miss_rate"])
+        burst = np.fmax(exposure["burst"], exposure["burst_mean"].clip(upper=UNKNOWN_BURST).where(in_gaps))
+        table["assumed_burst"] = np.where(zero, burst, np.nan)
         table.loc[zero, "low"] = 0.0
-        table.loc[zero, "high"] = zero_rate_bound(exposure["ticks"][zero], exposure["burst"][zero])
+        table.loc[zero, "high"] = zero_rate_bound(exposure["ticks"][zero], burst[zero])
         return table
 
     def _exposure(self, by: list[str]) -> pd.DataFrame:
@@ -91,9 +96,13 @@ class Summary:
 
         Clips that share a seed meet the same packet fates, so only the longest of them counts.
         """
-        rows = self.rows.assign(burst=np.fmax(self.rows["burst_mean"], self._scenario_bursts()))
-        seeds = rows.groupby([*by, "seed"], observed=True)[["ticks", "burst"]].max()
-        return seeds.groupby(by, observed=True).agg({"ticks": "sum", "burst": "max"}).reset_index()
+        rows = self.rows.assign(burst=self._scenario_bursts())
+        seeds = rows.groupby([*by, "seed"], observed=True)[["ticks", "burst", "burst_mean"]].max()
+        return (
+            seeds.groupby(by, observed=True)
+            .agg({"ticks": "sum", "burst": "max", "burst_mean": "max"})
+            .reset_index()
+        )
 
     def _scenario_bursts(self) -> np.ndarray:
         """Per row, the burst length that its scenario could produce."""

@@ -21,7 +21,7 @@ _STREAM_HEADERS = {
     "accuracy": "Accuracy\n%",
     "psnr_db": "PSNR\ndB",
     "deadline_miss_rate": "Deadline\nmiss %",
-    "psnr_all_db": "PSNR, all\nticks dB",
+    "psnr_all_db": "All-tick\nPSNR dB",
     "withheld_rate": "Withheld\n%",
     "perceptible_miss_rate": "Perceptible\nmiss %",
     "uncovered_rate": "Uncovered\n%",
@@ -67,7 +67,9 @@ def _print_scores(summary: Summary, headers: dict[str, str], always: int) -> pd.
     labels = [name for name in ("stream", "predictor") if name in headers]
     table = cells(summary.estimates, [*summary.names, *labels], list(headers))
     text = table[[name for name in headers if name in table]].astype(str)
-    header, lines, fitted = layout([headers[name] for name in text], text.to_numpy(), len(labels), always)
+    header, lines, fitted = layout(
+        [headers[name] for name in text.columns], text.to_numpy(), len(labels), always
+    )
     show(["", *header], style="bold", wrap=False)
     blocks = list(summary.conditions(table).items())
     for title, block in blocks[:MAX_CONDITIONS]:

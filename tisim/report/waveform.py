@@ -18,7 +18,7 @@ _GAP = "#DDDDDD"
 
 
 def add_waveform(document: Document, summary: Summary) -> None:
-    """Of the first trace and seed, in the condition with the lowest PSNR among those most predictors finished."""
+    """Of the first trace and seed, in the condition of lowest PSNR among the most complete ones."""
     scores = summary.select("psnr_db").assign(all=0).groupby([*summary.names, "all"], observed=True)
     ranked = scores.agg(finished=("predictor", "nunique"), psnr=("mean", "mean")).reset_index()
     table = summary.detail(
@@ -62,28 +62,33 @@ def add_waveform(document: Document, summary: Summary) -> None:
 
 def _signals(axes: Axes, panel: pd.DataFrame, styles: Styles, scale: float, closed: bool) -> None:
     for slot, (name, part) in enumerate(panel.groupby("predictor", observed=True)):
-        style, missed = styles[str(name)], part["missed"].to_numpy(bool)
-        time_s, true, rendered = part[["time_s", "true", "rendered"]].to_numpy().T
-        gaps = np.flatnonzero(np.diff(missed, prepend=False, append=False)).reshape(-1, 2)
-        time_ms = 1e3 * (time_s - time_s[_worst_start(gaps)])
+        part, style = _around_gap(part), styles[str(name)]
+        time_ms, true, rendered = part[["time_ms", "true", "rendered"]].to_numpy().T
+        missed = part["missed"].to_numpy(bool)
         if closed:
             axes.plot(time_ms, true * scale, color=style["color"], linestyle="--", linewidth=0.7)
         elif not slot:
             axes.plot(time_ms, true * scale, color=TRUTH, linewidth=1.0, zorder=1.9)
         if not slot:
-            edges = np.append(time_ms, 2 * time_ms[-1] - time_ms[max(len(time_ms) - 2, 0)])[gaps]
+            edges = np.append(time_ms, time_ms[-1])[_gaps(missed)]
             spans = [(start, stop - start) for start, stop in edges]
             axes.broken_barh(spans, (0, 1), transform=axes.get_xaxis_transform(), color=_GAP, alpha=0.5, lw=0)
-        shown = missed | np.append(missed[1:], False)
-        marks = np.flatnonzero(missed)
-        step = max(len(time_ms) // 8, 1)
+        shown = np.where(missed | np.append(missed[1:], False), rendered * scale, np.nan)
+        marks, step = np.flatnonzero(missed), max(len(time_ms) // 8, 1)
         marks = marks[min(slot * step // len(styles), len(marks) - 1) :: step]
-        axes.plot(
-            time_ms, np.where(shown, rendered * scale, np.nan), **style, linewidth=1.0, markevery=list(marks)
-        )
+        axes.plot(time_ms, shown, **style, linewidth=1.0, markevery=list(marks))
     axes.margins(x=0)
 
 
-def _worst_start(gaps: np.ndarray) -> int:
-    """The stored window opens a fixed margin before the worst gap, or at the start of the trace."""
-    return int(gaps[np.abs(gaps[:, 0] - WAVEFORM_MARGIN).argmin(), 0])
+def _gaps(missed: np.ndarray) -> np.ndarray:
+    """Half-open ranges, (gaps, 2)."""
+    return np.flatnonzero(np.diff(missed, prepend=False, append=False)).reshape(-1, 2)
+
+
+def _around_gap(part: pd.DataFrame) -> pd.DataFrame:
+    """Zoom in on the worst gap, which starts a fixed margin into the stored window, or sooner at tick 0."""
+    gaps = _gaps(part["missed"].to_numpy(bool))
+    start, stop = gaps[np.abs(gaps[:, 0] - WAVEFORM_MARGIN).argmin()]
+    context = max(stop - start, 20)
+    part = part.assign(time_ms=1e3 * (part["time_s"] - part["time_s"].iloc[start]))
+    return part.iloc[max(start - context, 0) : stop + context // 2]

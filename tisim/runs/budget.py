@@ -89,7 +89,7 @@ def _named(predictors: Sequence[PredictorSpec], rate: float, device: str) -> dic
 
 
 def _check_metrics(goals: dict[Impairment, Goal], rows: pd.DataFrame) -> None:
-    known = [name for name in rows.select_dtypes(["float", "bool"]) if name != "generated"]
+    known = [name for name in rows.select_dtypes(["float", "bool"]).columns if name != "generated"]
     for goal in goals.values():
         if goal.metric not in known:
             near = get_close_matches(goal.metric, known, n=1, cutoff=0.75)

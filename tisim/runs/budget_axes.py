@@ -36,9 +36,9 @@ class Axis:
         return format_probability(value) if self.name == "loss" else format_duration(round(value))
 
     def at(self, value: float) -> Scenario:
-        return parse_scenario(
-            nest(self.fixed | {f"link.{_KEYS[self.name]}": self.text(value)}), self.scenario
-        )
+        # Set per direction, since a direction's netem string would override a key of `link`.
+        keys = {f"{direction}.{_KEYS[self.name]}": self.text(value) for direction in DIRECTIONS}
+        return parse_scenario(nest(self.fixed | keys), self.scenario)
 
     def allows(self, value: float) -> bool:
         """Not so for a delay below the jitter, or a loss too high for the burst length."""

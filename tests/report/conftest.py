@@ -1,0 +1,64 @@
+import shlex
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tisim.cli.main import execute
+from tisim.report.summary import Summary
+from tisim.runs.spreadsheet import write_csv
+from tisim.runs.store import FORMAT, MANIFEST, PROVENANCE, read_results, write_json
+
+DEFAULTS = {
+    "trace": "my.csv",
+    "scenario": "mine",
+    "ticks": 30_000,
+    "generated": False,
+    "accuracy": 99.0,
+    "deadline_miss_rate": 0.1,
+    "late_rate": 0.0,
+    "perceptible_miss_rate": 0.05,
+    "burst_mean": 1.0,
+}
+
+
+@pytest.fixture
+def made_up(tmp_path):
+    """The summary of made-up results: per predictor, each seed's PSNR, or a dict of columns.
+
+    With `key`, `scores` holds such a mapping for each of the key's values.
+    """
+
+    def store(scores, key=None, link=None):
+        tables = []
+        for value, predictors in (scores if key else {None: scores}).items():
+            for predictor, columns in predictors.items():
+                columns = columns if isinstance(columns, dict) else {"psnr_db": np.array(columns, float)}
+                table = pd.DataFrame(
+                    DEFAULTS | {"predictor": predictor} | columns | ({key: value} if key else {})
+                )
+                table = table.assign(seed=table.get("seed", table.index))
+                tables.append(pd.concat([table.assign(stream="human"), table.assign(stream="robot")]))
+        swept, jobs = ["predictor", *filter(None, [key])], []
+        for number, table in enumerate(tables):
+            (folder := tmp_path / str(number)).mkdir()
+            write_csv(table, folder / "metrics.csv")
+            facts = {"notes": [], "rate_hz": 1000, "config": {"scenario": {"forward": link or {}}}}
+            write_json(facts, folder / PROVENANCE)
+            jobs.append({"values": table[swept].iloc[0].to_dict(), "folder": folder.name, "invalid": ""})
+        write_json({"tisim_format": FORMAT, "swept": swept, "jobs": jobs}, tmp_path / MANIFEST)
+        return Summary(read_results(tmp_path))
+
+    return store
+
+
+@pytest.fixture(scope="session")
+def simulated(tmp_path_factory):
+    """The folder of a real `tisim run`, or of another command."""
+
+    def run(line, command="run"):
+        folder = tmp_path_factory.mktemp("results") / "out"
+        assert execute([command, *shlex.split(line), f"out='{folder}'"]) == 0
+        return folder
+
+    return run

@@ -1,0 +1,127 @@
+import html
+import json
+import os
+import re
+import shutil
+import subprocess
+from contextlib import chdir
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tisim.report import document
+
+NAMES = ["<b>x.csv", "=1+1 $_$.csv"]
+INSPECT = """<script>onload = () => document.title = JSON.stringify({
+    requests: performance.getEntriesByType("resource").map(entry => entry.name),
+    widths: [...document.images].map(image => image.naturalWidth),
+    bold: document.querySelectorAll("b").length})</script>"""
+
+
+def figures(folder):
+    names = {path.stem for path in folder.glob("figures/*.png")}
+    assert names == {path.stem for path in folder.glob("figures/*.pdf")}
+    return names
+
+
+@pytest.fixture(scope="module")
+def awkward(simulated, tmp_path_factory):
+    """A sweep over two traces with awkward names, and with absent and constant channels."""
+    t = np.arange(1500) / 1000
+    trace = pd.DataFrame({"time_s": t, "human_pos_x": np.sin(9 * t), "human_vel_x": 0, "robot_force_x": t})
+    with chdir(tmp_path_factory.mktemp("traces")):
+        for name in NAMES:
+            trace.to_csv(name, index=False)
+        return simulated(f"""-m "trace='{NAMES[0]}','{NAMES[1]}'" predictor=hold,linear seeds=2""")
+
+
+@pytest.fixture
+def drawn(monkeypatch):
+    """The matplotlib figures in order. They are not rendered, which takes most of a report's time."""
+    kept = []
+    monkeypatch.setattr(document, "render", lambda figure: kept.append(figure) or (b"", b""))
+    return kept
+
+
+def test_awkward_names_stay_text_in_the_page_the_latex_and_the_csv(awkward):
+    assert "<td>&lt;b&gt;x.csv</td>" in (awkward / "report.html").read_text("utf-8")
+    latex = (awkward / "tables/quality.tex").read_text("utf-8")
+    assert r"\textless{}b\textgreater{}x.csv &" in latex and r"=1+1 \$\_\$.csv &" in latex
+    for table in awkward.glob("tables/*.csv"):
+        assert set(pd.read_csv(table)["trace"]) == {NAMES[0], f"'{NAMES[1]}"}
+
+
+def test_the_tables_hold_the_means_of_the_stored_metrics(awkward):
+    by = ["trace", "stream", "predictor"]
+    table = (
+        pd.read_csv(awkward / "tables/quality.csv").query("metric == 'psnr_db'").set_index(by).sort_index()
+    )
+    stored = pd.read_csv(awkward / "metrics.csv").groupby(by)["psnr_db"].mean()
+    pd.testing.assert_series_equal(table["mean"], stored, check_names=False)
+
+
+def test_the_page_holds_no_path_of_the_machine(awkward):
+    assert str(awkward.parents[1]) not in (awkward / "report.html").read_text("utf-8")
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
+def test_the_page_alone_shows_every_figure_and_requests_nothing(awkward, tmp_path):
+    page = (awkward / "report.html").read_text("utf-8")
+    unguarded = re.sub('<meta http-equiv="Content-Security-Policy".*>', "", page)  # It would hide a request.
+    (tmp_path / "page.html").write_text(unguarded + INSPECT, "utf-8")
+    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
+    flags += ["--disable-background-networking", "--disable-component-update"]
+    flags += ["--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={tmp_path / 'profile'}"]
+    flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    command = ["chromium", *flags, "--dump-dom", (tmp_path / "page.html").as_uri()]
+    dom = subprocess.run(command, capture_output=True, encoding="utf-8", check=True, timeout=120).stdout
+    seen = json.loads(html.unescape(re.search("<title>(.*?)</title>", dom)[1]))
+    assert seen["requests"] == [] and seen["bold"] == 0
+    assert len(seen["widths"]) == len(figures(awkward)) and min(seen["widths"]) > 500
+
+
+def test_a_single_run_shows_the_rendered_signal_in_the_gap(simulated, drawn):
+    folder = simulated("predictor=hold duration=2s")
+    assert figures(folder) == {"predictors", "waveform", "error_by_age", "delays"}
+    true, held = drawn[1].axes[0].lines
+    shown = np.isfinite(held.get_ydata())
+    assert held.get_xdata()[shown][[0, -1]] == pytest.approx([-1, 99])
+    assert set(held.get_ydata()[shown]) == {true.get_ydata()[shown][0]}
+
+
+def test_an_ideal_link_has_nothing_to_compare(simulated, drawn):
+    folder = simulated("-m predictor=hold,linear scenario=ideal duration=1s")
+    assert figures(folder) == {"delays"}
+    assert "nothing to conceal" in (folder / "report.html").read_text("utf-8")
+
+
+def test_one_key_gives_curves_in_order_of_value(simulated, drawn):
+    folder = simulated("-m predictor=hold duration=2s scenario.link.outage.duration=100ms,5ms,20ms")
+    stored = pd.read_csv(folder / "metrics.csv").query("stream == 'human'")["psnr_db"].to_numpy()
+    assert drawn[0].axes[0].lines[0].get_ydata() == pytest.approx(stored[[1, 2, 0]])
+    assert [label.get_text() for label in drawn[0].axes[-1].get_xticklabels()] == ["5", "20", "100"]
+    assert drawn[0].get_supxlabel() == "Outage length (ms)"
+
+
+def test_two_keys_give_heat_maps_with_a_blank_for_an_invalid_job(simulated, drawn):
+    keys = "scenario.link.delay=3ms,5ms,9ms scenario.link.jitter=0,4ms"
+    folder = simulated(f"-m predictor=hold scenario=ideal duration=1s {keys}")
+    assert {"psnr_db_curves", "psnr_db_map", "accuracy_map", "deadline_miss_rate_map"} <= figures(folder)
+    cells = drawn[1].axes[0].collections[0].get_array()
+    assert cells.mask.tolist() == [[False, False, False], [True, False, False]]
+    assert pd.read_csv(folder / "tables/unfinished_jobs.csv")["status"].tolist() == ["invalid"]
+
+
+def test_three_keys_give_facets(simulated, drawn):
+    keys = "scenario.link.delay=3ms,5ms scenario.link.loss=0,1% scenario.deadline=1ms,2ms"
+    simulated(f"-m predictor=hold scenario=ideal duration=1s {keys}")
+    titles = [f"loss rate {loss}%\ndeadline {deadline} ms" for loss in (0, 1) for deadline in (1, 2)]
+    assert [axes.get_title() for axes in drawn[0].axes] == 2 * titles
+
+
+def test_closed_loop_opens_with_the_stability_map(simulated, drawn):
+    keys = "scenario.link.delay=1ms,100ms loop.wall_stiffness=3000,10000"
+    folder = simulated(f"-m mode=closed_loop predictor=hold scenario=ideal duration=3s {keys}")
+    assert drawn[0].axes[0].collections[0].get_array().tolist() == [[100, 0], [100, 0]]
+    assert "Injected energy (J)" in (folder / "tables/closed_loop.tex").read_text("utf-8")

@@ -1,0 +1,85 @@
+import numpy as np
+import pytest
+
+from tisim.report.keys import Key
+
+
+@pytest.mark.parametrize(
+    ("name", "typed", "label", "ticks"),
+    [
+        (
+            "scenario.link.outage.duration",
+            ["1s", "250us", "0", "20ms"],
+            "Outage length (ms)",
+            "0 0.25 20 1000",
+        ),
+        ("scenario.backward.loss", ["5%", "0.001", "0"], "Backward loss rate (%)", "0 0.1 5"),
+        ("scenario.link.loss", ["0.07", "0.01"], "Loss rate (%)", "1 7"),
+        ("scenario.link.rate", ["1Gbit/s", "500kbit/s"], "Rate (Mbit/s)", "0.5 1000"),
+        ("loop.wall_stiffness", ["1e3", "300"], "Wall stiffness (N/m)", "300 1000"),
+        ("predictor.update_interval", ["100", "40"], "Update interval (ticks)", "40 100"),
+        ("predictor.compute_time", ["measured", "1ms"], "Compute time", "measured 1ms"),
+        ("scenario", ["5", "1"], "Scenario", "5 1"),
+    ],
+)
+def test_keys_are_sorted_by_value_and_carry_their_unit(name, typed, label, ticks):
+    key = Key.of(name, typed)
+    assert (key.label, " ".join(key.ticks.values())) == (label, ticks)
+
+
+@pytest.mark.parametrize(
+    ("typed", "positions"),
+    [
+        (["0", "1", "4"], [0, 0.25, 1]),
+        (["1", "10", "1000"], [0, 1 / 3, 1]),
+        (["0", "1", "1000"], [0, 0.5, 1]),
+    ],
+    ids=["linear", "logarithmic", "even"],
+)
+def test_values_lie_on_the_scale_that_keeps_them_apart(typed, positions):
+    assert Key.of("predictor.order", typed).positions == pytest.approx(positions)
+
+
+@pytest.mark.parametrize(
+    ("link", "burst"),
+    [
+        ({"loss": "0.001%"}, 1),
+        ({"loss": "0.001%", "burst": 20}, 20),
+        ({"outage": {"duration": "50ms", "every": "1h"}}, 50),
+        ({"netem": "loss gemodel 0.001% 1%"}, 100),
+    ],
+)
+def test_the_bound_on_a_zero_rate_allows_for_the_scenarios_bursts(made_up, link, burst):
+    summary = made_up({"hold": {"deadline_miss_rate": [0.0] * 10}}, link=link)
+    assert summary.select("deadline_miss_rate")["high"].tolist() == pytest.approx(
+        [1e-5 * burst] * 2, rel=0.01
+    )
+
+
+def test_clips_that_share_a_seed_do_not_tighten_the_bound(made_up):
+    summary = made_up({"hold": {"deadline_miss_rate": 0.0, "trace": ["a", "b", "c"], "seed": 0}})
+    assert summary.select("deadline_miss_rate")["high"].iloc[0] == pytest.approx(1e-4, rel=0.01)
+
+
+def test_perceptible_misses_are_bounded_by_the_gaps_that_occurred(made_up):
+    summary = made_up({"hold": {"perceptible_miss_rate": [0.0], "burst_mean": 30}})
+    assert summary.select("perceptible_miss_rate")["high"].iloc[0] == pytest.approx(3e-3, rel=0.01)
+
+
+def test_intervals_stay_within_what_is_possible(made_up):
+    summary = made_up({"hold": {"accuracy": [90, 99.9], "deadline_miss_rate": [0.0, 0.9]}})
+    assert summary.select("accuracy")["high"].iloc[0] == 100
+    assert summary.select("deadline_miss_rate")[["low", "high"]].iloc[0].tolist() == [0, 1]
+
+
+def test_a_loop_counts_once_although_both_streams_report_it(made_up):
+    stable = made_up({"hold": {"stable": [True, False, True, True]}}).select("stable")
+    assert stable[["mean", "runs"]].to_numpy().tolist() == [[0.75, 4]]
+
+
+def test_trace_seeds_are_averaged_over_like_clips(made_up):
+    summary = made_up({"0": {"hold": [10]}, "1": {"hold": [12]}}, key="trace_seed")
+    assert not summary.keys
+    np.testing.assert_allclose(
+        summary.select("psnr_db")[["mean", "margin"]].iloc[0], [11, 12.7062], rtol=1e-5
+    )
