@@ -20,3 +20,10 @@ def test_a_constant_trace_has_no_limit(simulated, tmp_path):
     pd.DataFrame({"time_ms": np.arange(1000)} | columns).to_csv(tmp_path / "flat.csv", index=False)
     folder = simulated(f"trace={tmp_path}/flat.csv predictor=hold budget.search=delay", command="budget")
     assert "metric always empty, for every predictor" in (folder / "report.html").read_text("utf-8")
+
+
+def test_a_rate_too_small_for_the_run_is_pointed_out(simulated, capsys):
+    simulated(
+        "predictor=hold duration=1s seeds=2 plots=false budget.search=loss budget.target=1e-5", "budget"
+    )
+    assert "2,000 ticks are too few to confirm perceptible misses at most 0.001%" in capsys.readouterr().out

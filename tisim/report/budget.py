@@ -10,12 +10,13 @@ import pandas as pd
 from tisim.network.scenario import Scenario
 from tisim.predictors.load import PredictorSpec
 from tisim.report.labels import BLANK, METRICS, Metric, counted, listing, significant, with_unit
-from tisim.report.summary import NOT_CAUSAL, describe_traces
+from tisim.report.summary import MISS_RATES, NOT_CAUSAL, describe_traces
 from tisim.report.terminal import layout, show
 from tisim.runs.budget import Budget, find_budget
 from tisim.runs.budget_search import BEYOND, FOUND, NONE
 from tisim.runs.budget_settings import BudgetSettings, Goal
 from tisim.runs.spreadsheet import write_csv
+from tisim.statistics import zero_rate_bound
 from tisim.traces.trace import Trace
 
 TIMES = "\N{MULTIPLICATION SIGN}"
@@ -52,6 +53,7 @@ def run_budget(
         *(note for trace in traces for note in trace.notes),
         *scenario.notes,
     ]
+    notes += _unresolved(budget, len(seeds) * max(map(len, traces)))
     table = _cells(budget)
     _print(title, budget, table, list(dict.fromkeys(notes)))
     if not plots:
@@ -62,7 +64,7 @@ def run_budget(
 
     sentences = [_finding(budget, name) for name in budget.goals]
     document = Document(title, sentences, dict.fromkeys(notes))
-    add_figures(document, budget, LIMITS)
+    add_figures(document, budget, LIMITS, {name: _goal_text(goal) for name, goal in budget.goals.items()})
     document.section("Tables")
     searches = budget.limits["search"].map({name: _heading(budget, name) for name in budget.goals})
     document.table(
@@ -178,6 +180,13 @@ def _caveats(budget: Budget, settings: BudgetSettings) -> Iterator[str]:
         yield "A link with no randomness is the same for every seed, so its limit has no interval."
     if NOT_CAUSAL in set(budget.limits["predictor"]):
         yield f"{NOT_CAUSAL} may use later samples, so it is only a reference."
+
+
+def _unresolved(budget: Budget, ticks: int) -> Iterator[str]:
+    """A run that shows no miss says little about a rate below the bound on zero."""
+    for goal in budget.goals.values():
+        if goal.metric in MISS_RATES and goal.target < zero_rate_bound(ticks, 1):
+            yield f"{ticks:,} ticks are too few to confirm {_goal_text(goal)}; use more seeds or a longer trace."
 
 
 def _fixed(budget: Budget) -> pd.DataFrame:

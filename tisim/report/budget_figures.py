@@ -15,15 +15,18 @@ from tisim.runs.budget_settings import Goal
 _IMPAIRMENTS = {"outage": "outage length", "loss": "loss rate", "delay": "one-way delay"}
 
 
-def add_figures(document: Document, budget: Budget, shown: dict[str, Metric]) -> None:
-    """`shown` says how each search's limit is written."""
+def add_figures(
+    document: Document, budget: Budget, shown: dict[str, Metric], targets: dict[str, str]
+) -> None:
+    """`shown` says how each search's limit is written, and `targets` holds its target in words."""
     styles, count = predictor_styles(budget.limits["predictor"]), len(budget.goals)
     document.section("Limits")
     caption = "What each predictor tolerates, and that as a multiple of hold's. Whiskers are 95% intervals."
-    size = {"width": width_for(count), "height": 0.65 + 0.3 * len(styles)}
+    size = {"width": width_for(count), "height": 0.85 + 0.3 * len(styles)}
     with document.figure("budget", caption, 1, count, sharey=True, **size) as grid:
         for axes, name in zip(grid[0], budget.goals, strict=True):
             _bars(axes, budget.limits[budget.limits["search"] == name], shown[name], styles)
+            axes.set_title(targets[name], size=7.5)
     caption = "The mean at each value tried, on the side that did worse. The dashed line is the target."
     with document.figure("budget curves", caption, 1, count, width=size["width"]) as grid:
         for axes, (name, goal) in zip(grid[0], budget.goals.items(), strict=True):
@@ -66,5 +69,7 @@ def _curves(axes: Axes, probes: pd.DataFrame, goal: Goal, scale: float, styles: 
     tried = probes["value"] * scale
     axes.set(xlim=(tried.min() / 1.2, tried.max() * 1.2), ylabel=metric.label)
     axes.set_xscale("log")
-    if goal.target > 0 and spans_decades(probes["mean"][probes["mean"] > 0], metric):
+    if goal.metric == "stable":
+        axes.set_ylim(-5, 105)
+    elif goal.target > 0 and spans_decades(probes["mean"][probes["mean"] > 0], metric):
         axes.set_yscale("log", nonpositive="mask")

@@ -77,6 +77,7 @@ def _heat_map(axes: Axes, values: np.ndarray, metric: Metric, colours: ScalarMap
                 in_layout=False,
             )
     axes.set(xlim=(0, values.shape[1]), ylim=(0, len(values)), xticks=[], yticks=[])
+    axes.set_facecolor("#F2F2F2")
     axes.grid(False)
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)

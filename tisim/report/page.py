@@ -108,7 +108,7 @@ def _estimates(
     if name == "network" and not shared.duplicated(index[:-1]).any():
         shown = shared
     if name == "closed loop":
-        shown = shown.drop(columns="stream")
+        shown = shown.drop(columns="stream").rename(columns={"stable": "Stable"})
     document.table(
         name, caption, summary.estimates[summary.estimates["metric"].isin(metrics)], summary.headed(shown)
     )
