@@ -24,6 +24,10 @@ def perform(command: str, arguments: Sequence[str]) -> int:
     return resolve_name(functions.get(command, f"{__name__}:{command}"))(arguments) or 0
 
 
+def interrupted(out: Path) -> KeyboardInterrupt:
+    return KeyboardInterrupt(f"The same command with out={shlex.quote(str(out))} resumes it.")
+
+
 def report(arguments: Sequence[str]) -> None:
     if len(arguments) != 1:
         raise InputError("report takes one folder, the `out` of a run or a sweep: tisim report DIR")
@@ -52,4 +56,7 @@ def _thin(command: str, arguments: Sequence[str]) -> None:
 
     model, function = THIN[command]
     settings = parse_settings(resolve_name(model), command, arguments)
-    print(f"Written: {resolve_name(function)(settings)}")
+    try:
+        print(f"Written: {resolve_name(function)(settings)}")
+    except KeyboardInterrupt:
+        raise interrupted(settings.out) if settings.out.exists() else KeyboardInterrupt from None

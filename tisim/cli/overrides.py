@@ -21,25 +21,36 @@ from tisim.runs.grid import Choice, Grid, overridden
 Groups = Mapping[str, Callable[[], Iterable[str]]]
 """Per key, the names among which `glob(...)` chooses."""
 
-NAME_KEYS = {"trace", "scenario", "predictor", "experiment", "out", "data", "name", "weights", "replay"}
-"""The last parts of keys that name something, so that `out=007` or `trace=true` is no number or boolean."""
+NAME_KEYS = {"trace", "scenario", "predictor", "experiment", "name", "weights", "replay"}
+"""The last parts of keys that name something, so that `predictor=1e3` or `trace=true` is no number or boolean."""
 
 _ARGUMENT = re.compile(r"(?P<sign>\+{0,2}|~)(?P<key>\w+(?:\.\w+)*)(?:=(?P<text>.*))?", re.DOTALL)
+_QUOTED = re.compile(r"(['\"]).*\1", re.DOTALL)
 _STRUCTURED = re.compile(r"[\[{].*[\]}]|(choice|range|interval|glob|sort|shuffle|tag)\(.*", re.DOTALL)
 _RANGE_WITH_UNIT = re.compile(r"range\([\d.]+(?P<unit>[a-zA-Z/%]+)(, *[\d.]+(?P=unit)){2}\)")
 
 
-def parse_overrides(arguments: Iterable[str], groups: Groups | None = None) -> Grid:
-    """The values of each key, in order. A later argument replaces an earlier one, and `~key` unsets."""
+def parse_overrides(
+    arguments: Iterable[str], groups: Groups | None = None, is_text: Callable[[str], bool] = "out".__eq__
+) -> Grid:
+    """The values of each key, in order. A later argument replaces an earlier one, and `~key` unsets.
+
+    A key for which `is_text` holds takes all that follows the `=` as one text.
+    """
     grid: Grid = {}
     for argument in arguments:
         match = _ARGUMENT.fullmatch(argument)
         if not match or (match["text"] is None) != (match["sign"] == "~"):
             raise InputError(f"cannot read '{argument}': {_expected(argument)}")
-        key, text = match["key"], "null" if match["text"] is None else match["text"]
-        if not text.strip():
+        key, text = match["key"], match["text"]
+        if text is None or text == "null":
+            choices = [Choice("null", None)]
+        elif not text.strip():
             raise InputError(f"{key}: no value follows '='")
-        choices = [Choice(text, None)] if match["sign"] == "~" else _choices(key, text, groups or {})
+        elif is_text(key) and not _QUOTED.fullmatch(text):
+            choices = [_choice(text)]
+        else:
+            choices = _choices(key, text, groups or {})
         grid[key] = list({choice.text: choice for choice in choices}.values())
     return grid
 
@@ -110,7 +121,7 @@ def _choices(key: str, text: str, groups: Groups) -> list[Choice]:
 
 def _plain_choices(key: str, text: str, groups: Groups) -> list[Choice]:
     """Split at commas here, which keeps each value as typed and allows any character in it."""
-    if "," not in text or key == "out":
+    if "," not in text:
         return [_choice(text)]
     parts = [part.strip() for part in text.split(",")]
     if not all(parts):

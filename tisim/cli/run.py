@@ -1,11 +1,11 @@
 """`tisim run`: plan the jobs, launch those that are left, and say how they went."""
 
-import shlex
 import sys
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
+from tisim.cli.commands import interrupted
 from tisim.cli.compose import Request, compose_request
 from tisim.cli.launch import launch, launcher_name
 from tisim.cli.main import FAILED
@@ -37,8 +37,7 @@ def run(arguments: Sequence[str]) -> int:
         left = prepare(root, jobs, swept)
         if done := sum((root / job.folder / PROVENANCE).exists() for job in jobs):
             show([f"Resuming {root}: {done} of {len(jobs)} done."])
-        (_run_sweep if swept else _run_one)(request, root, left)
-        return _conclude(collect(root), plots)
+        return _conclude(_run_jobs(request, root, left), plots)
 
 
 def plan_request(request: Request) -> tuple[list[Job], Path | None, bool]:
@@ -53,41 +52,41 @@ def plan_request(request: Request) -> tuple[list[Job], Path | None, bool]:
     return jobs, Path(settings.out) if settings.out else None, settings.plots
 
 
-def _run_one(request: Request, root: Path, left: list[str]) -> None:
-    """A single run that meets bad input, or is interrupted, leaves nothing behind."""
-    try:
-        if launcher_name(request.hydra) == "basic":
-            run_job(root)
-        else:
-            _launch(request, root, left)
-        if (root / FAILURE).exists() and "traceback" not in (failure := read_json(root / FAILURE)):
-            raise InputError(failure["cause"])
-    except (InputError, KeyboardInterrupt):
-        if not (root / PROVENANCE).exists():
-            discard(root)
-        raise
-
-
-def _run_sweep(request: Request, root: Path, left: list[str]) -> None:
+def _run_jobs(request: Request, root: Path, left: list[str]) -> Results:
+    """Bad input that stops every job, or Ctrl-C in a single run, leaves nothing behind."""
     try:
         _launch(request, root, left)
     except KeyboardInterrupt:
-        collect(root)
-        raise KeyboardInterrupt(f"The same command with out={shlex.quote(str(root))} resumes it.") from None
+        results = collect(root)
+        if not results.swept and results.metrics.empty:
+            discard(root)
+            raise
+        raise interrupted(root) from None
+    results = collect(root)
+    possible = results.jobs[results.jobs["status"] != "invalid"]
+    if (possible["status"] == "failed").all() and not any(
+        "traceback" in read_json(root / folder / FAILURE) for folder in possible["folder"]
+    ):
+        discard(root)
+        raise InputError(possible["cause"].iloc[0])
+    return results
 
 
 def _launch(request: Request, root: Path, left: list[str]) -> None:
-    try:
-        if left:
+    launcher = launcher_name(request.hydra)
+    if left == ["."] and launcher == "basic":
+        run_job(root)
+    elif left:
+        try:
             with job_progress(root, left):
                 launch(request.hydra, root, left)
-    except Exception as error:
-        cause = textwrap.shorten(f"{type(error).__name__}: {error}", 300)
-        message = f"the {launcher_name(request.hydra)} launcher stopped: {cause}"
-        if not any(any(root.glob(sign)) for sign in (PROVENANCE, f"jobs/*/{PROVENANCE}", ".submitit/*")):
-            discard(root)
-            raise InputError(message) from None
-        _warn(message)  # such as a worker that ran out of memory; the finished jobs still count
+        except Exception as error:
+            message = f"the {launcher} launcher stopped: {type(error).__name__}: "
+            message += textwrap.shorten(str(error), 300)
+            if not any(root.glob(".submitit/*")) and collect(root).metrics.empty:
+                discard(root)
+                raise InputError(message) from None
+            _warn(message)  # such as a worker that ran out of memory; the finished jobs still count
 
 
 def _conclude(results: Results, plots: bool) -> int:

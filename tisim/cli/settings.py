@@ -11,16 +11,16 @@ from tisim.runs.grid import Choice, Grid, overridden
 from tisim.settings import Settings
 
 
-def parse_settings(model: type[Settings], command: str, arguments: Sequence[str]) -> Settings:
+def parse_settings(model: type[Settings], command: str, arguments: Sequence[str]) -> Any:
     """The settings of `command`. Without `out`, they name a new folder."""
-    grid = parse_overrides(arguments)
+    grid = parse_overrides(arguments, is_text=lambda key: _takes_only_text(_types_of(model, key)))
     if grid.get("out", [Choice("", None)])[0].value is None:
         grid["out"] = [Choice("", str(new_folder(command)))]
     return settings_from(model, grid)
 
 
 def settings_from(model: type[Settings], grid: Grid, prefix: str = "") -> Any:
-    """`a,b` is a list for a field that takes one, and a field that takes only text gets it as typed."""
+    """`a,b` is a list for a field that takes one."""
     fitted = {key: _fitted(choices, _types_of(model, key)) for key, choices in grid.items()}
     return model.parse(overridden({}, single_values(fitted, "it takes only one here")), prefix)
 
@@ -48,6 +48,10 @@ def _types_of(model: type[Settings] | None, key: str) -> list[Any]:
     return _types_of(inner_settings(annotation), rest) if rest else alternatives(annotation)
 
 
+def _takes_only_text(types: list[Any]) -> bool:
+    return bool(types) and all(kind in (str, Path) for kind in types)
+
+
 def _fitted(choices: list[Choice], types: list[Any]) -> list[Choice]:
     first = choices[0]
     takes_list = [get_origin(kind) in (list, tuple) for kind in types]
@@ -55,6 +59,4 @@ def _fitted(choices: list[Choice], types: list[Any]) -> list[Choice]:
         return choices
     if any(takes_list) and (len(choices) > 1 or all(takes_list)):
         return [Choice("", [choice.value for choice in choices])]
-    if types and set(types) <= {str, Path} and not isinstance(first.value, str):
-        return [choice._replace(value=choice.text) for choice in choices]
     return choices

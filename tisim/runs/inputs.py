@@ -10,8 +10,9 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from tisim.network.scenario import Scenario, parse_scenario
+from tisim.network.scenario import InvalidCombination, Scenario, parse_scenario
 from tisim.predictors.load import load_predictor
+from tisim.predictors.local import LocalPredictor
 from tisim.traces.load import load_traces
 from tisim.traces.trace import Trace
 
@@ -60,9 +61,12 @@ def link_digests(measured: Mapping[str, str]) -> Digests:
     return {f"measured link {path}": digest for path, digest in measured.items()}
 
 
-def predictor_digests(config: Mapping[str, Any], device: str) -> Digests:
+def predictor_digests(config: Mapping[str, Any], mode: str, device: str) -> Digests:
     """Load the predictor, which checks its options, and hash its weights and any code of the user's."""
-    digests = {"weights": load_predictor(config, device=device).digest}
+    predictor = load_predictor(config, device=device)
+    if isinstance(predictor, LocalPredictor) and mode == "replay":
+        raise InvalidCombination(str(predictor.refusal()))
+    digests = {"weights": predictor.digest}
     if not config["_target_"].startswith("tisim."):
         digests["code"] = _source_digest(resolve_name(config["_target_"]))
     return {f"{part} of {config['name']}": digest for part, digest in digests.items() if digest}

@@ -72,7 +72,7 @@ def _results(job: dict[str, Any], traces: list[Trace]) -> Iterator[Result]:
     scenario = inputs.job_scenario(config)
     inputs.allow_local_imports()
     found = inputs.trace_digests(traces) | inputs.link_digests(scenario.digests)
-    found |= inputs.predictor_digests(config["predictor"], config["device"])
+    found |= inputs.predictor_digests(config["predictor"], config["mode"], config["device"])
     if changed := sorted(found.items() ^ job["inputs"].items()):
         raise InputError(f"the {changed[0][0]} has changed since the run began")
     options = inputs.simulate_options(config)

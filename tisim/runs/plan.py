@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from tisim.errors import InputError
 from tisim.network.layers import section, without
-from tisim.network.scenario import InvalidCombination, Scenario, load_scenario
+from tisim.network.scenario import InvalidCombination, load_scenario
 from tisim.network.sources import read_scenario
 from tisim.runs import inputs
 from tisim.runs.grid import Choice, overridden, unique_labels
@@ -104,7 +104,7 @@ class _Planner:
         names = {"trace": settings.trace, "scenario": name, "predictor": str(predictor["name"])}
         job = Job({key: names.get(key, choices[key].text) for key in self._swept}, config)
         try:
-            job.inputs |= self._once(_checked_predictor, predictor)
+            job.inputs |= self._once(_checked_predictor, predictor, settings.mode)
             keys, digests = self._once(_resolved_scenario, settings.scenario, scenario_overrides(values))
             config["scenario"] = {"name": name} | keys
             job.inputs |= digests
@@ -117,7 +117,7 @@ class _Planner:
     def _plain_keys(self, settings: RunSettings, values: dict[str, Any]) -> dict[str, Any]:
         """`read` and `loop` go to the jobs that they bear on."""
         config = settings.model_dump(mode="json", exclude={"plots", "out"})
-        config |= {key: overridden({}, values).get(key) or {} for key in ("read", "loop", "perception")}
+        config |= {key: overridden({}, values).get(key) or {} for key in ("read", "loop")}
         if _is_generated(settings.trace) and not all(map(_is_generated, self._used["trace"])):
             config["read"] = {}
         if config["loop"] and "closed_loop" not in self._used["mode"]:
@@ -157,13 +157,13 @@ def _scenario_labels(sources: list[str]) -> dict[str, str]:
 
 
 def _resolved_scenario(source: str, overrides: list[str]) -> tuple[dict[str, Any], Digests]:
-    scenario: Scenario = load_scenario(source, overrides)
+    scenario = load_scenario(source, overrides)
     return scenario.resolved(), inputs.link_digests(scenario.digests)
 
 
-def _checked_predictor(config: dict[str, Any]) -> Digests:
+def _checked_predictor(config: dict[str, Any], mode: str) -> Digests:
     try:
-        return inputs.predictor_digests(config, "cpu")
+        return inputs.predictor_digests(config, mode, "cpu")
     except InputError:
         raise
     except Exception:  # a fault in the user's class: its job meets it again, and records the traceback

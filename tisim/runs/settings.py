@@ -30,7 +30,7 @@ class RunSettings(Settings):
     mode: Literal["replay", "closed_loop"]
     """Whether what is rendered acts back on the operator and the robot."""
     loop: LoopSettings | None = None
-    perception: Perception | None = None
+    perception: Perception = Field(default_factory=Perception)
     seed: Seed
     """The first network seed."""
     seeds: Annotated[StrictInt, Field(ge=1, le=MAX_SEEDS)]

@@ -1,8 +1,10 @@
 """CSV files in which text stays text: a spreadsheet runs none of it, and it reads back as it was."""
 
+import csv
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -19,14 +21,20 @@ def _guard(cell: object) -> object:
 def write_csv(table: pd.DataFrame, path: Path) -> None:
     """Write `table` atomically, without its index. Text such as `=1+1` gets a leading apostrophe."""
     guarded = table.copy(deep=False)
+    quoting: Any = csv.QUOTE_MINIMAL
     for name, column in table.items():
         if not pd.api.types.is_numeric_dtype(column):
             guarded[name] = column.astype(object).map(_guard)
+            if any("\r" in str(cell) for cell in column.unique()):  # which minimal quoting overlooks
+                quoting = csv.QUOTE_NONNUMERIC
     with atomic(path) as scratch:
-        guarded.rename(columns=_guard).to_csv(scratch, index=False, compression=None)
+        guarded.rename(columns=_guard).to_csv(scratch, index=False, quoting=quoting, compression=None)
 
 
 def read_csv(path: Path, text_columns: Iterable[str]) -> pd.DataFrame:
     """Undo `write_csv`. The columns named are text even where they hold "NA" or "001"."""
-    converters = dict.fromkeys(text_columns, lambda cell: cell.removeprefix("'"))
-    return pd.read_csv(path, converters=converters, float_precision="round_trip")
+    texts = dict.fromkeys(text_columns, str)
+    table = pd.read_csv(path, dtype=texts, keep_default_na=False, na_values=[""])
+    for name in texts.keys() & set(table.columns):
+        table[name] = table[name].fillna("").str.removeprefix("'")
+    return table

@@ -1,0 +1,75 @@
+import subprocess
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from tisim.cli.main import COMMANDS
+from tisim.traces import zenodo
+
+BUDGET = (
+    "budget predictor=hold,linear duration=2s seeds=2 budget.search=outage budget.resolution=50% plots=false"
+)
+
+
+def test_help_loads_no_library():
+    script = "import sys; from tisim.cli.main import execute; execute(['--help']); print(*sys.modules)"
+    words = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+    assert set(COMMANDS) <= words
+    assert not words & {"numpy", "pandas", "hydra", "pydantic", "rich", "torch", "seaborn"}
+
+
+def test_version(tisim):
+    assert tisim("--version").out == f"tisim {version('tisim')}\n"
+
+
+def test_an_unknown_command_is_named(tisim):
+    outcome = tisim("sweep seeds=2")
+    assert outcome.code == 2 and "'sweep' is not a command" in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        ("run", ["duration=30s", "The length of a generated trace", "loop.passivity=false", "outage.every"]),
+        ("budget", ["budget.outage.target", "seeds=5"]),
+        ("report", ["DIR"]),
+        ("fetch", ["zenodo/<task>"]),
+        ("train", ["data", "out"]),
+        ("evaluate", ["out"]),
+        ("decompose", ["trace"]),
+    ],
+)
+def test_each_command_lists_its_keys(tisim, command, expected):
+    text = tisim(f"{command} --help").out
+    assert [part for part in expected if part not in text] == []
+
+
+def test_report_writes_the_page_of_a_stored_run(tisim, run):
+    run()
+    assert not Path("out/report.html").exists()
+    assert tisim("report out").code == 0 and "PSNR" in Path("out/report.html").read_text()
+    assert "holds no results" in tisim("report .").err
+
+
+def test_budget_takes_a_list_of_predictors_and_keeps_its_folder(tisim):
+    assert tisim(f"{BUDGET} out=out").code == 0
+    assert list(pd.read_csv("out/budget.csv")["predictor"]) == ["hold", "linear"]
+    assert "budget.target was" in tisim(f"{BUDGET} budget.target=30 out=out").err
+    assert "budget.csv" in tisim("run predictor=hold out=out").err
+
+
+@pytest.mark.parametrize(
+    "line", ["budget.metrc=x", "budget.metric=psnr budget.target=3", "seed=1,9", "samples=true"]
+)
+def test_a_refused_budget_leaves_nothing(tisim, line):
+    outcome = tisim(f"{BUDGET} {line}")
+    assert outcome.code == 2 and line.partition("=")[0].rpartition(".")[2] in outcome.err
+    assert not list(Path().iterdir())
+
+
+def test_fetch_lists_the_tasks_ready_to_paste(tisim, monkeypatch):
+    monkeypatch.setattr(zenodo, "fetch", lambda: ["Dry/Tapping", "Dry/Tap and hold"])
+    assert tisim("fetch").out.endswith("  trace=zenodo/Dry/Tapping\n  'trace=zenodo/Dry/Tap and hold'\n")
