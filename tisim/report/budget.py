@@ -49,7 +49,7 @@ def run_budget(
     loop = ", closed loop" if options.get("mode") == "closed_loop" else ""
     title = f"Link budget for {described}, scenario {scenario.name}{loop}, {counted(len(seeds), 'seed')}"
     notes = [
-        *_caveats(budget, settings),
+        *_caveats(budget, settings, len(seeds)),
         *(note for trace in traces for note in trace.notes),
         *scenario.notes,
     ]
@@ -163,7 +163,7 @@ def _finding(budget: Budget, name: str) -> str:
     return f"{opening} {listing(parts)}."
 
 
-def _caveats(budget: Budget, settings: BudgetSettings) -> Iterator[str]:
+def _caveats(budget: Budget, settings: BudgetSettings, seeds: int) -> Iterator[str]:
     sides = "both sides" if settings.stream == "both" else f"the {settings.stream} stream"
     yield f"A limit is the last value tried before the first failure, with the target applied to {sides}."
     yield "Each search removes the scenario's outages, sets one impairment, and keeps the other keys."
@@ -174,9 +174,10 @@ def _caveats(budget: Budget, settings: BudgetSettings) -> Iterator[str]:
         yield f"Delays are one-way, in both directions, against a deadline of {axis.fixed['deadline']}."
         if any(key.endswith(".replay") for key in axis.fixed):
             yield "The delay found comes on top of the measured one."
-    if (budget.probes["runs"] <= 1).all():
-        yield "One run per value gives no intervals; seeds=5 does, on a random link."
-    elif (budget.probes.groupby("search")["runs"].max() == 1).any():
+    single = budget.probes.groupby("search")["runs"].max() == 1
+    if single.all() and seeds == 1:
+        yield "One seed gives no intervals. On a random link, seeds=5 does."
+    elif single.any():
         yield "A link with no randomness is the same for every seed, so its limit has no interval."
     if NOT_CAUSAL in set(budget.limits["predictor"]):
         yield f"{NOT_CAUSAL} may use later samples, so it is only a reference."
@@ -186,7 +187,7 @@ def _unresolved(budget: Budget, ticks: int) -> Iterator[str]:
     """A run that shows no miss says little about a rate below the bound on zero."""
     for goal in budget.goals.values():
         if goal.metric in MISS_RATES and goal.target < zero_rate_bound(ticks, 1):
-            yield f"{ticks:,} ticks are too few to confirm {_goal_text(goal)}; use more seeds or a longer trace."
+            yield f"{ticks:,} ticks are too few to confirm {_goal_text(goal)}; add seeds or trace length."
 
 
 def _fixed(budget: Budget) -> pd.DataFrame:

@@ -13,7 +13,7 @@ from tisim.report.heat_maps import add_heat_maps
 from tisim.report.keys import Key
 from tisim.report.labels import LOOP, METRICS, SIDES
 from tisim.report.panels import Facets
-from tisim.report.style import legend, predictor_styles, stacked
+from tisim.report.style import legend, predictor_styles
 from tisim.report.summary import Summary
 
 
@@ -92,7 +92,7 @@ class Comparisons:
         ) as grid:
             for axes, side, title, part in facets.place(grid):
                 self._panel(axes, name, part)
-                axes.set_title(stacked(title), size=7.5)
+                panels.set_title(axes, title)
                 if axes in grid[:, 0]:
                     axes.set_ylabel(f"{side}\n{metric.label}".strip())
             self._finish(grid, [name])
@@ -114,7 +114,7 @@ class Comparisons:
         for stream in self.summary.streams(name):
             parts = self.summary.conditions(self.summary.select(name, stream), self.keys[2:])
             for title, part in parts.items():
-                label = f"{_side(stream)}\n{stacked(title)}".strip()
+                label = "\n".join([_side(stream), *title.split(", ")]).strip()
                 groups[label] = {each: part[part["predictor"] == each] for each in predictors}
         if len(predictors) == 1:
             groups = {"": {label: group[predictors[0]] for label, group in groups.items()}}

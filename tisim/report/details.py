@@ -11,8 +11,8 @@ from tisim.metrics.errors import OLDEST_AGE
 from tisim.report.document import Document
 from tisim.report.keys import Key
 from tisim.report.labels import METRICS, SIDES, counted
-from tisim.report.panels import width_for
-from tisim.report.style import legend, predictor_styles, stacked
+from tisim.report.panels import set_title, width_for
+from tisim.report.style import legend, predictor_styles
 from tisim.report.summary import Summary
 from tisim.statistics import REPLICATES
 from tisim.traces.trace import STREAMS
@@ -49,7 +49,7 @@ def add_ages(document: Document, summary: Summary) -> None:
             for name, rows in part.groupby("predictor", observed=True):
                 sums = rows.groupby("age")[["square", "ticks"]].sum()
                 _age_curve(axes, 100 * np.sqrt(sums["square"] / sums["ticks"]), styles[str(name)])
-            axes.set_title(f"{SIDES[stream]}\n{stacked(title)}".strip(), size=8)
+            set_title(axes, f"{SIDES[stream]}\n{title}")
             axes.xaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)
         for axes in grid[:, 0]:
             axes.set(ylabel="RMS error (% of range)", ylim=(0, None))

@@ -12,8 +12,8 @@ from matplotlib.colors import LogNorm, Normalize
 from tisim.report.document import Document
 from tisim.report.keys import Key
 from tisim.report.labels import METRICS, Metric, significant
-from tisim.report.panels import Facets, label_x, panel_inches, spans_decades, width_for
-from tisim.report.style import shorten, stacked
+from tisim.report.panels import Facets, label_x, panel_inches, set_title, spans_decades, width_for
+from tisim.report.style import shorten
 
 MAX_LABELLED_CELLS = 64
 
@@ -33,7 +33,7 @@ def add_heat_maps(document: Document, name: str, facets: Facets, x: Key, y: Key)
                 index=y.values, columns=x.values
             )
             _heat_map(axes, means.to_numpy(float) * metric.scale, metric, colours)
-            axes.set_title(stacked(title))
+            set_title(axes, title)
             if axes in grid[:, 0]:
                 step = -(-len(y.values) // 10) if y.numbers else 1
                 ticks = [shorten(tick, 20) for tick in y.ticks.values()]

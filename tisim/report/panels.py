@@ -1,5 +1,6 @@
 """Panels drawn from estimates, as dots or curves, and their places in a figure."""
 
+import textwrap
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
@@ -51,6 +52,13 @@ def panel_inches(axes: Axes) -> float:
     figure = axes.get_figure(root=True)
     assert figure
     return (figure.get_figwidth() - 0.9) / axes.get_gridspec().ncols  # type: ignore[union-attr]
+
+
+def set_title(axes: Axes, text: str) -> None:
+    """A line per key of a condition, folded to the panel's width."""
+    width = int(14 * panel_inches(axes))
+    lines = text.replace(", ", "\n").splitlines()
+    axes.set_title("\n".join(textwrap.fill(shorten(line, 2 * width), width) for line in lines), size=7.5)
 
 
 def _scaled(table: pd.DataFrame, metric: Metric) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

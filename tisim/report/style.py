@@ -102,11 +102,6 @@ def legend(figure: Figure, styles: dict[str, dict[str, Any]], width: int = 36) -
     )
 
 
-def stacked(condition: str) -> str:
-    """A condition's title with a line per key."""
-    return "\n".join(shorten(part, 28) for part in condition.replace(", ", "\n").split("\n"))
-
-
 def shorten(text: str, width: int = 36) -> str:
     """Cut a name that would crowd out the plot, keeping its end, where paths differ."""
     return text if len(text) <= width else "…" + text[1 - width :]
