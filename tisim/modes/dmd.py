@@ -19,8 +19,7 @@ NOISE_MARGIN = 1.7
 """White noise's strongest of N bins has about 2 ln N times its power; a mode must beat that by this factor."""
 
 
-class DmdSettings(Settings):
-    rate: float = Field(1000.0, gt=0)
+class DmdOptions(Settings):
     bandwidth: float = Field(4.0, gt=0)
     """Hz from its centre at which a mode takes half of the signal. 3 to 5 suits a second of motion."""
     max_modes: int = Field(10, ge=1, le=1000)
@@ -57,18 +56,20 @@ class Decomposition:
 
 
 @lru_cache(maxsize=64)
-def _settings(**options: Any) -> DmdSettings:
-    settings = DmdSettings.parse(options)
+def _settings(**options: Any) -> DmdOptions:
+    settings = DmdOptions.parse(options)
     if settings.tau2 and settings.solver != "admm":
         raise InputError("tau2: only solver='admm' updates mu")
     return settings
 
 
 def decompose(x: ArrayLike, rate: float = 1000.0, **options: Any) -> Decomposition:
-    """Split a signal (samples,) into modes, whose number is found. `options` are those of `DmdSettings`."""
-    settings, signal = _settings(rate=rate, **options), np.asarray(x, np.float64)
+    """Split a signal (samples,) into modes, whose number is found. `options` are those of `DmdOptions`."""
+    settings, signal = _settings(**options), np.asarray(x, np.float64)
     if signal.ndim != 1 or not len(signal):
         raise InputError(f"x: must be one signal of shape (samples,), not {signal.shape}")
+    if not 0 < rate < np.inf:
+        raise InputError(f"rate: must be a positive number of samples a second, not {rate}")
     centred = signal - signal[0]
     scale = np.abs(centred).max()
     if not np.isfinite(scale):
@@ -77,7 +78,7 @@ def decompose(x: ArrayLike, rate: float = 1000.0, **options: Any) -> Decompositi
         return Decomposition(np.empty((0, len(signal))), np.empty(0), signal.copy())
     spectrum = dct(centred / scale, norm="ortho", overwrite_x=True)
     spectrum[0] = 0
-    search = _search(spectrum, scale, settings)
+    search = _search(spectrum, scale, rate, settings)
     if settings.solver == "admm":
         solver = Admm(search, settings.rho, settings.tau1, settings.tau2)
         centres, spectra = solver.find_modes(spectrum, settings.max_modes)
@@ -92,7 +93,7 @@ def decompose(x: ArrayLike, rate: float = 1000.0, **options: Any) -> Decompositi
     return Decomposition(modes, centres[order] * (rate / (2 * np.pi)), signal - modes.sum(axis=0))
 
 
-def _search(spectrum: np.ndarray, scale: float, settings: DmdSettings) -> Search:
+def _search(spectrum: np.ndarray, scale: float, rate: float, settings: DmdOptions) -> Search:
     bins = len(spectrum)
     if settings.noise is None:
         noise = np.partition(np.square(spectrum), (bins - 1) // 2)[(bins - 1) // 2] / MEDIAN_NORMAL_SQUARE
@@ -100,7 +101,7 @@ def _search(spectrum: np.ndarray, scale: float, settings: DmdSettings) -> Search
         noise = settings.noise / scale / scale
     return Search(
         step=np.pi / bins,
-        bandwidth=2 * np.pi * settings.bandwidth / settings.rate,
+        bandwidth=2 * np.pi * settings.bandwidth / rate,
         residual_energy=float(max(settings.residual_share, 1e-24) * (spectrum @ spectrum)),
         noise_peak=float(NOISE_MARGIN * 2 * np.log(bins) * noise),
         epsilon1=settings.epsilon1,

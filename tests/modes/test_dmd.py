@@ -1,0 +1,94 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from tisim import InputError, decompose
+from tisim.modes.closed_form import compactness
+
+T = np.arange(1000) / 1000
+TONES = np.stack([np.cos(2 * np.pi * f * T) / a for f, a in ((2, 1), (24, 4), (288, 16))])
+TIGHT = {"tolerance": 1e-10, "max_iterations": 20_000}
+
+
+@pytest.mark.parametrize("solver", ["closed_form", "admm"])
+@pytest.mark.parametrize("offset", [0, 5, -1e6])
+def test_three_tones_are_found(offset, solver):
+    parts = decompose(TONES.sum(axis=0) + offset, rate=1000, solver=solver)
+    assert parts.frequencies == pytest.approx([2, 24, 288], abs=0.5)
+    assert np.abs(parts.modes - TONES)[:, 200:800].max() < 0.01
+    assert parts.residual.mean() == pytest.approx(offset, abs=1e-6)
+    assert parts.bounded
+
+
+def test_frequencies_follow_the_rate():
+    assert decompose(TONES.sum(axis=0), rate=500).frequencies == pytest.approx([1, 12, 144], abs=0.25)
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+def test_units_do_not_matter(scale):
+    assert decompose(scale * TONES.sum(axis=0)).frequencies == pytest.approx([2, 24, 288], abs=0.5)
+
+
+@given(arrays(float, st.integers(1, 300), elements=st.floats(-1e6, 1e6)))
+def test_modes_and_residual_give_back_any_input(x):
+    parts = decompose(x)
+    assert parts.modes.shape == (len(parts.frequencies), len(x))
+    np.testing.assert_allclose(parts.modes.sum(axis=0) + parts.residual, x, atol=1e-8)
+
+
+@pytest.mark.parametrize("mu", [0, 0.001])
+@pytest.mark.parametrize("seed", range(3))
+def test_the_solvers_agree(seed, mu):
+    x = np.random.default_rng(seed).normal(size=511).cumsum() + 10 * TONES[1, :511]
+    closed = decompose(x, mu=mu, max_modes=4, **TIGHT)
+    literal = decompose(x, mu=mu, max_modes=4, solver="admm", **TIGHT)
+    np.testing.assert_allclose(closed.modes, literal.modes, atol=1e-6)
+    np.testing.assert_allclose(closed.frequencies, literal.frequencies, atol=1e-6)
+
+
+def test_raising_mu_makes_the_first_mode_take_more():
+    x = (TONES * [[1], [4], [16]]).sum(axis=0)
+    left = [decompose(x, solver="admm", tau2=tau2, max_modes=1).residual.var() for tau2 in (0, 1)]
+    assert left[0] == pytest.approx(1, abs=0.05)
+    assert left[1] < 0.8
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_noise_is_not_taken_for_modes(seed):
+    noise = np.random.default_rng(seed).normal(0, 0.1, 1000)
+    assert len(decompose(noise).modes) == 0
+    assert decompose(TONES[:2].sum(axis=0) + noise).frequencies == pytest.approx([2, 24], abs=0.5)
+
+
+def test_a_constant_has_no_modes():
+    parts = decompose(np.full(101, 0.3))
+    assert parts.modes.shape == (0, 101)
+    assert (parts.residual == 0.3).all()
+
+
+def test_a_slow_mode_does_not_pass_the_nyquist_band():
+    slow = decompose(np.cos(np.pi * (T + 0.0005)) + 0.5 * (-1) ** np.arange(1000)).modes[0]
+    assert np.abs(np.diff(slow, 2)).max() < 1e-4
+
+
+def test_compactness_is_the_squared_sine():
+    for offset in np.linspace(-np.pi / 2, np.pi / 2, 41):
+        assert compactness(offset) == pytest.approx(2 / np.pi * np.sin(offset) ** 2, abs=1e-10)
+
+
+@pytest.mark.parametrize(
+    ("x", "options", "cause"),
+    [
+        ([0, 1, np.nan], {}, "sample 2"),
+        ([], {}, "shape"),
+        ([[1, 2]], {}, "shape"),
+        ([1, 2], {"rate": 0}, "rate"),
+        ([1, 2], {"bandwith": 3}, "did you mean 'bandwidth'"),
+        ([1, 2], {"tau2": 1}, "admm"),
+    ],
+)
+def test_bad_input_is_refused(x, options, cause):
+    with pytest.raises(InputError, match=cause):
+        decompose(x, **options)

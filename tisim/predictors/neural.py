@@ -1,0 +1,90 @@
+"""`baseline`, `dmd`, `dmd_smv` and `mixture`: a trained network over fitted extrapolators."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from tisim.devices import choose_device
+from tisim.errors import InputError
+from tisim.jit import exact
+from tisim.predictors.base import StagedPredictor, StreamInfo, UpdateOptions, by_channel, by_sample
+from tisim.predictors.card import Backbone, Method, read_card, shipped_folder
+from tisim.predictors.features import Fit, describe, fit_window
+from tisim.predictors.grid import KNOTS
+from tisim.predictors.runtime import Runner, load_runner
+
+GPU_BATCH = 2048
+
+
+class NeuralOptions(UpdateOptions):
+    method: Method | None = None
+    network: Backbone | None = None
+    extrapolate: bool | None = None
+    weights: str | None = None
+    """A trained folder, whose card must agree with those of the keys above that are set."""
+
+
+class Neural(StagedPredictor):
+    Options = NeuralOptions
+    batch = 32
+    run: Runner
+
+    def __init__(self, options: NeuralOptions) -> None:
+        self.folder = Path(options.weights).expanduser() if options.weights else _shipped(options)
+        self.card = read_card(self.folder)
+        for key in ("method", "network", "extrapolate"):
+            wanted, trained = getattr(options, key), getattr(self.card.architecture, key)
+            if wanted is not None and wanted != trained:
+                raise InputError(
+                    f"predictor.{key}: is {wanted}, but {self.folder} was trained with {trained}"
+                )
+        self.update_interval = options.update_interval
+        self.compute_time, self.digest = self.card.compute_time_ns, self.card.weights_sha256
+        self._slots = np.array(self.card.architecture.slots, np.int64)
+
+    def open(self, info: StreamInfo) -> Self:
+        state, device = super().open(info), choose_device(info.device)
+        state.run = load_runner(self.folder, self.card.architecture, device, self.card.weights_sha256)
+        if device == "cuda":
+            state.batch = GPU_BATCH
+        return state
+
+    def fit(self, window: np.ndarray) -> Fit:
+        return fit_window(by_channel(window), self._slots)
+
+    def predict(self, windows: np.ndarray, fits: Sequence[Fit]) -> np.ndarray:
+        channels = by_channel(windows)
+        inputs, scale = describe(channels, fits)
+        future = np.empty((*channels.shape[:-1], self.horizon))
+        _restore(self.run(inputs), scale, channels, future)
+        return by_sample(future)
+
+
+def _shipped(options: NeuralOptions) -> Path:
+    folder = shipped_folder(
+        options.method or "dmd_smv", options.network or "transformer", options.extrapolate is not False
+    )
+    if not folder.is_dir():
+        keys = f"predictor={options.method} network={options.network} extrapolate=false"
+        raise InputError(
+            f"predictor.extrapolate: only the transformer ships in plain form; make it by: tisim train {keys}"
+        )
+    return folder
+
+
+@exact
+def _restore(change: np.ndarray, scale: np.ndarray, windows: np.ndarray, future: np.ndarray) -> None:
+    """Fill `future` (batch, axes, 3, steps), in the trace's units, from the `change` at the knots."""
+    for row in range(len(change)):
+        b, axis = divmod(row, windows.shape[1])
+        for q in range(3):
+            newest, ahead = windows[b, axis, q, -1], future[b, axis, q]
+            step, value = 0, newest
+            for k in range(len(KNOTS)):
+                slope = (newest + scale[row, q] * change[row, q, k] - value) / (KNOTS[k] - step)
+                while step < KNOTS[k]:
+                    value += slope
+                    ahead[step] = value
+                    step += 1
