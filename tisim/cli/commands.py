@@ -1,9 +1,11 @@
 """One function per command. Each imports what it needs, so that none pays for the others."""
 
+import gc
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
 from pkgutil import resolve_name
+from typing import Any
 
 from tisim.errors import InputError
 
@@ -20,8 +22,18 @@ def perform(command: str, arguments: Sequence[str]) -> int:
     if command in THIN:
         _thin(command, arguments)
         return 0
-    functions = {"run": "tisim.cli.run:run", "budget": "tisim.cli.budget:budget"}
-    return resolve_name(functions.get(command, f"{__name__}:{command}"))(arguments) or 0
+    module = f"tisim.cli.{command}" if command in ("run", "budget") else __name__
+    return _imported(f"{module}:{command}")(arguments) or 0
+
+
+def _imported(name: str) -> Any:
+    """What imports create lives to the end, so the garbage collector need never look at it."""
+    gc.disable()
+    try:
+        return resolve_name(name)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def interrupted(out: Path) -> KeyboardInterrupt:

@@ -40,7 +40,6 @@ FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 def main() -> int:
     """The entry point: `execute`, with what concerns the whole process."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    gc.set_threshold(200_000)  # most objects here come from imports and live to the end
     try:
         return execute(sys.argv[1:])
     finally:

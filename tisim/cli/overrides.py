@@ -22,7 +22,7 @@ Groups = Mapping[str, Callable[[], Iterable[str]]]
 """Per key, the names among which `glob(...)` chooses."""
 
 NAME_KEYS = {"trace", "scenario", "predictor", "experiment", "name", "weights", "replay"}
-"""The last parts of keys that name something, so that `predictor=1e3` or `trace=true` is no number or boolean."""
+"""The last parts of keys that name something, so that `predictor=1e3` is no number."""
 
 _ARGUMENT = re.compile(r"(?P<sign>\+{0,2}|~)(?P<key>\w+(?:\.\w+)*)(?:=(?P<text>.*))?", re.DOTALL)
 _QUOTED = re.compile(r"(['\"]).*\1", re.DOTALL)

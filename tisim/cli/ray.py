@@ -1,10 +1,12 @@
 """A Ray that starts locally probes cloud metadata addresses, so it only ever starts cut off from them."""
 
 import os
+import signal
 import socket
 import subprocess
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 
 from omegaconf import DictConfig, OmegaConf
 
@@ -17,6 +19,8 @@ ISOLATED = (
     "sh",
 )
 """Runs the command that follows in a new network namespace, where only loopback is up."""
+
+GRACE_S = 5
 
 
 def prepare_ray(hydra: DictConfig) -> bool:
@@ -58,7 +62,9 @@ def run_isolated(arguments: Sequence[str]) -> int:
         try:
             return child.wait()
         except KeyboardInterrupt:
-            child.terminate()
+            with suppress(subprocess.TimeoutExpired):  # Ctrl-C in a terminal has reached the child too
+                return child.wait(GRACE_S)
+            child.send_signal(signal.SIGINT)
             return child.wait()
 
 

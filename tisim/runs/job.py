@@ -25,6 +25,9 @@ from tisim.traces.trace import Trace
 
 PACKAGES = ("tisim", "numpy", "numba", "scipy", "pandas", "simpy", "torch", "onnxruntime", "hydra-core")
 
+Part = tuple[dict[str, Any], pd.DataFrame]
+"""A table of one simulation, and the labels of all its rows."""
+
 
 def run_job(folder: Path) -> None:
     """Run the job that `folder` describes. It ends with a provenance file there, or a failure file."""
@@ -49,21 +52,21 @@ def record_failure(error: BaseException, folder: Path) -> None:
 
 def _run(job: dict[str, Any], folder: Path) -> None:
     config = job["config"]
-    tables: dict[str, list[pd.DataFrame]] = defaultdict(list)
+    tables: dict[str, list[Part]] = defaultdict(list)
     per_trace: dict[str, dict[str, Any]] = {}
     traces = inputs.job_traces(config, job["inputs"])
     with _samples_file(folder / SAMPLES, traces) as write_samples:
         for result in _results(job, traces):
-            labels = result.metrics.iloc[0][["trace", "scenario", "predictor", "seed"]].to_dict()
+            labels = {key: result.metrics.at[0, key] for key in ("trace", "scenario", "predictor", "seed")}
             labels |= {key: value for key, value in job["values"].items() if key not in labels}
             for name, table in {"metrics": result.metrics, **result.details}.items():
                 if name != "waveform" or not per_trace:
-                    tables[name].append(_labelled(table, labels))
+                    tables[name].append((labels, table))
             per_trace.setdefault(result.trace.name, result.provenance)
             if config["samples"]:
                 write_samples(result)
     for name, parts in tables.items():
-        write_csv(pd.concat([part for part in parts if len(part)] or parts[:1]), folder / f"{name}.csv")
+        write_csv(_stacked(parts), folder / f"{name}.csv")
     write_json(_provenance(job, per_trace), folder / PROVENANCE)
 
 
@@ -83,8 +86,11 @@ def _results(job: dict[str, Any], traces: list[Trace]) -> Iterator[Result]:
                 advance(1)
 
 
-def _labelled(table: pd.DataFrame, labels: dict[str, Any]) -> pd.DataFrame:
-    return pd.DataFrame(labels | {name: column.to_numpy() for name, column in table.items()})
+def _stacked(parts: list[Part]) -> pd.DataFrame:
+    labels, tables = zip(*[part for part in parts if len(part[1])] or parts[:1], strict=True)
+    left = pd.DataFrame(labels)
+    left = left.loc[left.index.repeat([len(table) for table in tables])].reset_index(drop=True)
+    return left.join(pd.concat(tables, ignore_index=True).drop(columns=left.columns, errors="ignore"))
 
 
 @contextmanager

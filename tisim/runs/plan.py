@@ -41,7 +41,7 @@ class Job:
 
 def run_settings(values: dict[str, Any]) -> RunSettings:
     """Validate the dotted keys other than those below `scenario` and `predictor`."""
-    names = {key: values[key] for key in ("scenario", "predictor") if key in values}
+    names: dict[str, Any] = {key: values[key] for key in ("scenario", "predictor") if key in values}
     return RunSettings.parse(overridden(names, without(values, names)))
 
 

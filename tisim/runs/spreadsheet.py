@@ -23,10 +23,11 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
     guarded = table.copy(deep=False)
     quoting: Any = csv.QUOTE_MINIMAL
     for name, column in table.items():
-        if not pd.api.types.is_numeric_dtype(column):
+        texts = [] if pd.api.types.is_numeric_dtype(column) else column.unique()
+        if any(_guard(text) is not text for text in texts):
             guarded[name] = column.astype(object).map(_guard)
-            if any("\r" in str(cell) for cell in column.unique()):  # which minimal quoting overlooks
-                quoting = csv.QUOTE_NONNUMERIC
+        if any("\r" in str(text) for text in texts):  # which minimal quoting overlooks
+            quoting = csv.QUOTE_NONNUMERIC
     with atomic(path) as scratch:
         guarded.rename(columns=_guard).to_csv(scratch, index=False, quoting=quoting, compression=None)
 
