@@ -8,7 +8,7 @@ import numpy as np
 
 from tisim.engine import Direction, Source
 from tisim.errors import InputError
-from tisim.plant.passivity import PassivityControl
+from tisim.plant.passivity import Arrivals, PassivityControl
 from tisim.plant.recorded import recorded_plant
 from tisim.plant.settings import LoopSettings
 from tisim.plant.stepper import Plant
@@ -43,8 +43,7 @@ class ClosedLoop(Source):
         self.trace = replace(given, signals=signals, absent=frozenset(), recipe=None)
         """What both sides really do. It fills as the plant advances."""
         self.rendered = np.empty_like(self.plant.signals)
-        reserve_j = self.settings.energy_reserve
-        self._control = PassivityControl(self.plant, reserve_j) if self.settings.passivity else None
+        self._control: PassivityControl | None = None
 
     def receiver(self, stream: Stream, predictor: Predictor, due: np.ndarray) -> Receiver:
         """The receiver of `stream`, whose rendering will act on the plant."""
@@ -62,6 +61,10 @@ class ClosedLoop(Source):
         missed = np.flatnonzero(np.maximum(forward.arrival, backward.arrival) > forward.due)
         self._on_time_until = np.append(missed, len(ticks))[missed.searchsorted(ticks - self.lag)] + self.lag
         """Per step, the first step from it on that acts on a missed tick, or on one of unknown fate."""
+        if self.settings.passivity:
+            forecast = forward.source if forward.predictor.horizon else np.zeros_like(forward.source)
+            arrivals = Arrivals((forward.anchor, backward.anchor), forecast)
+            self._control = PassivityControl(self.plant, self.settings.energy_reserve, arrivals)
 
     def reach(self, start: int) -> int:
         """At least `lag` ticks on; further while no rendering waits for a sample that is yet to be taken."""
@@ -75,12 +78,7 @@ class ClosedLoop(Source):
             return
         # A packet that is on time is rendered unchanged, so a run of them needs no receiver in between.
         rendered = plant.signals if stop <= self._on_time_until[plant.tick] else self.rendered
-        if self._control:
-            self._control.advance(
-                stop, rendered, self.lag, tuple(receiver.anchor for receiver in self._receivers)
-            )
-        else:
-            plant.advance(stop, rendered, self.lag)
+        (self._control or plant).advance(stop, rendered, self.lag)
 
     def applied(self) -> np.ndarray:
         """What acted on the plant during each step, shaped like its signals."""

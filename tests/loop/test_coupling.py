@@ -58,21 +58,20 @@ def test_the_block_size_changes_nothing(run, link, predictor):
 
 @pytest.mark.parametrize("predictor", ["hold", "linear", "ar", "interpolate", "model_mediated", "dmd_smv"])
 def test_garbage_in_samples_that_have_not_arrived_changes_nothing(run, monkeypatch, predictor):
-    def attempt():
-        return run(f"{ROUGH} deadline=3ms", predictor, seconds=0.5, block=1, passivity=True)
+    def rendered_amid(garbage):
+        def render(receiver, taken):
+            for tick in range(receiver.done, receiver.renderable(taken)):
+                hidden = receiver.arrival > receiver.due[tick]
+                hidden[0] = False
+                truth = receiver._payloads[hidden]
+                receiver._payloads[hidden] = garbage
+                receiver._render_until(tick + 1)
+                receiver._payloads[hidden] = truth
 
-    def render_amid_garbage(receiver, taken):
-        for tick in range(receiver.done, receiver.renderable(taken)):
-            hidden = receiver.arrival > receiver.due[tick]
-            hidden[0] = False
-            truth = receiver._payloads[hidden]
-            receiver._payloads[hidden] = 1e9
-            render_until(receiver, tick + 1)
-            receiver._payloads[hidden] = truth
+        monkeypatch.setattr(Receiver, "render", render)
+        return rendered(run(f"{ROUGH} deadline=3ms", predictor, seconds=0.5, block=1, passivity=True))
 
-    clean, render_until = attempt(), Receiver._render_until
-    monkeypatch.setattr(Receiver, "render", render_amid_garbage)
-    np.testing.assert_allclose(rendered(attempt()), rendered(clean), atol=1e-3)
+    np.testing.assert_array_equal(rendered_amid(1e9), rendered_amid(-7))
 
 
 @pytest.mark.parametrize("predictor", ["linear", "model_mediated"])

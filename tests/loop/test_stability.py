@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tisim.metrics.loop import injected_energy, travel_ratio
-from tisim.plant.passivity import PassivityControl
+from tisim.plant.passivity import Arrivals, PassivityControl
 from tisim.plant.settings import PlantSettings
 from tisim.plant.stability import delay_margin_s
 from tisim.traces.generate import task_plant
@@ -81,11 +81,17 @@ def test_passivity_control_holds_with_any_predictor_under_loss(run, predictor):
 
 @pytest.mark.parametrize("task", ["tap_and_hold", "tapping", "dragging"])
 def test_the_guarded_link_is_passive_at_every_instant(task):
+    arrivals = Arrivals((np.arange(6000, dtype=np.int32),) * 2, np.zeros(6000, np.int8))
     for lag in (1, 2, 5, 10, 20, 50, 100, 150, 200):
         plant = task_plant(task, 6000, lag, PlantSettings(wall_stiffness=20_000))
-        control = PassivityControl(plant, reserve_j=0.02)
-        control.advance(6000, plant.signals, lag, (np.arange(6000, dtype=np.int32),) * 2)
+        control = PassivityControl(plant, 0.02, arrivals)
+        control.advance(6000, plant.signals, lag)
         assert injected_energy(plant.signals, control.applied).cumsum().max() < 1e-5
+
+
+@pytest.mark.parametrize("predictor", ["linear", "dmd_smv"])
+def test_passivity_control_keeps_a_jittery_forecast_from_shaking_the_tool(run, predictor):
+    assert run("link.delay=100ms", predictor, seconds=4, passivity=True).metrics["stable"].all()
 
 
 def test_a_coarse_encoder_does_not_leak_energy_past_passivity_control(run):

@@ -6,7 +6,7 @@ in a tank, and pays from that tank for what goes out. The tanks even out over th
 the total that its sender has given so far, so loss only delays energy and a forecast never creates any.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,13 +24,24 @@ FADE = 0.25
 """In reserves. Below this level the displayed force fades out."""
 MAX_DAMPING_PER_KG = 200.0
 """Per second: an empty tank's damper, for each kilogram of the device."""
+FORECAST_DRAG_PER_KG = 6.0
+"""Per second: the drag charged for following a forecast, for each kilogram of the follower."""
+
+
+class Arrivals(NamedTuple):
+    """What the receivers know, by tick. They fill these arrays as the run goes on."""
+
+    anchors: tuple[np.ndarray, ...]
+    """Per stream, the newest earlier sample that has arrived."""
+    forecast: np.ndarray
+    """int8, nonzero where the follower's target is a forecast."""
 
 
 class PassivityControl:
     """Steps a plant, changing what was rendered where the link cannot pay for it."""
 
-    def __init__(self, plant: Plant, reserve_j: float) -> None:
-        self.plant, self.reserve_j = plant, reserve_j
+    def __init__(self, plant: Plant, reserve_j: float, arrivals: Arrivals) -> None:
+        self.plant, self.reserve_j, self.arrivals = plant, reserve_j, arrivals
         self.applied = np.zeros_like(plant.signals)
         """What acted on the plant during each step, per stream."""
         self.applied[HUMAN, 0, POS] = plant.path[0]
@@ -39,28 +50,19 @@ class PassivityControl:
         self._given_j = np.zeros(plant.signals.shape[:2])
         """The packets' energy channel."""
 
-    def advance(self, stop: int, rendered: np.ndarray, lag: int, anchors: tuple[np.ndarray, ...]) -> None:
-        """As `Plant.advance`. `anchors` has each stream's newest earlier sample to have arrived, by tick."""
-        plant = self.plant
-        control = self.reserve_j, self._tanks_j, self._given_j, self.applied
-        _advance(plant.tick, stop, lag, plant.physics, rendered, anchors, *control)
+    def advance(self, stop: int, rendered: np.ndarray, lag: int) -> None:
+        """As `Plant.advance`."""
+        plant, control = self.plant, (self.reserve_j, self._tanks_j, self._given_j, self.applied)
+        _advance(plant.tick, stop, lag, plant.physics, rendered, tuple(self.arrivals), control)
         plant.tick = stop
 
 
 @exact
 def _advance(
-    start: int,
-    stop: int,
-    lag: int,
-    physics: Physics,
-    rendered: np.ndarray,
-    anchors: tuple[np.ndarray, ...],
-    reserve: float,
-    tanks: np.ndarray,
-    given: np.ndarray,
-    applied: np.ndarray,
+    start: int, stop: int, lag: int, physics: Physics, rendered: np.ndarray, arrivals: tuple, control: tuple
 ) -> None:
     constants, state, path, signals = physics
+    (anchors, forecast), (reserve, tanks, given, applied) = arrivals, control
     p = constants[0]
     for n in range(start, stop):
         sense(p, state, signals, n)
@@ -71,7 +73,8 @@ def _advance(
             if end == HUMAN:
                 level = _guard_device(p, level, reserve, signals, applied, n, received[ROBOT, m, FORCE])
             else:
-                level = _guard_follower(p, level, signals, applied, n, received[HUMAN, m, POS])
+                drag = FORECAST_DRAG_PER_KG * p.follower_mass if n >= lag and forecast[m] else 0.0
+                level = _guard_follower(p, level, drag, signals, applied, n, received[HUMAN, m, POS])
             spare = level - KEPT * reserve if end == HUMAN else level
             gift = max(spare, 0.0) * p.dt / (SHARING_TIME_S + p.dt)
             given[end, n] = given[end, max(n - 1, 0)] + gift
@@ -106,19 +109,23 @@ def _guard_device(
 
 @exact
 def _guard_follower(
-    p: Any, level: float, signals: np.ndarray, applied: np.ndarray, n: int, target: np.ndarray
+    p: Any, level: float, drag: float, signals: np.ndarray, applied: np.ndarray, n: int, target: np.ndarray
 ) -> float:
     """Move the command as far toward `target` as the tank can pay for, and return the tank's level.
 
+    Moving in free space does no work, so without `drag` a jittery forecast would shake the tool for nothing.
     The commanded velocity follows from the command, or a forecast of it would drive the servo unobserved.
     """
     last = max(n - 1, 0)
     for axis in range(len(target)):
-        command, resistance = applied[HUMAN, last, POS, axis], -signals[ROBOT, n, FORCE, axis]
-        step = target[axis] - command
-        if resistance * step > max(level, 0.0):
-            step = max(level, 0.0) / resistance
-        level -= resistance * step
-        applied[HUMAN, n, POS, axis] = command + step
-        applied[HUMAN, n, VEL, axis] = smooth(applied[HUMAN, last, VEL, axis], step / p.dt, p.velocity_weight)
+        command, budget = applied[HUMAN, last, POS, axis], max(level, 0.0)
+        direction, distance = np.sign(target[axis] - command), abs(target[axis] - command)
+        resistance, toll = -direction * signals[ROBOT, n, FORCE, axis], drag / p.dt
+        if distance * (resistance + toll * distance) > budget:
+            root = np.sqrt(resistance**2 + 4 * toll * budget)
+            distance = (root - resistance) / (2 * toll) if toll else budget / resistance
+        level -= distance * (resistance + toll * distance)
+        applied[HUMAN, n, POS, axis] = command + direction * distance
+        velocity = direction * distance / p.dt
+        applied[HUMAN, n, VEL, axis] = smooth(applied[HUMAN, last, VEL, axis], velocity, p.velocity_weight)
     return level

@@ -40,7 +40,7 @@ class Receiver:
         self.lookahead = lag - 1 if predictor.uses_later_samples else 0
         self.arrival = np.full(ticks, NEVER)
         self.anchor = np.zeros(ticks, np.int32)
-        self.source = np.empty(ticks, np.int8)
+        self.source = np.full(ticks, PACKET, np.int8)
         self.rendered = np.empty(payloads.shape) if rendered is None else rendered
         self.accepted = self.done = 0
         self._payloads, self._flat = payloads.reshape(ticks, -1), self.rendered.reshape(ticks, -1)
