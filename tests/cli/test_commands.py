@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from tisim.cli.commands import THIN
 from tisim.cli.main import COMMANDS
 from tisim.traces import zenodo
 
@@ -73,3 +74,18 @@ def test_a_refused_budget_leaves_nothing(tisim, line):
 def test_fetch_lists_the_tasks_ready_to_paste(tisim, monkeypatch):
     monkeypatch.setattr(zenodo, "fetch", lambda: ["Dry/Tapping", "Dry/Tap and hold"])
     assert tisim("fetch").out.endswith("  trace=zenodo/Dry/Tapping\n  'trace=zenodo/Dry/Tap and hold'\n")
+
+
+@pytest.mark.parametrize(
+    ("line", "key", "value"),
+    [
+        ("train split=0.8,0.1,0.1", "split", (0.8, 0.1, 0.1)),
+        ("evaluate networks=lstm", "networks", ("lstm",)),
+        ("decompose start=2ms", "start", 2_000_000),
+    ],
+)
+def test_a_command_hands_its_settings_over_and_says_where_it_wrote(tisim, monkeypatch, line, key, value):
+    given, command = [], line.split()[0]
+    monkeypatch.setattr(THIN[command][1].replace(":", "."), lambda it: given.append(it) or it.out)
+    assert f"outputs/{command}-" in tisim(line).out
+    assert getattr(given[0], key) == value

@@ -25,7 +25,6 @@ def values(argument, groups=None):
         ("a=range(0ms,2ms,0.5ms)", ["0ms", "0.5ms", "1ms", "1.5ms"]),
         ("a=[{start:1s,duration:5ms}]", [[{"start": "1s", "duration": "5ms"}]]),
         ("a='x,y',z", ["x,y", "z"]),
-        ("a=x,x,y", ["x", "y"]),
         ("a=delay 5ms 1ms loss 1%,delay 9ms", ["delay 5ms 1ms loss 1%", "delay 9ms"]),
         ("a=250µs,1ms", ["250µs", "1ms"]),
         ("trace=run (1).csv,é=2.csv", ["run (1).csv", "é=2.csv"]),

@@ -1,10 +1,13 @@
+import shutil
 import signal
+import sys
 from pathlib import Path
 
 import pytest
 
 from tisim.cli.compose import compose_request, experiment_names
 from tisim.cli.run import plan_request
+from tisim.predictors.load import SHIPPED
 from tisim.runs.store import read_results
 
 GATED = "-m predictor=hold,mine.Gated,linear out=out"
@@ -15,7 +18,7 @@ def statuses(folder="out"):
 
 
 def test_a_sweep_has_a_column_per_key_and_the_rows_of_single_runs(run):
-    rows = run("scenario.link.loss=0,5% -m predictor=hold,linear seeds=2")
+    rows = run("scenario.link.loss=0,5% -m predictor=hold,linear,hold seeds=2")
     assert read_results("out").swept == ["scenario.link.loss", "predictor"] and len(rows) == 16
     chosen = rows[(rows["scenario.link.loss"] == "5%") & (rows["predictor"] == "linear")]
     alone = run("scenario.link.loss=5% predictor=linear seeds=2", "alone")
@@ -152,3 +155,17 @@ def test_an_experiment_file_is_a_command_line_that_can_be_overridden(run):
 def test_every_preset_plans_a_sweep_of_valid_jobs(name):
     jobs, _, _ = plan_request(compose_request("run", [f"experiment={name}", "duration=1s"]))
     assert len(jobs) >= 20 and not any(job.error for job in jobs)
+
+
+def test_other_weights_in_the_same_folder_are_refused(run, tisim):
+    shutil.copytree(SHIPPED / "baseline_transformer", "trained")
+    assert set(run("predictor=trained")["predictor"]) == {"trained"}
+    shutil.copytree(SHIPPED / "dmd_transformer", "trained", dirs_exist_ok=True)
+    assert "weight file of trained has changed" in tisim("run predictor=trained duration=1s out=out").err
+
+
+def test_an_edited_class_is_refused(run, tisim, mine):
+    run("predictor=mine.Scaled")
+    Path("mine.py").write_text(Path("mine.py").read_text().replace("gain=1.0", "gain=0.25"))
+    del sys.modules["mine"]
+    assert "code of Scaled has changed" in tisim("run predictor=mine.Scaled duration=1s out=out").err

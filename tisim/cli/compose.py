@@ -62,6 +62,7 @@ def compose_request(command: str, arguments: Sequence[str]) -> Request:
     stored = [f"{key}={_as_typed(value)}" for key, value in (flatten(composed) | params).items()]
     defaults = parse_overrides(stored, GROUPS)
     grid = {key: choices for key, choices in defaults.items() if key not in typed} | typed
+    grid = {key: list({choice.text: choice for choice in choices}.values()) for key, choices in grid.items()}
     multirun = bool(flags or experiment["experiment"]) or config.hydra.mode == RunMode.MULTIRUN
     return Request(grid, frozenset(typed), multirun, config.hydra)
 

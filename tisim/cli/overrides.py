@@ -51,7 +51,7 @@ def parse_overrides(
             choices = [_choice(text)]
         else:
             choices = _choices(key, text, groups or {})
-        grid[key] = list({choice.text: choice for choice in choices}.values())
+        grid[key] = choices
     return grid
 
 

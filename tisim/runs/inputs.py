@@ -66,7 +66,7 @@ def predictor_digests(config: Mapping[str, Any], mode: str, device: str) -> Dige
     predictor = load_predictor(config, device=device)
     if isinstance(predictor, LocalPredictor) and mode == "replay":
         raise InvalidCombination(str(predictor.refusal()))
-    digests = {"weights": predictor.digest}
+    digests = {"weight file": predictor.digest}
     if not config["_target_"].startswith("tisim."):
         digests["code"] = _source_digest(resolve_name(config["_target_"]))
     return {f"{part} of {config['name']}": digest for part, digest in digests.items() if digest}

@@ -1,5 +1,6 @@
 """Running one planned job, and storing its results or the cause of its failure."""
 
+import gc
 import platform
 import traceback
 from collections import defaultdict
@@ -24,6 +25,9 @@ from tisim.simulation import simulate
 from tisim.traces.trace import Trace
 
 PACKAGES = ("tisim", "numpy", "numba", "scipy", "pandas", "simpy", "torch", "onnxruntime", "hydra-core")
+
+LONG_TRACE = 200_000
+"""Ticks from which it pays to free each simulation at once: SimPy's processes hold it in a cycle."""
 
 Part = tuple[dict[str, Any], pd.DataFrame]
 """A table of one simulation, and the labels of all its rows."""
@@ -65,6 +69,7 @@ def _run(job: dict[str, Any], folder: Path) -> None:
             per_trace.setdefault(result.trace.name, result.provenance)
             if config["samples"]:
                 write_samples(result)
+            del result  # before the next one is made
     for name, parts in tables.items():
         write_csv(_stacked(parts), folder / f"{name}.csv")
     write_json(_provenance(job, per_trace), folder / PROVENANCE)
@@ -84,6 +89,8 @@ def _results(job: dict[str, Any], traces: list[Trace]) -> Iterator[Result]:
             for seed in range(config["seed"], config["seed"] + config["seeds"]):
                 yield simulate(trace, scenario, config["predictor"], seed, **options)
                 advance(1)
+                if len(trace) > LONG_TRACE:
+                    gc.collect()
 
 
 def _stacked(parts: list[Part]) -> pd.DataFrame:
