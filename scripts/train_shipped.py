@@ -13,8 +13,8 @@ from tisim.training.run import train
 from tisim.training.settings import TrainSettings
 
 CREDIT = (
-    "Bilateral teleoperation experiments by Linda Feenstra and Christopher Ohara, TU Eindhoven (MIT licence), "
-    "github.com/Ohara124c41/Haptics-Bilateral_Teleoperation-1DOF_Experiments"
+    "Bilateral teleoperation experiments by Linda Feenstra and Christopher Ohara, TU Eindhoven "
+    "(MIT licence), github.com/Ohara124c41/Haptics-Bilateral_Teleoperation-1DOF_Experiments"
 )
 SPLIT = (0.875, 0.125, 0)
 """The nine test clips are kept in another folder, which makes 70/10/20 over all 46."""

@@ -11,7 +11,8 @@ if TYPE_CHECKING:
     from tisim.predictors.load import load_predictor
     from tisim.shapley import shapley_values
     from tisim.simulation import simulate
-    from tisim.traces.load import load_trace
+    from tisim.traces.load import load_trace, load_traces
+    from tisim.traces.save import save_trace
     from tisim.traces.trace import Trace
 
 __all__ = [
@@ -22,6 +23,8 @@ __all__ = [
     "load_predictor",
     "load_scenario",
     "load_trace",
+    "load_traces",
+    "save_trace",
     "shapley_values",
     "simulate",
 ]
@@ -34,6 +37,8 @@ _HOMES = {
     "load_predictor": "predictors.load",
     "load_scenario": "network.scenario",
     "load_trace": "traces.load",
+    "load_traces": "traces.load",
+    "save_trace": "traces.save",
     "shapley_values": "shapley",
     "simulate": "simulation",
 }

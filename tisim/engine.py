@@ -82,7 +82,7 @@ def _link(
 ) -> Process:
     """Carries each block, and has the receiver render all that it then can."""
     reported = 0
-    while True:
+    while reported < len(sent):
         ticks = yield outbox.get()
         if direction.receiver.accepted < ticks.stop:
             direction.transmit(ticks, sent)

@@ -107,6 +107,6 @@ def _marginal_gains(value: Game, order: list[int], truncation: float) -> np.ndar
 
 
 def _relative_change(now: np.ndarray, before: np.ndarray) -> float:
-    """Eq. 35. A null player would divide by zero, so no divisor is under a thousandth of the largest value."""
+    """Eq. 35. A null player would divide by zero, so each divisor is at least 0.001 of the largest."""
     largest = np.abs(now).max(initial=0.0)
     return float(np.mean(np.abs(now - before) / np.maximum(np.abs(now), 1e-3 * largest))) if largest else 0.0

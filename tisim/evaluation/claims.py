@@ -63,7 +63,7 @@ def quality_claims(scores: pd.DataFrame, group: str) -> Iterator[Claim]:
             "Most accurate network, over all W",
             "the Transformer",
             text,
-            lead > 2 * mean.runs("accuracy").std(),
+            bool(lead > 2 * mean.runs("accuracy").std()),
         )
     gain = mean("accuracy", window=SLIDE, interval=40) - mean("accuracy", window=SLIDE)
     yield (
@@ -79,9 +79,9 @@ def cost_claims(costs: pd.DataFrame, group: str) -> Iterator[Claim]:
     for window, quoted in ((1, 0.056), (100, 2)):
         ours = call_ms(own, window)["dmd_smv"]
         yield f"Time of DMD+SMV at W={window}", f"{quoted} ms, on a GPU", f"{ours:.2f} ms", ours <= quoted
-    ratios = speed_ups(costs).set_index("group").loc[group]
+    ratios = speed_ups(costs).set_index("group")
     for other, least, most in (("dmd", 2.08, 3.45), ("baseline", 374, 820)):
-        ours = ratios[f"against {other}, with update"]
+        ours = float(ratios[f"against {other}, with update"][group])
         yield (
             f"Speed-up of DMD+SMV over {other}",
             f"{least} to {most} times",

@@ -12,7 +12,7 @@ from tisim.devices import choose_device
 from tisim.evaluation.entrants import train_settings
 from tisim.evaluation.settings import EvaluateSettings
 from tisim.modes.dmd import decompose
-from tisim.predictors.features import BANDWIDTH_HZ, MAX_MODES, RESIDUAL_SHARE
+from tisim.predictors.fitting import BANDWIDTH_HZ, MAX_MODES, RESIDUAL_SHARE
 from tisim.predictors.grid import KNOTS, MODE_AGES, SLOT_EDGES_HZ, SLOTS
 from tisim.progress import progress
 from tisim.traces.trace import Trace

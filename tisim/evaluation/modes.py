@@ -11,8 +11,8 @@ from tisim.clock import SECOND
 from tisim.errors import InputError
 from tisim.evaluation.folder import check_free
 from tisim.evaluation.settings import DecomposeSettings
+from tisim.models.forecaster import load_forecaster
 from tisim.modes.dmd import Decomposition, decompose
-from tisim.networks.forecaster import load_forecaster
 from tisim.predictors.grid import SLOT_NAMES, SLOTS
 from tisim.predictors.load import load_predictor
 from tisim.predictors.neural import Neural
@@ -115,8 +115,8 @@ def _draw_values(document: Document, trace: Trace, settings: DecomposeSettings, 
     values = slot_values(load_forecaster(valuer.folder, valuer.card.architecture), examples)
     caption = (
         f"What each slot of modes adds to the PSNR of {valuer.name}'s 100-sample forecasts, over all of the "
-        f"{settings.stream} stream: exact values, which sum to {values.sum():+.2f} dB. The predictor finds these "
-        "modes itself, in each window. Bands are named for 1 kHz, and scale with the rate."
+        f"{settings.stream} stream: exact values, which sum to {values.sum():+.2f} dB. "
+        "The predictor finds these modes in each window. Bands are named for 1 kHz, and scale with the rate."
     )
     with document.figure("shapley", caption) as axes:
         sns.barplot(x=SLOT_NAMES, y=values, color="#009E73", ax=axes[0, 0])

@@ -148,10 +148,11 @@ def _notes(
         f"Figure and table numbers follow {PAPER}. Its figures appear only in the column marked as quoted.",
         f"Training runs: {', '.join(f'{group} {count}' for group, count in runs.items())}. "
         "± is the standard deviation over runs.",
-        f"The networks were trained on {len(training['data']['clips']['training'])} clips and on the generated tasks "
-        f"{', '.join(training['data']['generated_tasks'])}. They are scored on {'; '.join(described)}.",
-        "The paper's data differ: it scores on a Novint Falcon in a virtual scene, after training on ten data "
-        "sets, and averages ten runs on GPUs. It does not define accuracy. Here errors are divided by each "
+        f"The networks were trained on {len(training['data']['clips']['training'])} clips and on the "
+        f"generated tasks {', '.join(training['data']['generated_tasks'])}. "
+        f"They are scored on {'; '.join(described)}.",
+        "The paper's data differ: it scores on a Novint Falcon in a virtual scene, after training on ten "
+        "data sets, and averages ten runs on GPUs. It does not define accuracy. Errors here are over each "
         f"channel's own range, and times are those of this machine's {device}. A figure that is reached here "
         "may be reached by hold as well.",
         *(f"Recordings: {credit}" for credit in credits),

@@ -29,7 +29,7 @@ class EvaluateSettings(Settings):
     credit: str | None = None
     """Whose recordings they are, for the page."""
     retrain: bool | None = None
-    """Whether to train every network in place of the shipped ones. By default, if `data` or `preset` is set."""
+    """Whether to train every network anew. By default, if `data` or `preset` is set."""
     preset: Preset | None = None
     runs: int | None = Field(None, ge=1, le=100)
     networks: tuple[Backbone, ...] = Field(("transformer", "resnet", "lstm"), min_length=1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -55,7 +56,7 @@ def clips_of(traces: Sequence[Trace], periods: int) -> list[Clip]:
 
 
 def mean_errors(predictor: Predictor, clip: Clip, interval: int) -> np.ndarray:
-    """Absolute and squared error in shares of range, (2, offsets, steps, varying channels), over the periods."""
+    """Mean absolute and squared error in shares of range, (2, offsets, steps, varying channels)."""
     signal, ranges = clip.signal, clip.ranges
     flat, arrival = signal.reshape(len(signal), -1), np.zeros(len(signal), np.int64)
     windows = empty_windows(len(OFFSETS), predictor.window, signal.shape[2])
@@ -72,11 +73,11 @@ def mean_errors(predictor: Predictor, clip: Clip, interval: int) -> np.ndarray:
     return total / len(clip.starts)
 
 
-def _scores(errors: np.ndarray) -> dict[str, float]:
+def _scores(errors: np.ndarray) -> dict[str, Any]:
     return {"accuracy": float(accuracy(errors[0].mean())), "psnr_db": float(psnr_db(errors[1].mean()))}
 
 
-def _rows(errors: np.ndarray, channels: Sequence[str]) -> Iterator[dict[str, object]]:
+def _rows(errors: np.ndarray, channels: Sequence[str]) -> Iterator[dict[str, Any]]:
     for window in WINDOWS:
         calls = errors[:, :: max(1, window // SLIDE), :window]
         yield {"view": "window", "window": window} | _scores(calls)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tisim.jit import exact
 from tisim.receiver.history import PACKET
@@ -32,9 +33,9 @@ def psnr_db(mean_square: np.ndarray) -> np.ndarray:
     return -10 * np.log10(np.maximum(mean_square, 10 ** (-PSNR_CAP_DB / 10)))
 
 
-def ratio(total: np.ndarray | float, count: np.ndarray | float) -> np.ndarray:
+def ratio(total: ArrayLike, count: ArrayLike) -> np.ndarray:
     """`total / count`, and NaN where the count is 0."""
-    return total / np.where(count, count, np.nan)
+    return np.asarray(total) / np.where(count, count, np.nan)
 
 
 @dataclass(frozen=True)

@@ -69,7 +69,7 @@ def add_overlap(overlap: np.ndarray, centre: float, search: Search) -> None:
 
 @vectorised
 def _fill_gain(gain: np.ndarray, overlap: np.ndarray, origin: float, search: Search) -> None:
-    """The limit of Eqs. 22, 28 and 29: the share of each bin that the mode takes. Bin 0 is `origin` off centre."""
+    """The limit of Eqs. 22, 28 and 29: the mode's share of each bin. Bin 0 is `origin` off centre."""
     step, bandwidth, epsilon, mu = search.step, search.bandwidth, search.epsilon2, search.mu
     for k in range(len(gain)):
         offset = origin + np.int32(k) * step
@@ -101,7 +101,7 @@ def _settle(rest: np.ndarray, overlap: np.ndarray, gain: np.ndarray, centre: flo
 
 @vectorised
 def find_modes(spectrum: np.ndarray, search: Search, centres: np.ndarray, gains: np.ndarray) -> int:
-    """Fill `centres` (modes,) and `gains` (modes, bins), each mode's filter of `spectrum`. Returns their number."""
+    """Fill `centres` (modes,) and `gains` (modes, bins), the filters of `spectrum`. Gives their number."""
     bins = len(spectrum)
     rest, left, overlap = spectrum.copy(), np.ones(bins), np.zeros(bins)
     for mode in range(len(centres)):

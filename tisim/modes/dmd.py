@@ -16,7 +16,7 @@ from tisim.settings import Settings
 
 MEDIAN_NORMAL_SQUARE = 0.4549
 NOISE_MARGIN = 1.7
-"""White noise's strongest of N bins has about 2 ln N times its power; a mode must beat that by this factor."""
+"""White noise's strongest of N bins has about 2 ln N times its power; a mode needs this many times that."""
 
 
 class DmdOptions(Settings):

@@ -18,17 +18,18 @@ def mean(x: np.ndarray) -> float:
 
 
 @vectorised
-def burg(x: np.ndarray, order: int) -> tuple[np.ndarray, float]:
-    """Weights (order,), oldest sample first, that predict `x` less its mean; and the error's variance.
+def burg(x: np.ndarray, weights: np.ndarray) -> float:
+    """Fill `weights` (order,), oldest sample first, to predict `x` less its mean. Gives the error's variance.
 
     The lattice runs in single precision, which it tolerates well, on the signal scaled to unit power.
     """
-    count, centre, variance = len(x), mean(x), 0.0
+    order, count, centre, variance = len(weights), len(x), mean(x), 0.0
     for i in range(count):
         variance += (x[i] - centre) ** 2 / count
-    weights, taps, previous = np.zeros(order), np.zeros(order + 1), np.empty(order + 1)
+    taps, previous = np.zeros(order + 1), np.empty(order + 1)
     if variance == 0:
-        return weights, 0.0
+        weights[:] = 0
+        return 0.0
     forward, backward, factor = (
         np.empty(count, np.float32),
         np.empty(count, np.float32),
@@ -58,40 +59,35 @@ def burg(x: np.ndarray, order: int) -> tuple[np.ndarray, float]:
             taps[i] += single * previous[i]
     for i in range(order):
         weights[i] = -taps[order - i]
-    return weights, left * variance
+    return left * variance
 
 
 @vectorised
-def fit_continuation(x: np.ndarray, steps: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-    """Fill `matrix` (len(steps), order), which maps the newest samples to those `steps` (rising) ahead.
+def extend(series: np.ndarray, weights: np.ndarray) -> None:
+    """Continue each row of `series` (channels, order + steps) from its first `order` values, in place.
 
-    Returns the standard error that the model expects at each of `steps`.
+    The channels take turns, so that the processor need not wait for each step's sum.
     """
-    order = matrix.shape[1]
-    weights, variance = burg(x, order)
-    rows = np.zeros(order + steps[-1])  # each step's row is the last one moved along by one
-    rows[-1] = 1.0
-    done, spread, growth = 0, np.empty(len(steps)), 0.0
-    for step in range(1, steps[-1] + 1):
-        start = steps[-1] - step
-        row, newest = rows[start : start + order], rows[start + order]
-        for i in range(order):
-            row[i] += newest * weights[i]
-        growth += newest * newest
-        if step == steps[done]:
-            spread[done] = np.sqrt(variance * growth)
+    order = weights.shape[1]
+    for step in range(series.shape[1] - order):
+        for c in range(len(series)):
+            recent, taps, total = series[c, step:], weights[c], 0.0
             for i in range(order):
-                matrix[done, i] = row[i]
-            done += 1
-    return spread
+                total += taps[i] * recent[i]
+            recent[order] = total
 
 
 @vectorised
-def continuation(x: np.ndarray, centre: float, matrix: np.ndarray, future: np.ndarray) -> None:
-    """Fill `future` (steps,) from the end of `x`, about `centre`, with a matrix of `fit_continuation`."""
-    newest = x[len(x) - matrix.shape[1] :]
-    for step in range(matrix.shape[0]):
-        row, total = matrix[step], 0.0
-        for i in range(len(row)):
-            total += row[i] * (newest[i] - centre)
-        future[step] = centre + total
+def continuation(channels: np.ndarray, weights: np.ndarray, future: np.ndarray) -> None:
+    """Fill `future` (channels, steps) from the end of `channels` (channels, samples), whose means are 0."""
+    order = weights.shape[1]
+    series = np.empty((len(channels), order + future.shape[1]))
+    for c in range(len(channels)):
+        newest = channels[c, channels.shape[1] - order :]
+        for i in range(order):
+            series[c, i] = newest[i]
+    extend(series, weights)
+    for c in range(len(channels)):
+        ahead = series[c, order:]
+        for step in range(len(ahead)):
+            future[c, step] = ahead[step]

@@ -6,10 +6,10 @@ import numpy as np
 
 from tisim.predictors.base import HORIZON, WINDOW
 
-KNOTS = np.array(
-    [1, 2, 3, 4, 5, 6, 8, 10, 12, 14, 17, 20, 24, 28, 32, 37, 42, 47, 52, 58, 64, 70, 76, 82, 88, 94, 100]
-)
-"""The steps ahead that are forecast. Those between them are interpolated."""
+KNOT_WIDTHS = np.repeat([1, 3, 5, 7], [6, 4, 8, 6])
+KNOT_EDGES = np.r_[0, np.cumsum(KNOT_WIDTHS)]
+KNOTS = KNOT_EDGES[1:] - KNOT_WIDTHS // 2
+"""The future is read as means around these steps, since single samples would alias a vibration."""
 
 BOX_EDGES = np.r_[
     1:6,
@@ -38,8 +38,8 @@ EXTENSION = 32
 
 BINS = 64
 """The DCT bins of the extended coarse signal that modes are sought in: up to 25 Hz at 1 kHz."""
-SLOT_EDGES_HZ = np.array([1.0, 2.0, 3.5, 5.5, 8.0, 12.0, 17.0])
-"""A mode goes into a slot by its frequency, stated at 1 kHz, so that a slot means the same in every window."""
+SLOT_EDGES_HZ = np.array([1.0, 2.0, 3.0, 4.5, 6.5, 9.0, 13.0, 18.0])
+"""A mode goes into a slot by its frequency, stated at 1 kHz, so a slot means the same in any window."""
 SLOTS = len(SLOT_EDGES_HZ) + 1
 SLOT_NAMES = [f"{low:g}-{high:g} Hz" for low, high in pairwise([0, *SLOT_EDGES_HZ, 25])]
 MODE_AGES = np.array([0, 8, 16, 32, 48, 72, 104, 144, 200, 280])
@@ -60,9 +60,11 @@ def cosines(points: np.ndarray) -> np.ndarray:
 
 
 def interpolation(known: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """The matrix (len(known), len(wanted)) of linear interpolation."""
-    return np.stack([np.interp(wanted, known, row) for row in np.eye(len(known))])
+    """The matrix (len(known), len(wanted)) of linear interpolation, which goes on straight past the end."""
+    matrix = np.stack([np.interp(wanted, known, row) for row in np.eye(len(known))])
+    matrix[-2:] += np.outer([-1, 1], np.maximum(wanted - known[-1], 0) / (known[-1] - known[-2]))
+    return matrix
 
 
 ANALYSIS = cosines(np.arange(COARSE + EXTENSION))
-TO_STEPS = interpolation(KNOTS, np.arange(1, HORIZON + 1))
+STEPS = np.arange(1, HORIZON + 1)

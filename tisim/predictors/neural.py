@@ -11,8 +11,8 @@ from tisim.errors import InputError
 from tisim.jit import exact
 from tisim.predictors.base import StagedPredictor, StreamInfo, UpdateOptions, by_channel, by_sample
 from tisim.predictors.card import Backbone, Method, read_card, shipped_folder
-from tisim.predictors.features import Fit, describe, fit_window
-from tisim.predictors.grid import KNOTS
+from tisim.predictors.features import describe
+from tisim.predictors.fitting import Fit, fit_window
 from tisim.predictors.runtime import Runner, load_runner
 
 GPU_BATCH = 2048
@@ -62,29 +62,24 @@ class Neural(StagedPredictor):
         return by_sample(future)
 
 
+@exact
+def _restore(change: np.ndarray, scale: np.ndarray, windows: np.ndarray, future: np.ndarray) -> None:
+    """Fill `future` (batch, axes, 3, steps), in the trace's units, from a network's output."""
+    for row in range(len(change)):
+        b, axis = divmod(row, windows.shape[1])
+        for q in range(3):
+            newest, factor = windows[b, axis, q, -1], scale[row, q]
+            for step in range(change.shape[2]):
+                future[b, axis, q, step] = newest + factor * change[row, q, step]
+
+
 def _shipped(options: NeuralOptions) -> Path:
     folder = shipped_folder(
         options.method or "dmd_smv", options.network or "transformer", options.extrapolate is not False
     )
-    if not folder.is_dir():
+    if options.extrapolate is False and not folder.is_dir():
         keys = f"predictor={options.method} network={options.network} extrapolate=false"
         raise InputError(
             f"predictor.extrapolate: only the transformer ships in plain form; make it by: tisim train {keys}"
         )
     return folder
-
-
-@exact
-def _restore(change: np.ndarray, scale: np.ndarray, windows: np.ndarray, future: np.ndarray) -> None:
-    """Fill `future` (batch, axes, 3, steps), in the trace's units, from the `change` at the knots."""
-    for row in range(len(change)):
-        b, axis = divmod(row, windows.shape[1])
-        for q in range(3):
-            newest, ahead = windows[b, axis, q, -1], future[b, axis, q]
-            step, value = 0, newest
-            for k in range(len(KNOTS)):
-                slope = (newest + scale[row, q] * change[row, q, k] - value) / (KNOTS[k] - step)
-                while step < KNOTS[k]:
-                    value += slope
-                    ahead[step] = value
-                    step += 1

@@ -18,7 +18,7 @@ def load_runner(folder: Path, architecture: Architecture, device: str, digest: s
     """`digest` keeps a folder that was trained anew from being served out of the cache."""
     if device == "cpu":
         return _OnnxRunner(folder)
-    from tisim.networks.cuda import TorchRunner
+    from tisim.models.cuda import TorchRunner
 
     return TorchRunner(folder, architecture, device)
 
@@ -39,4 +39,6 @@ class _OnnxRunner:
         self._session = ort.InferenceSession((folder / GRAPH).read_bytes(), options, ["CPUExecutionProvider"])
 
     def __call__(self, inputs: Inputs) -> np.ndarray:
+        if len(inputs.features) == 1:  # a lone row would take a kernel that rounds differently
+            return self(Inputs(*(array.repeat(2, axis=0) for array in inputs)))[:1]
         return self._session.run(["change"], inputs._asdict())[0]

@@ -6,10 +6,11 @@ import numpy as np
 
 from tisim.clock import NEVER
 from tisim.errors import InputError
-from tisim.predictors.base import Predictor, by_channel, empty_windows
+from tisim.predictors.base import Predictor, by_channel, by_sample
 from tisim.predictors.local import LocalPredictor
 from tisim.receiver import history
-from tisim.receiver.history import FORECAST, HELD, PACKET
+from tisim.receiver.forecasts import next_batch, play
+from tisim.receiver.history import FORECAST, PACKET
 
 
 class Receiver:
@@ -46,7 +47,8 @@ class Receiver:
         self._payloads, self._flat = payloads.reshape(ticks, -1), self.rendered.reshape(ticks, -1)
         self._ready = due - predictor.compute_time if predictor.compute_time else due
         self._fit: tuple[int, Any] = (-1, None)
-        self._forecast: tuple[int, np.ndarray] = (-1, np.empty(0))
+        self._forecast: tuple[int, np.ndarray] = (-1, np.empty((payloads.shape[2], 3, predictor.horizon)))
+        self._firsts = np.empty(predictor.batch, np.int64)
         self._local, self._mediated = local, 0
         self._renderable: np.ndarray | None = None
 
@@ -84,14 +86,15 @@ class Receiver:
         )
         if not absent or not (self.lookahead or predictor.horizon or isinstance(predictor, LocalPredictor)):
             return
+        if not (self.lookahead or isinstance(predictor, LocalPredictor)):
+            self._conceal(start, stop)
+            return
         ticks = start + np.flatnonzero(self.source[start:stop] != PACKET)
-        if self.lookahead:
-            arrays = self._payloads, self.arrival, self._ready, self.anchor, self._flat, self.source
-            history.interpolate(ticks, self.lookahead, *arrays)
-        elif isinstance(predictor, LocalPredictor):
+        if isinstance(predictor, LocalPredictor):
             self._mediate(predictor, ticks[ticks > 0])
         else:
-            self._conceal(ticks)
+            arrays = self._payloads, self.arrival, self._ready, self.anchor, self._flat, self.source
+            history.interpolate(ticks, self.lookahead, *arrays)
 
     def _mediate(self, predictor: LocalPredictor, ticks: np.ndarray) -> None:
         assert self._local is not None
@@ -103,40 +106,29 @@ class Receiver:
                 self.rendered[tick] = self._checked(sample, self.rendered.shape[1:])
                 self.source[tick] = FORECAST
 
-    def _conceal(self, ticks: np.ndarray) -> None:
-        anchors = self.anchor[ticks]
-        firsts = np.flatnonzero(anchors != np.concatenate(([self._forecast[0]], anchors[:-1])))
-        bounds = [*firsts[:: self.predictor.batch].tolist(), len(ticks)]
-        if bounds[0]:
-            self._play(ticks[: bounds[0]], self._forecast[1], 0)
-        for index in range(len(bounds) - 1):
-            batch = firsts[index * self.predictor.batch :][: self.predictor.batch]
-            forecasts = self._predict(ticks[batch])
-            self._forecast = (anchors[batch[-1]], forecasts[-1:])
-            served = slice(bounds[index], bounds[index + 1])
-            self._play(ticks[served], forecasts, anchors[batch].searchsorted(anchors[served]))
-
-    def _play(self, ticks: np.ndarray, forecasts: np.ndarray, which: np.ndarray | int) -> None:
-        """Past its horizon, a forecast stays at its last value. Tick 0 is known from the set-up."""
-        horizon, age = self.predictor.horizon, ticks - self.anchor[ticks]
-        first = self.rendered[0].copy() if ticks[0] == 0 else None
-        self.rendered[ticks] = forecasts[which, np.minimum(age, horizon) - 1]
-        self.source[ticks] = np.where(age <= horizon, FORECAST, HELD)
-        if first is not None:
-            self.rendered[0] = first
+    def _conceal(self, start: int, stop: int) -> None:
+        while start < stop:
+            current, forecast = self._forecast
+            count, until = next_batch(start, stop, self.source, self.anchor, current, self._firsts)
+            batch = self._predict(self._firsts[:count]) if count else forecast[None]
+            current = play(start, until, self.anchor, current, forecast, batch, self.rendered, self.source)
+            start, self._forecast = until, (current, batch[-1])
 
     def _predict(self, ticks: np.ndarray) -> np.ndarray:
+        """(len(ticks), axes, 3, horizon)"""
         fits = [self._fit_for(tick) for tick in ticks.tolist()]
         forecasts = self.predictor.predict(self._windows(ticks), fits)
-        return self._checked(forecasts, (len(ticks), self.predictor.horizon, *self.rendered.shape[1:]))
+        return by_channel(
+            self._checked(forecasts, (len(ticks), self.predictor.horizon, *self.rendered.shape[1:]))
+        )
 
     def _checked(self, forecasts: np.ndarray, expected: tuple[int, ...]) -> np.ndarray:
-        forecasts = np.asarray(forecasts)
+        forecasts = np.asarray(forecasts, np.float64)
         if forecasts.shape != expected:
             raise InputError(
                 f"predictor {self.predictor.name}: gave the shape {forecasts.shape}, not {expected}"
             )
-        if not np.isfinite(forecasts).all():
+        if np.count_nonzero(np.isfinite(forecasts)) < forecasts.size:
             raise InputError(f"predictor {self.predictor.name}: forecast a NaN or an infinite value")
         return forecasts
 
@@ -151,7 +143,6 @@ class Receiver:
 
     def _windows(self, ticks: np.ndarray) -> np.ndarray:
         """The history that each of `ticks` may use, (len(ticks), window, 3, axes)."""
-        windows = empty_windows(len(ticks), self.predictor.window, self.rendered.shape[2])
-        ends, times = self.anchor[ticks], self._ready[ticks]
-        history.fill_windows(self._payloads, self.arrival, ends, times, by_channel(windows))
-        return windows
+        windows = np.empty((len(ticks), self.rendered.shape[2], 3, self.predictor.window))
+        history.fill_windows(self._payloads, self.arrival, self.anchor[ticks], self._ready[ticks], windows)
+        return by_sample(windows)

@@ -1,6 +1,5 @@
 """Running one planned job, and storing its results or the cause of its failure."""
 
-import gc
 import platform
 import traceback
 from collections import defaultdict
@@ -25,9 +24,6 @@ from tisim.simulation import simulate
 from tisim.traces.trace import Trace
 
 PACKAGES = ("tisim", "numpy", "numba", "scipy", "pandas", "simpy", "torch", "onnxruntime", "hydra-core")
-
-LONG_TRACE = 200_000
-"""Ticks from which it pays to free each simulation at once: SimPy's processes hold it in a cycle."""
 
 Part = tuple[dict[str, Any], pd.DataFrame]
 """A table of one simulation, and the labels of all its rows."""
@@ -89,8 +85,6 @@ def _results(job: dict[str, Any], traces: list[Trace]) -> Iterator[Result]:
             for seed in range(config["seed"], config["seed"] + config["seeds"]):
                 yield simulate(trace, scenario, config["predictor"], seed, **options)
                 advance(1)
-                if len(trace) > LONG_TRACE:
-                    gc.collect()
 
 
 def _stacked(parts: list[Part]) -> pd.DataFrame:

@@ -69,8 +69,9 @@ class Trace:
 
     @cached_property
     def digest(self) -> str:
-        """A SHA-256 of the rate and the samples, whatever file format held them."""
+        """A SHA-256 of the rate, the holes and the samples, whatever file format held them."""
         digest = hashlib.sha256(repr(float(self.rate)).encode())
+        digest.update(self.holes.astype(np.int64).tobytes())
         for stream in STREAMS:
             digest.update(np.ascontiguousarray(self.signals[stream]).data)
         return digest.hexdigest()

@@ -14,6 +14,10 @@ def _wander(rng: np.random.Generator, times: np.ndarray, spacing: float) -> np.n
     return CubicSpline(points, rng.normal(size=len(points)))(times)
 
 
+def _between(rng: np.random.Generator, low: float, high: float) -> float:
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+
 def _low_pass(x: np.ndarray, samples: float) -> np.ndarray:
     keep = np.exp(-1 / samples)
     return x[0] + lfilter([1 - keep], [1, -keep], x - x[0], axis=0)
@@ -24,9 +28,9 @@ def _unit(x: np.ndarray) -> np.ndarray:
     return (x - x.mean(axis=0)) / np.where(spread, spread, 1)
 
 
-def retime(signal: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def retime(signal: np.ndarray, rng: np.random.Generator, fastest: float) -> np.ndarray:
     """The clip (samples, 3, axes) at another, slowly wandering pace."""
-    pace = np.exp(rng.uniform(np.log(0.5), np.log(1.7)))
+    pace = _between(rng, 0.5, fastest)
     ticks = np.arange(max(2, int(len(signal) / pace)))
     speed = pace * np.exp(rng.uniform(0, 0.12) * _wander(rng, ticks, rng.uniform(200, 700)))
     times = np.cumsum(speed) - speed[0]
@@ -51,27 +55,56 @@ def refit(signal: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return varied
 
 
+def _ringing(rng: np.random.Generator, position: np.ndarray) -> np.ndarray:
+    """A resonance, from broad to a steady hum, or a drive's ripple, whose pitch follows the speed."""
+    pitch = _between(rng, 0.06, np.pi)
+    if rng.random() < 0.25:
+        turns = _unit(position)
+        return np.sin(0.4 * pitch * turns / (np.diff(turns, axis=0).std(axis=0) + 1e-9))
+    radius = 1 - _between(rng, 3e-4, 0.3)
+    return lfilter([1], [1, -2 * radius * np.cos(pitch), radius**2], rng.normal(size=position.shape), axis=0)
+
+
+def _disturbance(rng: np.random.Generator, signal: np.ndarray) -> np.ndarray:
+    """Noise of unit spread, (samples, axes): white or with vibrations, and steady or coming and going."""
+    total = rng.normal(size=signal[:, POS].shape) * _between(rng, 0.02, 1)
+    for _ in range(rng.choice(4, p=(0.25, 0.35, 0.25, 0.15))):
+        total += _unit(_ringing(rng, signal[:, POS])) * rng.uniform(0.2, 1)
+    if rng.random() < 0.4:
+        swell = _wander(rng, np.arange(len(signal)), _between(rng, 60, 1000))
+        total *= np.exp(rng.uniform(0.2, 1) * swell)[:, None]
+    if rng.random() < 0.25:
+        total *= np.abs(_unit(signal[:, VEL])) + _between(rng, 0.05, 1)
+    return _unit(total)
+
+
 def resense(signal: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """The clip through other sensors: more noise, coarser steps, more filtering or another zero."""
-    varied = signal.copy()
+    """The clip through other sensors: more noise or vibration, coarser steps, filters, another zero."""
+    varied, shared = signal.copy(), _disturbance(rng, signal)
     for quantity in (POS, VEL, FORCE):
         x = varied[:, quantity]
-        level = x.std(axis=0) * np.exp(rng.uniform(np.log(1e-3), np.log(0.005 if quantity == POS else 0.1)))
-        if rng.random() < 0.4:
-            x += level * rng.normal(size=x.shape)
+        level = x.std(axis=0) * (_between(rng, 3e-4, 0.01) if quantity == POS else _between(rng, 0.01, 1))
+        if rng.random() < 0.6:
+            x += level * (rng.choice((-1, 1)) * shared if rng.random() < 0.4 else _disturbance(rng, signal))
         if rng.random() < 0.2 and level.all():
-            x[:] = np.round(x / level) * level
-        if quantity != POS and rng.random() < 0.4:
-            x[:] = _low_pass(x, np.exp(rng.uniform(0, 2.3)))
+            x[:] = np.round(4 * x / level) * level / 4
+        while quantity != POS and rng.random() < 0.35:
+            x[:] = _low_pass(x, _between(rng, 0.7, 8))
     varied[:, FORCE] += rng.normal(0, 2) * signal[:, FORCE].std(axis=0)
     return varied
 
 
-def vary(signal: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """A random variation of `signal` (samples, 3, axes), at times with channels that a log would lack."""
-    for change, chance in ((retime, 0.85), (refit, 0.4), (resense, 0.25)):
-        if rng.random() < chance:
-            signal = change(signal, rng)
+def vary(signal: np.ndarray, rng: np.random.Generator, recorded: bool) -> np.ndarray:
+    """A random variation of `signal` (samples, 3, axes), at times with channels that a log would lack.
+
+    Recordings teach what people do, and are changed less. Generated clips teach how devices differ.
+    """
+    if rng.random() < 0.85:
+        signal = retime(signal, rng, 1.7 if recorded else 2.5)
+    if rng.random() < 0.4:
+        signal = refit(signal, rng)
+    if rng.random() < (0.2 if recorded else 0.75):
+        signal = resense(signal, rng)
     if rng.random() < 0.06:
         signal = (
             signal * np.array([(1, 1, 0), (0, 0, 1), (1, 0, 1)][rng.choice(3, p=(0.4, 0.4, 0.2))])[:, None]
@@ -83,7 +116,7 @@ def random_arrivals(samples: int, rng: np.random.Generator) -> np.ndarray:
     """Arrival times (samples,), 0 or NEVER, of a link that is clean, lossy, bursty or cut by outages."""
     arrival = np.zeros(samples, np.int64)
     if rng.random() < 0.3:
-        burst, loss = np.exp(rng.uniform(0, np.log(150))), np.exp(rng.uniform(np.log(0.02), np.log(0.3)))
+        burst, loss = _between(rng, 1, 150), _between(rng, 0.02, 0.3)
         for start in np.flatnonzero(rng.random(samples) < loss / burst):
             arrival[start : start + rng.geometric(1 / burst)] = NEVER
     arrival[0] = 0

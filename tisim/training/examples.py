@@ -8,10 +8,11 @@ import numpy as np
 import torch
 
 from tisim.clock import SECOND
-from tisim.networks.parts import ModeFilter
+from tisim.models.parts import ModeFilter
 from tisim.predictors.base import HORIZON, WINDOW
-from tisim.predictors.features import describe, fit_window
-from tisim.predictors.grid import KNOTS, SLOTS
+from tisim.predictors.features import describe
+from tisim.predictors.fitting import fit_window
+from tisim.predictors.grid import SLOTS, STEPS
 from tisim.receiver.history import fill_windows
 from tisim.traces.generate import generate, random_plant
 from tisim.traces.trace import STREAMS, Stream, Trace
@@ -23,24 +24,24 @@ FITS_PER_CLIP, WINDOWS_PER_FIT = 24, 4
 ALL_SLOTS = np.arange(SLOTS)
 
 ModeSource = Callable[[np.ndarray, np.ndarray], np.ndarray]
-"""Replaces a window's own modes, for an experiment: (signal, ends) to `Examples.modes` in the signal's units."""
+"""Other modes, for an experiment: from a signal and ends to `Examples.modes`, in the signal's units."""
 
 
 class Examples(NamedTuple):
-    """A row per window and axis; see `features.Inputs` for those that it shares."""
+    """A row per window and axis. The first six fields are those of `Seen`, with every slot's modes."""
 
     features: torch.Tensor
     guesses: torch.Tensor
+    burg: torch.Tensor
     spread: torch.Tensor
+    coarse: torch.Tensor
     modes: torch.Tensor
-    """(rows, 3, SLOTS, points)"""
     target: torch.Tensor
-    """(rows, 3, knots): the true change from the newest sample."""
+    """(rows, 3, steps): the true change from the newest sample."""
     share: torch.Tensor
     """(rows, 3): each channel's scale as a share of its range."""
     difficulty: torch.Tensor
-    """(rows, knots): the RMS error of the Burg extrapolator on the row's clip, in shares of range."""
-    coarse: torch.Tensor
+    """(rows, steps): the RMS error of the Burg extrapolator on the row's clip, in shares of range."""
     clip: torch.Tensor
     """(rows,)"""
 
@@ -68,7 +69,7 @@ def generated_stretches(rng: np.random.Generator) -> Iterator[np.ndarray]:
     """Single axes of generated traces, from ever new plants."""
     while True:
         trace = generate(
-            str(rng.choice(GENERATED_TASKS)), 7 * SECOND, int(rng.integers(2**31)), random_plant(rng)
+            str(rng.choice(GENERATED_TASKS)), 9 * SECOND, int(rng.integers(2**31)), random_plant(rng)
         )
         for stream in STREAMS:
             yield trace.signals[stream][500:, :, rng.integers(3), None]
@@ -91,8 +92,8 @@ def training_examples(
     """Endless examples from varied clips, with gaps, short histories and fits of any age."""
     generated = generated_stretches(rng)
     for clip in count():
-        recorded = recordings and rng.random() >= generated_share
-        signal = vary(excerpt(recordings, rng) if recorded else next(generated), rng)
+        recorded = bool(recordings) and rng.random() >= generated_share
+        signal = vary(excerpt(recordings, rng) if recorded else next(generated), rng, recorded)
         arrival = random_arrivals(len(signal), rng)
         last = max(1, len(signal) - HORIZON)
         first = np.where(rng.random(FITS_PER_CLIP) < 0.8, min(WINDOW - HORIZON, last // 2), 0)
@@ -124,24 +125,24 @@ def examples_at(
     )
     fits = [fit_window(window, ALL_SLOTS) for window in windows[:: ends.shape[1]]]
     inputs, scale = describe(windows, [fit for fit in fits for _ in range(ends.shape[1])])
-    change = signal[np.minimum(flat[:, None] + KNOTS, len(signal) - 1)] - signal[flat, None]
+    change = signal[np.minimum(flat[:, None] + STEPS, len(signal) - 1)] - signal[flat, None]
     ranges = np.tile(np.ptp(signal, axis=0).T, (len(flat), 1))
     share = np.abs(scale) / np.where(ranges, ranges, np.inf)
     usable = share > 1e-6
     target = (
-        change.transpose(0, 3, 2, 1).reshape(-1, 3, len(KNOTS)) / np.where(usable, scale, np.inf)[..., None]
+        change.transpose(0, 3, 2, 1).reshape(-1, 3, len(STEPS)) / np.where(usable, scale, np.inf)[..., None]
     )
     share *= usable
-    error = (inputs.guesses[:, :, 0] - target) * share[..., None]
-    difficulty = np.broadcast_to(np.sqrt(np.square(error).mean(axis=(0, 1))) + 1e-4, (len(share), len(KNOTS)))
-    features, guesses, spread, coarse, gains = map(torch.from_numpy, inputs)
+    error = (inputs.burg - target) * share[..., None]
+    difficulty = np.broadcast_to(np.sqrt(np.square(error).mean(axis=(0, 1))) + 1e-4, (len(share), len(STEPS)))
+    *described, coarse, gains = map(torch.from_numpy, inputs)
     filtered = _FILTER(coarse, gains)
     if modes:
         filtered = torch.tensor(
             modes(signal, flat) / np.where(usable, scale, np.inf)[..., None, None]
         ).float()
     rest = (torch.tensor(array, dtype=torch.float32) for array in (target, share, difficulty))
-    return Examples(features, guesses, spread, filtered, *rest, coarse, torch.full((len(share),), clip))
+    return Examples._make([*described, coarse, filtered, *rest, torch.full((len(share),), clip)])
 
 
 def gather(parts: Iterator[Examples], rows: int, advance: Callable[[float], None]) -> Examples:

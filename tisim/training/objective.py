@@ -7,21 +7,24 @@ import torch
 from torch import Tensor
 
 from tisim.metrics.errors import psnr_db
-from tisim.networks.forecaster import Forecaster
-from tisim.predictors.grid import KNOTS, TO_STEPS
+from tisim.models.forecaster import Forecaster
+from tisim.models.parts import Seen
+from tisim.predictors.grid import KNOT_WIDTHS
 from tisim.training.examples import Examples
 
-KNOT_WEIGHTS = np.sqrt(np.gradient(KNOTS)) / np.sqrt(np.gradient(KNOTS)).mean()
-"""Between equal weight for each knot, which favours short forecasts, and equal weight for each step."""
+STEP_WEIGHTS = np.repeat(KNOT_WIDTHS**-0.75, KNOT_WIDTHS) / np.mean(
+    np.repeat(KNOT_WIDTHS**-0.75, KNOT_WIDTHS)
+)
+"""Early steps count for more, since most gaps are short."""
 CHUNK = 1024
 
 
 def errors(forecaster: Forecaster, examples: Examples, present: Tensor | None = None) -> Tensor:
-    """In shares of range, (..., rows, 3, knots). `present` (rows or 1, slots) hides the slots where it is 0."""
+    """In shares of range, (rows, 3, steps). `present` (rows or 1, slots) hides the slots where it is 0."""
     modes = examples.modes[:, :, list(forecaster.architecture.slots)]
     if present is not None:
         modes = modes * present[:, None, :, None]
-    change = forecaster.network(examples.features, examples.guesses, examples.spread, examples.coarse, modes)
+    change = forecaster.network(Seen(*examples[:5], modes))
     return (change - examples.target) * examples.share[..., None]
 
 
@@ -30,7 +33,7 @@ def loss(error: Tensor, examples: Examples) -> Tensor:
 
     Relative, since PSNR is averaged over clips in decibels; RMS, so that one impact cannot dominate.
     """
-    squares = (error / examples.difficulty[:, None]).square() * error.new_tensor(KNOT_WEIGHTS)
+    squares = (error / examples.difficulty[:, None]).square() * error.new_tensor(STEP_WEIGHTS)
     return (squares.mean((-1, -2)) + 0.05).sqrt().mean()
 
 
@@ -44,7 +47,7 @@ def all_errors(forecaster: Forecaster, examples: Examples, present: Sequence[boo
 
 def score_db(error: Tensor, examples: Examples, steps: int = 100) -> float:
     """PSNR over the first `steps` steps, per clip and then averaged."""
-    squares = (error.square().cpu().numpy() @ TO_STEPS[:, :steps].mean(axis=1)).sum(axis=1)
+    squares = error[..., :steps].square().mean(2).sum(1).cpu().numpy()
     clips, channels = examples.clip.cpu().numpy(), (examples.share > 0).sum(1).cpu().numpy()
     totals, counts = np.bincount(clips, squares), np.bincount(clips, channels)
     return float(psnr_db(totals[counts > 0] / counts[counts > 0]).mean())

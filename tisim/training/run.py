@@ -7,8 +7,8 @@ from typing import Any
 from tisim.devices import choose_device
 from tisim.errors import InputError
 from tisim.files import atomic
-from tisim.networks.export import export_graph
-from tisim.networks.forecaster import load_forecaster
+from tisim.models.export import export_graph
+from tisim.models.forecaster import load_forecaster
 from tisim.predictors.card import (
     CARD,
     FORMAT,
@@ -36,7 +36,7 @@ CHECKPOINT, REQUEST = "checkpoint.safetensors", "unfinished.json"
 
 
 def train(settings: TrainSettings, corpus: Corpus | None = None) -> Path:
-    """Train into `settings.out`, or carry on there after a kill. Trainings on one `corpus` share its examples."""
+    """Train into `settings.out`, or carry on there after a kill. Trainings can share a `corpus`."""
     device, origin = choose_device(settings.device), _origin(settings)
     architecture = origin.card.architecture if origin else first_architecture(settings)
     recipe, corpus = settings.recipe(architecture.method), corpus or Corpus.load(settings)

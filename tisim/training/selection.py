@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from tisim.networks.forecaster import Forecaster, count_flops
+from tisim.models.forecaster import Forecaster, count_flops
 from tisim.predictors import features
 from tisim.predictors.card import Architecture
 from tisim.shapley import shapley_values
 from tisim.training.examples import Examples
 from tisim.training.objective import all_errors, score_db
 
-ROWS = 1000
-"""Validation windows that each of the 256 coalitions is scored on."""
+ROWS = 600
+"""Validation windows that each coalition is scored on."""
 FLOP_SHARE = 0.5
 
 

@@ -19,14 +19,14 @@ class Recipe(Settings):
     """How long and how fast to train. The defaults are the `standard` preset."""
 
     epochs: int = Field(20, ge=1, le=100_000)
-    steps: int = Field(120, ge=1)
+    steps: int = Field(160, ge=1)
     """Batches per epoch."""
     batch: int = Field(256, ge=2, le=65_536)
     examples: int = Field(300_000, ge=100, le=5_000_000)
-    """Windows prepared for training, at about 9 kB each."""
+    """Windows prepared for training, at about 11 kB each."""
     generated_share: Share = 0.4
-    learning_rate: float = Field(3e-3, gt=0, le=1)
-    weight_decay: float = Field(0.05, ge=0, le=10)
+    learning_rate: float = Field(4e-3, gt=0, le=1)
+    weight_decay: float = Field(0.1, ge=0, le=10)
     milestones: tuple[int, ...] = (10, 13, 15, 17, 18, 19)
     """After each of these epochs, the learning rate is multiplied by `factor`."""
     factor: float = Field(0.5, gt=0, le=1)
@@ -58,7 +58,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "runs": 10,
     },
 }
-MIXTURE_STANDARD = {"steps": 400, "examples": 800_000}
+MIXTURE_STANDARD = {"steps": 1500, "examples": 1_000_000, "generated_share": 0.6, "learning_rate": 2.5e-3}
 FINE_TUNING_RATE = 5e-4
 
 

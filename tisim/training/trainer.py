@@ -1,6 +1,7 @@
 """The training loop, which can be saved and taken up again after any epoch."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,10 @@ from safetensors.torch import load_file, save_file
 from tisim.errors import InputError
 from tisim.files import atomic
 from tisim.metrics.errors import accuracy
-from tisim.networks.forecaster import Forecaster
-from tisim.networks.parts import Blend, Standardise
+from tisim.models.forecaster import Forecaster
+from tisim.models.parts import Blend, Standardise
 from tisim.predictors.card import Architecture
+from tisim.predictors.grid import KNOTS
 from tisim.training.examples import Examples
 from tisim.training.objective import all_errors, errors, loss, score_db
 from tisim.training.selection import select, slot_values
@@ -30,7 +32,7 @@ class Trainer:
     def __init__(self, recipe: Recipe, seed: int, training: Examples, validation: Examples) -> None:
         self.recipe, self.seed, self.training, self.validation = recipe, seed, training, validation
         self.curve: list[dict[str, float]] = []
-        self.shapley_db: list[float] | None = None
+        self.shapley_db: Sequence[float] | None = None
         self.best: dict[str, torch.Tensor] = {}
         self.best_loss, self.best_epoch = np.inf, 0
 
@@ -40,7 +42,7 @@ class Trainer:
         self._adopt(Forecaster(architecture))
         self._calibrate()
 
-    def start_from(self, trained: Forecaster, shapley_db: list[float] | None) -> None:
+    def start_from(self, trained: Forecaster, shapley_db: Sequence[float] | None) -> None:
         """Begin with trained weights, which stand unless an epoch does better."""
         self._adopt(trained)
         self.shapley_db = shapley_db
@@ -116,7 +118,7 @@ class Trainer:
             if isinstance(module, Standardise):
                 module.calibrating = True
             elif isinstance(module, Blend):
-                module.typical.copy_(sample.target.abs().clamp(max=10).mean(0))
+                module.typical.copy_(sample.target[..., KNOTS - 1].abs().clamp(max=10).mean(0))
         with torch.no_grad():
             errors(self.forecaster.eval(), sample)
 

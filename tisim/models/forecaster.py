@@ -8,9 +8,9 @@ from torch import Tensor, nn
 from torch.utils.flop_counter import FlopCounterMode
 
 from tisim.files import atomic
-from tisim.networks.mixture import Mixture
-from tisim.networks.parts import ModeFilter
-from tisim.networks.tokens import TokenNetwork
+from tisim.models.mixture import Mixture
+from tisim.models.parts import ModeFilter, Seen
+from tisim.models.tokens import TokenNetwork
 from tisim.predictors.card import WEIGHTS, Architecture
 from tisim.predictors.features import input_shapes
 
@@ -28,11 +28,11 @@ class Forecaster(nn.Module):
         )
 
     def forward(
-        self, features: Tensor, guesses: Tensor, spread: Tensor, coarse: Tensor, gains: Tensor
+        self, features: Tensor, guesses: Tensor, burg: Tensor, spread: Tensor, coarse: Tensor, gains: Tensor
     ) -> Tensor:
-        """From `features.Inputs` to each channel's change (rows, 3, knots), in units of its scale."""
+        """From `features.Inputs` to each channel's change (rows, 3, steps), in units of its scale."""
         modes = self.filter(coarse, gains) if self.architecture.slots else gains
-        return self.network(features, guesses, spread, coarse, modes)
+        return self.network(Seen(features, guesses, burg, spread, coarse, modes))
 
     def blank_inputs(self, rows: int) -> tuple[Tensor, ...]:
         return tuple(torch.zeros(rows, 3, *shape) for shape in input_shapes(len(self.architecture.slots)))
@@ -55,7 +55,10 @@ def load_forecaster(folder: Path, architecture: Architecture) -> Forecaster:
 
 def count_flops(architecture: Architecture) -> int:
     """Two per multiply-add of the products and convolutions in one nine-channel forecast."""
-    with torch.random.fork_rng([]), torch.backends.mkldnn.flags(enabled=False, allow_tf32=None):  # its LSTM is not counted
+    with (
+        torch.random.fork_rng([]),
+        torch.backends.mkldnn.flags(enabled=False, allow_tf32=None),
+    ):  # its LSTM is not counted
         forecaster = Forecaster(architecture).eval()
         with FlopCounterMode(display=False) as counter:
             forecaster(*forecaster.blank_inputs(3))

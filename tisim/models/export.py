@@ -8,7 +8,7 @@ import onnx
 import torch
 
 from tisim.files import atomic
-from tisim.networks.forecaster import Forecaster
+from tisim.models.forecaster import Forecaster
 from tisim.predictors.card import GRAPH, WEIGHTS
 from tisim.predictors.features import Inputs
 

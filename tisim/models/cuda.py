@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from tisim.networks.forecaster import load_forecaster
+from tisim.models.forecaster import load_forecaster
 from tisim.predictors.card import Architecture
 from tisim.predictors.features import Inputs
 

@@ -5,10 +5,21 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from tisim.networks.lstm import Lstm
-from tisim.networks.parts import GATE_STEPS, GLANCE, GLANCED, Blend, Reader, Standardise, zeroed
-from tisim.networks.resnet import ResNet
-from tisim.networks.transformer import Transformer
+from tisim.models.lstm import Lstm
+from tisim.models.parts import (
+    GATE_STEPS,
+    GLANCE,
+    GLANCED,
+    Blend,
+    Reader,
+    Seen,
+    Standardise,
+    regroup,
+    summing,
+    zeroed,
+)
+from tisim.models.resnet import ResNet
+from tisim.models.transformer import Transformer
 from tisim.predictors.features import GUESSES
 from tisim.predictors.grid import MODE_AGES, SLOTS
 
@@ -28,23 +39,22 @@ class TokenNetwork(nn.Module):
         self.embed = nn.Linear(self.reader.size, 3 * width)
         self.head = zeroed(outputs, self.blend.size)
         if slots:
-            self.modes = _ModeTokens(width, outputs, extrapolate)
+            self.modes, self.total = _ModeTokens(width, outputs, extrapolate), summing(len(slots))
 
-    def forward(
-        self, features: Tensor, guesses: Tensor, spread: Tensor, coarse: Tensor, modes: Tensor
-    ) -> Tensor:
-        """`modes` is (rows, 3, len(slots), points); see `features.Inputs` for the rest. Gives (rows, 3, knots)."""
-        tokens = self.embed(self.reader(features, guesses, spread)).unflatten(1, (3, -1))
-        if self.slots:
-            tokens = torch.cat([self.modes.embed(modes, self.slots), tokens], 1)
+    def forward(self, seen: Seen) -> Tensor:
+        """Each channel's change from its newest sample, (rows, 3, steps)."""
+        tokens, slots, continued = (
+            regroup(self.embed(self.reader(seen)), 1, 3, self.backbone.width),
+            len(self.slots),
+            None,
+        )
+        if slots:
+            tokens = torch.cat([self.modes.embed(seen.modes, self.slots), tokens], 1)
         tokens = self.backbone(tokens)
-        change = self.blend(self.head(tokens[:, len(self.slots) :]), guesses, spread)
-        if self.slots and self.extrapolate:
-            gates = (
-                self.modes.head(tokens[:, : len(self.slots)]).unflatten(-1, (3, -1)) @ self.blend.gate_basis
-            )
-            change = change + (gates.transpose(1, 2) * modes[..., PAST:]).sum(2)
-        return change
+        if slots and self.extrapolate:
+            gates = regroup(self.modes.head(tokens[:, :slots]), 2, 3, len(GATE_STEPS)) @ self.blend.gate_basis
+            continued = regroup(gates.transpose(1, 2) * seen.modes[..., PAST:], 2) @ self.total
+        return self.blend(self.head(tokens[:, slots:]), seen.guesses, seen, continued)
 
 
 class _ModeTokens(nn.Module):
@@ -63,4 +73,4 @@ class _ModeTokens(nn.Module):
         seen = modes[..., :PAST]
         if self.extrapolate:
             seen = torch.cat([seen, modes[..., PAST:][..., GLANCE]], -1)
-        return self.project(self.standardise(seen.transpose(1, 2).flatten(2))) + self.identity[slots]
+        return self.project(self.standardise(regroup(seen.transpose(1, 2), 2))) + self.identity[slots]

@@ -1,0 +1,45 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
+DATA ?= ../shared/data
+
+.PHONY: demo test lint bench reports weights wheel-check
+
+demo: .venv/.base
+	$(BIN)/tisim run -m scenario=outage predictor=hold,baseline,dmd,dmd_smv duration=60s seeds=5
+
+test: .venv/.dev
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+wheel-check: .venv/.dev
+	bash scripts/check_wheel.sh
+
+bench: .venv/.bench
+	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks $(DATA)
+
+reports: .venv/.base
+	$(BIN)/python scripts/build_reports.py $(DATA)
+
+weights: .venv/.base
+	$(BIN)/python scripts/train_shipped.py $(DATA)/lever/train outputs/weights
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+# numba notices a change only in a kernel's own file, not in those of the kernels that it calls.
+.venv/.kernels: $(shell grep -rl --include='*.py' 'tisim.jit' tisim) | $(BIN)/pip
+	find tisim -name '*.nb[ic]' -delete
+	touch $@
+
+.venv/.base: pyproject.toml constraints.txt | .venv/.kernels
+	$(INSTALL) .
+	touch $@
+
+.venv/.dev .venv/.bench .venv/.ray: .venv/.%: pyproject.toml constraints.txt | .venv/.kernels
+	$(INSTALL) '.[$*]'
+	touch $@ .venv/.base

@@ -1,0 +1,1 @@
+"""Each feature timed beside its peer, in one run on one core."""

@@ -1,0 +1,40 @@
+"""python -m benchmarks DATA_FOLDER [GROUP ...]: prints a Markdown table."""
+
+import os
+import sys
+from functools import partial
+from pathlib import Path
+
+if hasattr(os, "sched_setaffinity"):  # before any library counts the cores
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+
+from benchmarks import commands, library
+
+GROUPS = {
+    "links": library.links,
+    "decompose": partial(library.decomposition, Path(sys.argv[1])),
+    "forecasts": library.forecasts,
+    "replays": library.replays,
+    "reading": library.reading,
+    "commands": commands.commands,
+}
+
+
+def _time(seconds: float) -> str:
+    return f"{seconds:.3g} s" if seconds >= 1 else f"{1000 * seconds:.3g} ms"
+
+
+print("| Work | tisim | Peer | Peer's time | Times as fast | Target |\n|---|---|---|---|---|---|")
+for group in sys.argv[2:] or GROUPS:
+    for row in GROUPS[group]():
+        ratio = row.peer_seconds / row.seconds
+        target = "" if row.target is None else f"{row.target:.3g}{'' if ratio >= row.target else ', missed'}"
+        cells = (
+            row.work,
+            _time(row.seconds),
+            row.peer,
+            _time(row.peer_seconds),
+            f"{float(f'{ratio:.3g}'):g}",
+            target,
+        )
+        print(f"| {' | '.join(cells)} |", flush=True)

@@ -1,0 +1,55 @@
+"""python -m benchmarks.gpu: checks CUDA's forecasts against the CPU's, and times them.
+
+Exits with 1 if they differ. `python -m benchmarks.gpu cpu` rehearses it with torch on the CPU.
+"""
+
+import sys
+from functools import partial
+
+import numpy as np
+import torch
+
+import tisim
+from benchmarks.timing import medians
+from tisim.models.cuda import TorchRunner
+from tisim.predictors.base import by_channel
+from tisim.predictors.features import describe
+
+TOLERANCE = 1e-3
+"""Of a channel's range."""
+VARIANTS = [("mixture", {})] + [("dmd_smv", {"network": name}) for name in ("transformer", "resnet", "lstm")]
+
+
+def check(name: str, options: dict[str, str], device: str) -> bool:
+    signal = tisim.load_trace("generated/tap_and_hold", duration="60s").signals["robot"]
+    histories = np.stack([signal[start : start + 1024] for start in range(0, 51_200, 200)])
+    cpu, gpu = (tisim.load_predictor(name, device=where, **options) for where in ("cpu", device))
+    gpu.run = TorchRunner(gpu.folder, gpu.card.architecture, device)
+    difference = max(
+        np.max(np.abs(gpu.forecast(batch, 100) - cpu.forecast(batch, 100)) / np.ptp(signal, axis=0))
+        for batch in (histories, histories[0], histories[1])
+    )
+    window, fit = histories[:1], gpu.fit(histories[0])
+    batch = 16_384 if device == "cuda" else 64
+    inputs = describe(by_channel(window), [fit])[0]
+    resident = [torch.from_numpy(array.repeat(batch, axis=0)).to(device) for array in inputs]
+    (single,) = medians(partial(gpu.predict, window, [fit]), rounds=500)
+    (whole,) = medians(partial(gpu.predict, histories, [fit] * len(histories)))
+    (network,) = medians(lambda: gpu.run.forecaster(*resident).sum().item())
+    print(
+        f"{gpu.folder.name}: differs by {difference:.1e} of range; "
+        f"one forecast {1000 * single:.3f} ms (target 0.2); "
+        f"a second in batches: {batch / network:,.0f} for filters and network on {device} "
+        f"(target 1,000,000), "
+        f"{len(histories) / whole:,.0f} with the host's extrapolators"
+    )
+    return difference < TOLERANCE
+
+
+if __name__ == "__main__":
+    device = sys.argv[1] if len(sys.argv) > 1 else "cuda"
+    if device == "cuda" and not torch.cuda.is_available():
+        sys.exit("torch finds no CUDA GPU on this machine, so there is nothing to measure")
+    print(torch.cuda.get_device_name() if device == "cuda" else "A rehearsal on the CPU")
+    agreed = [check(name, options, device) for name, options in VARIANTS]
+    sys.exit(0 if all(agreed) else 1)

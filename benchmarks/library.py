@@ -1,0 +1,97 @@
+"""Timings through the Python API."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import count, cycle
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+from pysdkit import SVMD
+
+import tisim
+from benchmarks import peers
+from benchmarks.timing import Row, Work, medians
+from tisim.clock import MILLISECOND, send_times
+from tisim.receiver.receiver import Receiver
+
+JITTERY = ["link.delay=5ms", "link.jitter=2ms", "link.loss=1%", "deadline=5ms"]
+ENCODER = "torch's stock encoder"
+
+
+def generated(seconds: int) -> tisim.Trace:
+    return tisim.load_trace("generated/tap_and_hold", duration=f"{seconds}s", seed=5)
+
+
+def links() -> Iterator[Row]:
+    scenario = tisim.load_scenario("ideal", JITTERY)
+    for seconds, target in ((6, None), (60, 6), (600, None)):
+        run, packets = partial(tisim.simulate, generated(seconds), scenario, "hold"), 1000 * seconds
+        ours, loop, ns = medians(
+            run, partial(peers.simpy_callbacks, packets), partial(peers.ns_py, packets), rounds=3
+        )
+        yield Row(f"simulate, hold, {seconds} s", ours, "SimPy callbacks", loop, target)
+        yield Row(f"simulate, hold, {seconds} s", ours, "ns.py", ns)
+
+
+def decomposition(data: Path) -> Iterator[Row]:
+    clip = data / "lever/test/m1_f_rigid.csv"
+    trace, kind = (tisim.load_trace(clip), "real") if clip.exists() else (generated(5), "generated")
+    for samples, target in ((1024, 200), (4096, None)):
+        signals = [
+            trace.signals[side][:samples, quantity, -1].copy()
+            for side in trace.signals
+            for quantity in range(3)
+        ]
+        pairs = [
+            medians(partial(tisim.decompose, x), partial(SVMD().fit_transform, x), rounds=1, burst=5)
+            for x in signals
+        ]
+        ours, theirs = np.mean(pairs, axis=0)
+        yield Row(f"decompose, {len(signals[0])} {kind} samples", ours, "PySDKit SVMD", theirs, target)
+
+
+def _ticking(name: str, update_interval: int) -> Work:
+    """One tick of a receiver whose every packet is late, and which so makes one new forecast."""
+    payloads = generated(10).signals["robot"]
+    sent = send_times(0, len(payloads), 1000)
+    predictor = tisim.load_predictor(name, device="cpu", update_interval=update_interval)
+    receiver, ticks = Receiver(predictor, payloads, sent + MILLISECOND, 1), count(2001)
+    receiver.accept(sent + 5 * MILLISECOND)
+    receiver.render(2000)
+    return lambda: receiver.render(next(ticks))
+
+
+def forecasts() -> Iterator[Row]:
+    signal, encoder = generated(30).signals["robot"], peers.stock_encoder()
+    histories = cycle([signal[start : start + 1024] for start in range(0, 28_000, 700)])
+    for name in ("dmd_smv", "mixture"):
+        predictor = tisim.load_predictor(name, device="cpu")
+        works = _ticking(name, 100), _ticking(name, 1), lambda p=predictor: p.forecast(next(histories), 100)
+        *ours, theirs = medians(*works, encoder, rounds=10, burst=50)
+        kinds = ("in the receiver", 10), ("with an update", 3), ("from a bare history", 3)
+        for seconds, (kind, target) in zip(ours, kinds, strict=True):
+            yield Row(f"one forecast, {name}, {kind}", seconds, ENCODER, theirs, target)
+
+
+def replays() -> Iterator[Row]:
+    outage, late = tisim.load_scenario("outage"), tisim.load_scenario("ideal", ["link.delay=5ms"])
+    for work, scenario, predictor, mode, lengths, target in (
+        ("replay, dmd_smv, outage", outage, "dmd_smv", "replay", (60, 600), 100),
+        ("replay, dmd_smv, all late", late, "dmd_smv", "replay", (6, 60), 5),
+        ("closed loop, hold, 5 ms", late, "hold", "closed_loop", (30,), 10),
+        ("closed loop, dmd_smv, 5 ms", late, "dmd_smv", "closed_loop", (10,), 1),
+    ):
+        for seconds in lengths:
+            run = partial(tisim.simulate, generated(seconds), scenario, predictor, mode=mode, device="cpu")
+            yield Row(f"{work}, {seconds} s", *medians(run, rounds=3), "real time", seconds, target)
+
+
+def reading() -> Iterator[Row]:
+    with TemporaryDirectory() as folder:
+        for seconds in (5, 300):
+            for suffix, peer in (("csv", pd.read_csv), ("parquet", pd.read_parquet)):
+                tisim.save_trace(generated(seconds), path := Path(folder, f"{seconds}.{suffix}"))
+                ours, theirs = medians(partial(tisim.load_trace, path), partial(peer, path))
+                yield Row(f"load_trace, {suffix}, {seconds} s", ours, "pandas, parsing only", theirs)

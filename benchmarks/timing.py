@@ -1,0 +1,31 @@
+"""Timing two pieces of work fairly."""
+
+from collections.abc import Callable
+from statistics import median
+from time import perf_counter
+from typing import NamedTuple
+
+Work = Callable[[], object]
+
+
+class Row(NamedTuple):
+    work: str
+    seconds: float
+    peer: str
+    peer_seconds: float
+    target: float | None = None
+    """The least ratio of the peer's time to ours that is aimed for."""
+
+
+def medians(*works: Work, rounds: int = 5, burst: int = 1) -> list[float]:
+    """Median seconds per call. The works take turns, `burst` calls at a time, after one call to warm up."""
+    times: list[list[float]] = [[] for _ in works]
+    for work in works:
+        work()
+    for _ in range(rounds):
+        for work, own in zip(works, times, strict=True):
+            for _ in range(burst):
+                start = perf_counter()
+                work()
+                own.append(perf_counter() - start)
+    return [median(own) for own in times]

@@ -1,0 +1,114 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+import torch
+
+import tisim
+from tisim import InputError, load_predictor
+from tisim.models.cuda import TorchRunner
+from tisim.predictors.base import by_channel
+from tisim.predictors.card import CARD, WEIGHTS, read_card
+from tisim.predictors.features import describe
+from tisim.predictors.load import SHIPPED
+from tisim.predictors.timing import sample_window
+
+FOLDERS = sorted(card.parent for card in SHIPPED.glob(f"*/{CARD}"))
+CUDA = pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))
+
+
+class Zero:
+    def forecast(self, history, steps):
+        return np.zeros((len(history), steps, *history.shape[2:]))
+
+
+class Broken(tisim.Predictor):
+    def forecast(self, history, steps):
+        return Zero().forecast(history, steps) + np.nan
+
+
+@pytest.fixture
+def trace():
+    return tisim.load_trace("generated/tapping", duration="2s")
+
+
+def test_any_object_with_forecast_is_a_predictor(trace):
+    result = tisim.simulate(trace, "outage", Zero())
+    assert (result.samples.query("source == 'forecast' and tick > 0")["pos_x"] == 0).all()
+    assert result.metrics["uncovered_rate"].tolist() == [0, 0]
+    assert result.metrics["predictor"].tolist() == ["Zero", "Zero"]
+
+
+def test_a_forecast_that_is_not_finite_names_its_predictor(trace):
+    with pytest.raises(InputError, match="Broken: forecast a NaN"):
+        tisim.simulate(trace, "outage", Broken())
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "cause"),
+    [
+        ("dmd_svm", {}, "one of ar, baseline"),
+        ("ar", {"ordre": 3}, "did you mean 'order'"),
+        ("hold", {"order": 3}, "order"),
+        ("dmd", {"network": "gru"}, "predictor.network"),
+        ("dmd", {"network": "lstm", "extrapolate": False}, "tisim train"),
+        ("dmd", {"weights": str(SHIPPED / "mixture")}, "trained with mixture"),
+        ("dmd", {"update_interval": 0}, "predictor.update_interval"),
+        ("ar", {"compute_time": 3}, "predictor.compute_time"),
+        ("ar", {"stream": "operator"}, "human or robot"),
+        ({"_target_": "no.Such"}, {}, "cannot import"),
+    ],
+)
+def test_bad_choices_are_refused(name, options, cause):
+    with pytest.raises(InputError, match=cause):
+        load_predictor(name, **options)
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU")
+def test_cuda_is_refused_without_a_gpu():
+    with pytest.raises(InputError, match="no CUDA GPU"):
+        load_predictor("hold", device="cuda")
+
+
+def test_a_measured_compute_time_is_the_same_for_both_streams():
+    times = {
+        load_predictor("linear", stream, compute_time="measured").compute_time
+        for stream in ("human", "robot")
+    }
+    assert len(times) == 1
+    assert times.pop() > 0
+
+
+def test_damaged_weights_and_later_formats_are_refused(tmp_path):
+    folder = shutil.copytree(SHIPPED / "dmd_smv_transformer", tmp_path / "mine")
+    assert load_predictor(folder).name == "mine"
+    (folder / WEIGHTS).write_bytes(b"half a file")
+    with pytest.raises(InputError, match="damaged"):
+        load_predictor(folder)
+    (folder / CARD).write_text(json.dumps(json.loads((folder / CARD).read_text()) | {"format": 2}))
+    with pytest.raises(InputError, match="upgrade"):
+        load_predictor(folder)
+
+
+@pytest.mark.parametrize("device", ["cpu", CUDA])
+@pytest.mark.parametrize("copies", [1, 4])
+@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+def test_the_compiled_graph_agrees_with_torch(folder, copies, device):
+    predictor, window = load_predictor(folder, device="cpu"), sample_window(1024)
+    inputs, _ = describe(by_channel(window.repeat(copies, 0)), [predictor.fit(window[0])] * copies)
+    in_torch = TorchRunner(folder, predictor.card.architecture, device)(inputs)
+    np.testing.assert_allclose(predictor.run(inputs), in_torch, atol=1e-4)
+
+
+@pytest.mark.parametrize("network", ["transformer", "resnet", "lstm"])
+def test_the_three_methods_are_trained_alike_and_smv_halves_the_flops(network):
+    baseline, dmd, smv = (read_card(SHIPPED / f"{name}_{network}") for name in ("baseline", "dmd", "dmd_smv"))
+    for key in ("recipe", "data", "seed"):
+        assert baseline.training[key] == dmd.training[key] == smv.training[key]
+    assert smv.flops <= dmd.flops / 2
+    assert set(smv.architecture.slots) == set(np.argsort(smv.shapley_db)[-len(smv.architecture.slots) :])
+
+
+def test_the_shipped_weights_are_small():
+    assert sum(file.stat().st_size for file in SHIPPED.rglob("*")) < 20e6
