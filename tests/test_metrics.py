@@ -103,3 +103,17 @@ def test_the_seed_alone_fixes_the_packets_fates():
     )
     assert a.equals(b)
     assert not a.equals(c)
+
+
+def test_an_error_in_a_constant_channel_is_not_perceptible():
+    class Restless:
+        def forecast(self, history, steps):
+            return history[:, -1:].repeat(steps, axis=1) + 1e-9
+
+    assert run(OUTAGE, predictor=Restless()).metrics["perceptible_miss_rate"].tolist() == [0, 0]
+
+
+@pytest.mark.parametrize("keys", [{"trace": "a.csv"}, {"seed": 1.5}, {"block": 0}, {"mode": "loop"}])
+def test_a_wrong_argument_is_named(keys):
+    with pytest.raises(tisim.InputError, match=next(iter(keys))):
+        run(**keys)

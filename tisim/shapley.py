@@ -53,6 +53,8 @@ def shapley(value: Game, players: int, **options: Any) -> Shapley:
     """As `shapley_values`, with standard errors. `options` are those of `ShapleySettings`."""
     settings = ShapleySettings.parse({"players": players, **options})
 
+    players = settings.players
+
     def checked(coalition: frozenset[int]) -> float:
         if not isfinite(worth := float(value(coalition))):
             raise InputError(f"value: gave {worth} for the players {sorted(coalition)}")

@@ -1,9 +1,11 @@
 """`simulate`: one trace over one scenario with one predictor."""
 
 from collections.abc import Mapping
-from typing import Any
+from os import PathLike, fspath
+from typing import Any, Literal
 
 import numpy as np
+from pydantic import Field
 
 from tisim import engine
 from tisim.clock import SECOND, send_times
@@ -18,7 +20,14 @@ from tisim.plant.settings import LoopSettings
 from tisim.predictors.load import PredictorSpec, load_predictor
 from tisim.progress import progress
 from tisim.receiver.receiver import Receiver
+from tisim.settings import Settings
 from tisim.traces.trace import STREAMS, Trace
+
+
+class _Run(Settings):
+    seed: int = Field(ge=0)
+    mode: Literal["replay", "closed_loop"]
+    block: int = Field(ge=1)
 
 
 def lag_steps(deadline: int, rate: float) -> int:
@@ -28,7 +37,7 @@ def lag_steps(deadline: int, rate: float) -> int:
 
 def simulate(
     trace: Trace,
-    scenario: Scenario | str = "outage",
+    scenario: Scenario | str | PathLike[str] = "outage",
     predictor: PredictorSpec = "dmd_smv",
     seed: int = 0,
     *,
@@ -43,12 +52,13 @@ def simulate(
     In `mode="closed_loop"` the trace only sets the operator's aim, and `loop` holds the plant's settings.
     `seed` fixes the network alone. `block`, the most packets handled at a time, changes only the speed.
     """
-    if mode not in ("replay", "closed_loop"):
-        raise InputError(f"mode: must be replay or closed_loop, not {mode!r}")
-    if seed < 0:
-        raise InputError(f"seed: must be 0 or more, not {seed}")
-    if isinstance(scenario, str):
-        scenario = load_scenario(scenario)
+    run = _Run.parse({"seed": seed, "mode": mode, "block": engine.LARGEST_BLOCK if block is None else block})
+    if not isinstance(trace, Trace):
+        raise InputError(f"trace: expected what load_trace returns, not a {type(trace).__name__}")
+    if isinstance(scenario, str | PathLike):
+        scenario = load_scenario(fspath(scenario))
+    if not isinstance(scenario, Scenario):
+        raise InputError(f"scenario: expected a name, a file or what load_scenario returns, not {scenario!r}")
     thresholds = Perception.parse(perception or {}, "perception")
     sent = send_times(0, len(trace), trace.rate)
     due, lag = sent + scenario.deadline, lag_steps(scenario.deadline, trace.rate)
@@ -62,12 +72,12 @@ def simulate(
         payloads = np.ascontiguousarray(trace.signals[stream], np.float64)
         state = load_predictor(predictor, stream, trace.rate, device, present=trace.present(stream))
         receiver = closed.receiver(stream, state, due) if closed else Receiver(state, payloads, due, lag)
-        transport = Transport(scenario, stream, seed, trace.rate)
+        transport = Transport(scenario, stream, run.seed, trace.rate)
         directions[stream] = engine.Direction(payloads, transport, receiver, np.zeros(len(trace), bool))
     links = list(directions.values())
     if closed:
         closed.connect(links, sent)
     with progress("Closing the loop" if closed else "Replaying", 2 * len(trace)) as report:
-        engine.run(closed or engine.Source(), links, sent, block or engine.LARGEST_BLOCK, report)
-    run = scenario, seed, sent, directions, thresholds
-    return LoopResult(closed, *run) if closed else Result(trace, *run)
+        engine.run(closed or engine.Source(), links, sent, run.block, report)
+    outcome = scenario, run.seed, sent, directions, thresholds
+    return LoopResult(closed, *outcome) if closed else Result(trace, *outcome)

@@ -92,3 +92,11 @@ def test_compactness_is_the_squared_sine():
 def test_bad_input_is_refused(x, options, cause):
     with pytest.raises(InputError, match=cause):
         decompose(x, **options)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_tones_of_any_phase_are_one_mode_each(seed):
+    rng = np.random.default_rng(seed)
+    tones = np.array([[12], [54], [288]]) + rng.uniform(0, 1, (3, 1))
+    x = (np.cos(2 * np.pi * tones * T + rng.uniform(0, 7, (3, 1))) / [[1], [2], [3]]).sum(axis=0)
+    assert decompose(x).frequencies == pytest.approx(tones.ravel(), abs=0.5)

@@ -93,3 +93,13 @@ def test_awkward_histories_give_bounded_forecasts(predictor):
     ]
     history = np.stack(shapes, axis=1).reshape(1024, 3, 3)
     assert (np.abs(predictor.forecast(history, 100) - history[-1]) <= 11 * np.ptp(history, axis=0)).all()
+
+
+def test_a_jolt_after_a_smooth_stretch_does_not_make_an_old_fit_explode(predictor):
+    t = np.arange(1400.0)
+    signal = np.tile((np.sin(t / 90) + (t > 1235))[:, None, None], (1, 3, 1))
+    scenario = tisim.load_scenario("ideal", ["link.outages=[{start: 1250ms, duration: 100ms}]"])
+    result = tisim.simulate(
+        tisim.Trace("jolt", 1000, {"human": signal, "robot": signal}), scenario, predictor
+    )
+    assert np.abs(result.rendered("robot")).max() < 8

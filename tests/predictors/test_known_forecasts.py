@@ -59,3 +59,23 @@ def test_the_networks_beat_hold_on_unseen_generated_tap_and_hold(name):
     trace = tisim.load_trace("generated/tap_and_hold", duration="60s", seed=11)
     ours, hold = (tisim.simulate(trace, "outage", p).metrics["psnr_db"].mean() for p in (name, "hold"))
     assert ours > hold + 1
+
+
+@pytest.mark.parametrize("name", ["ar", "kalman", "dmd_smv", "mixture"])
+def test_a_fit_made_on_noise_does_not_pull_a_new_level_back(name):
+    x = np.random.default_rng(0).normal(0, 0.01, (1400, 3, 1)) + (np.arange(1400) > 1210)[:, None, None]
+    scenario = tisim.load_scenario("ideal", ["link.outages=[{start: 1260ms, duration: 2ms}]"])
+    result = tisim.simulate(tisim.Trace("contact", 1000, {"human": x, "robot": x}), scenario, name)
+    assert np.abs(result.rendered("robot") - x).max() < 0.1
+
+
+@pytest.mark.parametrize(("scenario", "seeds"), [("lossy", 1), ("outage", 8)])
+def test_an_old_fit_costs_under_a_decibel(scenario, seeds):
+    def psnr(update_interval):
+        predictor = tisim.load_predictor("dmd_smv", update_interval=update_interval)
+        return np.mean(
+            [tisim.simulate(trace, scenario, predictor, s).metrics["psnr_db"] for s in range(seeds)]
+        )
+
+    trace = tisim.load_trace("generated/tap_and_hold", duration="20s", seed=12)
+    assert psnr(100) > psnr(1) - 1

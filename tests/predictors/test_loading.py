@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -112,3 +113,29 @@ def test_the_three_methods_are_trained_alike_and_smv_halves_the_flops(network):
 
 def test_the_shipped_weights_are_small():
     assert sum(file.stat().st_size for file in SHIPPED.rglob("*")) < 20e6
+
+
+class Mean:
+    """Careless: it averages over every axis that is not a channel's, and remembers what it saw."""
+
+    def __init__(self):
+        self.total = 0
+
+    def forecast(self, history, steps):
+        self.total += history.reshape(-1, *history.shape[-2:]).mean(axis=0)
+        return Zero().forecast(history, steps) + self.total
+
+
+def test_a_careless_class_sees_neither_the_future_nor_the_other_stream_nor_an_earlier_run(trace):
+    predictor, (human, robot) = Mean(), trace.signals.values()
+    changed = replace(
+        trace, signals={"human": -human, "robot": np.concatenate([robot[:1000], -robot[1000:]])}
+    )
+    a, b = (tisim.simulate(each, "lossy", predictor).rendered("robot")[:1000] for each in (trace, changed))
+    np.testing.assert_array_equal(a, b)
+
+
+@pytest.mark.parametrize(("key", "value"), [("window", None), ("horizon", -1), ("compute_time", 0.002)])
+def test_a_class_with_an_impossible_attribute_is_refused(key, value):
+    with pytest.raises(InputError, match=f"predictor.{key}"):
+        load_predictor(type("Odd", (Zero,), {key: value})())

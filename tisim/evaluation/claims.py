@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 
 from tisim.evaluation.cost import call_ms
@@ -63,7 +64,7 @@ def quality_claims(scores: pd.DataFrame, group: str) -> Iterator[Claim]:
             "Most accurate network, over all W",
             "the Transformer",
             text,
-            bool(lead > 2 * mean.runs("accuracy").std()),
+            bool(lead > 2 * np.nan_to_num(mean.runs("accuracy").std())),
         )
     gain = mean("accuracy", window=SLIDE, interval=40) - mean("accuracy", window=SLIDE)
     yield (

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 
 import pandas as pd
@@ -33,6 +34,8 @@ def evaluate(settings: EvaluateSettings) -> Path:
     clips = {name: clips_of(traces, settings.periods) for name, traces in tests.items()}
     retrain = bool(settings.data or settings.preset) if settings.retrain is None else settings.retrain
     field, lead = list(entrants(settings, corpus if retrain else None)), settings.networks[0]
+    if not retrain:
+        _refuse_known_clips(field, tests)
     cost = costs(field)
     scores = {name: _score_all(name, field, own, lead) for name, own in clips.items()}
 
@@ -79,6 +82,16 @@ def _tests(settings: EvaluateSettings, corpus: Corpus) -> dict[str, list[Trace]]
         name += " (generated)" * (any(trace.generated for trace in traces) and "generated" not in name)
         tests[source if name in tests else name] = traces
     return tests
+
+
+def _refuse_known_clips(field: Sequence[Entrant], tests: dict[str, list[Trace]]) -> None:
+    clips = [entrant.card.training["data"]["clips"] for entrant in field if entrant.card]
+    known = {name for parts in clips for name in (*parts["training"], *parts["validation"])}
+    for trace in chain.from_iterable(tests.values()):
+        if Path(trace.name).name.partition("[")[0] in known:
+            raise InputError(
+                f"trace: the shipped networks learned from a clip named as {trace.name}; use others"
+            )
 
 
 def _score_all(name: str, field: Sequence[Entrant], clips: Sequence[Clip], lead: str) -> pd.DataFrame:

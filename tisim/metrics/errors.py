@@ -107,7 +107,7 @@ def _sum(
         for quantity in range(3):
             distance = length = 0.0
             for c in range(quantity * axes, (quantity + 1) * axes):
-                error = rendered[n, c] - truth[n, c]
+                error = rendered[n, c] - truth[n, c] if scales[c] else 0.0
                 distance, length = distance + error * error, length + truth[n, c] * truth[n, c]
                 share = abs(error) * scales[c]
                 sums[kind, 0, c] += share

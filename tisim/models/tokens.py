@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -14,6 +15,7 @@ from tisim.models.parts import (
     Reader,
     Seen,
     Standardise,
+    constant,
     regroup,
     summing,
     zeroed,
@@ -39,7 +41,7 @@ class TokenNetwork(nn.Module):
         self.embed = nn.Linear(self.reader.size, 3 * width)
         self.head = zeroed(outputs, self.blend.size)
         if slots:
-            self.modes, self.total = _ModeTokens(width, outputs, extrapolate), summing(len(slots))
+            self.modes, self.total = _ModeTokens(width, outputs, extrapolate, slots), summing(len(slots))
 
     def forward(self, seen: Seen) -> Tensor:
         """Each channel's change from its newest sample, (rows, 3, steps)."""
@@ -49,7 +51,7 @@ class TokenNetwork(nn.Module):
             None,
         )
         if slots:
-            tokens = torch.cat([self.modes.embed(seen.modes, self.slots), tokens], 1)
+            tokens = torch.cat([self.modes.embed(seen.modes), tokens], 1)
         tokens = self.backbone(tokens)
         if slots and self.extrapolate:
             gates = regroup(self.modes.head(tokens[:, :slots]), 2, 3, len(GATE_STEPS)) @ self.blend.gate_basis
@@ -60,17 +62,18 @@ class TokenNetwork(nn.Module):
 class _ModeTokens(nn.Module):
     """With extrapolators, a mode's token also sees the mode's own continuation, and weighs it."""
 
-    def __init__(self, width: int, outputs: int, extrapolate: bool) -> None:
+    def __init__(self, width: int, outputs: int, extrapolate: bool, slots: Sequence[int]) -> None:
         super().__init__()
         self.extrapolate = extrapolate
         size = 3 * (PAST + GLANCED * extrapolate)
         self.standardise, self.project = Standardise(size), nn.Linear(size, width)
         self.identity = nn.Parameter(0.3 * torch.randn(SLOTS, width))
+        self.chosen = constant(np.eye(SLOTS)[list(slots)])
         if extrapolate:
             self.head = zeroed(outputs, 3 * len(GATE_STEPS))
 
-    def embed(self, modes: Tensor, slots: list[int]) -> Tensor:
+    def embed(self, modes: Tensor) -> Tensor:
         seen = modes[..., :PAST]
         if self.extrapolate:
             seen = torch.cat([seen, modes[..., PAST:][..., GLANCE]], -1)
-        return self.project(self.standardise(regroup(seen.transpose(1, 2), 2))) + self.identity[slots]
+        return self.project(self.standardise(regroup(seen.transpose(1, 2), 2))) + self.chosen @ self.identity

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
@@ -15,6 +16,8 @@ from tisim.modes.closed_form import Search, find_modes
 from tisim.settings import Settings
 
 MEDIAN_NORMAL_SQUARE = 0.4549
+EDGE_HEAVY = 0.7
+"""A mode whose variance away from the ends is under this share of its own lives at the ends."""
 NOISE_MARGIN = 1.7
 """White noise's strongest of N bins has about 2 ln N times its power; a mode needs this many times that."""
 
@@ -68,8 +71,8 @@ def decompose(x: ArrayLike, rate: float = 1000.0, **options: Any) -> Decompositi
     settings, signal = _settings(**options), np.asarray(x, np.float64)
     if signal.ndim != 1 or not len(signal):
         raise InputError(f"x: must be one signal of shape (samples,), not {signal.shape}")
-    if not 0 < rate < np.inf:
-        raise InputError(f"rate: must be a positive number of samples a second, not {rate}")
+    if not isinstance(rate, Real) or not 0 < float(rate) < np.inf:
+        raise InputError(f"rate: must be a positive number of samples a second, not {rate!r}")
     centred = signal - signal[0]
     scale = np.abs(centred).max()
     if not np.isfinite(scale):
@@ -83,14 +86,38 @@ def decompose(x: ArrayLike, rate: float = 1000.0, **options: Any) -> Decompositi
         solver = Admm(search, settings.rho, settings.tau1, settings.tau2)
         centres, spectra = solver.find_modes(spectrum, settings.max_modes)
         order = centres.argsort()
-        spectra = spectra[order] * scale
+        spectra = spectra[order]
     else:
         centres, gains = np.empty(settings.max_modes), np.empty((settings.max_modes, len(signal)))
         order = centres[: find_modes(spectrum, search, centres, gains)].argsort()
         spectra = gains[order]
-        spectra *= spectrum * scale
+        spectra *= spectrum
     modes = idct(spectra, norm="ortho", overwrite_x=True)
-    return Decomposition(modes, centres[order] * (rate / (2 * np.pi)), signal - modes.sum(axis=0))
+    margin, negligible = int(rate / settings.bandwidth / 2), search.residual_energy / len(signal)
+    modes, centres = _fold_edge_modes(modes, centres[order], margin, negligible)
+    modes *= scale
+    return Decomposition(modes, centres * (rate / (2 * np.pi)), signal - modes.sum(axis=0))
+
+
+def _fold_edge_modes(
+    modes: np.ndarray, frequencies: np.ndarray, margin: int, negligible: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Add each mode that lives within `margin` of the ends, and is `negligible` elsewhere, to its neighbour.
+
+    Mirroring puts a kink into any tone that does not end on a peak, and the search finds modes in the kink.
+    """
+    samples = modes.shape[1]
+    if samples < 4 * margin:
+        return modes, frequencies
+    inside = modes[:, margin : samples - margin]
+    variance = np.vecdot(inside, inside) / inside.shape[1] - np.square(inside.sum(axis=1) / inside.shape[1])
+    real = variance >= np.minimum(EDGE_HEAVY * np.vecdot(modes, modes) / samples, negligible)
+    if real.all() or not real.any():
+        return modes, frequencies
+    kept, centres = modes[real], frequencies[real]
+    for z in np.flatnonzero(~real):
+        kept[np.abs(centres - frequencies[z]).argmin()] += modes[z]
+    return kept, centres
 
 
 def _search(spectrum: np.ndarray, scale: float, rate: float, settings: DmdOptions) -> Search:

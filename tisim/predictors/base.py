@@ -1,10 +1,9 @@
 """What a receiver asks of a predictor."""
 
 from collections.abc import Iterator, Sequence
-from copy import copy
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -15,8 +14,6 @@ from tisim.traces.trace import Stream
 
 WINDOW = 1024
 HORIZON = 100
-BATCH = 64
-"""Windows per call of `predict`: few enough to stay in the processor's cache."""
 
 
 @dataclass(frozen=True)
@@ -45,17 +42,15 @@ class Predictor:
     """Ticks between calls of `fit`; None if there is nothing to fit."""
     compute_time = 0
     """Nanoseconds that a forecast takes."""
-    batch = BATCH
+    batch = 1
+    """Windows per call. They are of different times, so with more than one, none may affect another."""
     uses_later_samples = False
     digest: str | None = None
     """SHA-256 of the trained weights, if any."""
     info = StreamInfo()
 
-    def open(self, info: StreamInfo) -> Self:
-        """The state for one stream of one run. Override this to start online adaptation afresh."""
-        state = copy(self)
-        state.name, state.info = self.name or type(self).__name__, info
-        return state
+    def open(self, info: StreamInfo) -> None:
+        """Called before each stream of each run, on an instance that serves nothing else."""
 
     def forecast(self, history: np.ndarray, steps: int) -> np.ndarray:
         """Continue `history` (..., samples, 3, axes) by (..., steps, 3, axes)."""
@@ -73,6 +68,8 @@ class Predictor:
 class StagedPredictor(Predictor):
     """A predictor that implements `fit` and `predict`; `forecast` is both, at the end of the history."""
 
+    batch = 64  # few enough to stay in the processor's cache
+
     def predict(self, windows: np.ndarray, fits: Sequence[Any]) -> np.ndarray:
         raise NotImplementedError(f"{type(self).__name__} must implement predict(windows, fits)")
 
@@ -80,8 +77,8 @@ class StagedPredictor(Predictor):
         history = np.asarray(history)
         if history.ndim < 3 or history.shape[-2] != 3 or 0 in history.shape[-3:]:
             raise InputError(f"history: the shape must be (..., samples, 3, axes), not {history.shape}")
-        if steps < 1:
-            raise InputError(f"steps: must be at least 1, not {steps}")
+        if not isinstance(steps, int | np.integer) or steps < 1:
+            raise InputError(f"steps: must be a whole number of 1 or more, not {steps!r}")
         recent = history[..., -self.window :, :, :]
         recent = recent.reshape(-1, *recent.shape[-3:])
         future = np.empty((len(recent), steps, *recent.shape[2:]))
@@ -99,6 +96,16 @@ class StagedPredictor(Predictor):
         missing = self.window - recent.shape[1]
         windows[:, :missing], windows[:, missing:] = recent[:, :1], recent
         return windows
+
+
+class Traits(Settings):
+    """The attributes of a predictor that a receiver relies on."""
+
+    window: int = Field(ge=1, le=1_000_000)
+    horizon: int = Field(ge=0, le=1_000_000)
+    batch: int = Field(ge=1)
+    update_interval: int | None = Field(ge=1)
+    compute_time: int = Field(ge=0)
 
 
 class UpdateOptions(Settings):

@@ -4,7 +4,10 @@ import numpy as np
 
 from tisim.jit import vectorised
 
-ROUNDING = 1e-12
+BOUND = 8.0
+"""Standard deviations from the window's mean, within which a forecast is kept."""
+BACKTEST, SURPRISE = 4, 2.5
+ROUNDING = 1e-16
 """A share of the variance below which errors are not fitted: that would make a model explode."""
 
 
@@ -18,14 +21,30 @@ def mean(x: np.ndarray) -> float:
 
 
 @vectorised
+def squares_about(x: np.ndarray, centre: float) -> float:
+    total = 0.0
+    for i in range(len(x)):
+        total += (x[i] - centre) ** 2
+    return total
+
+
+@vectorised
+def bounded(value: float, newest: float, deviation: float) -> float:
+    """A forecast's distance from the mean, cut to BOUND deviations or to the newest sample's if that is more.
+
+    A model fitted to a smooth stretch can magnify a later jolt a millionfold.
+    """
+    return max(min(-BOUND * deviation, newest), min(max(BOUND * deviation, newest), value))
+
+
+@vectorised
 def burg(x: np.ndarray, weights: np.ndarray) -> float:
     """Fill `weights` (order,), oldest sample first, to predict `x` less its mean. Gives the error's variance.
 
     The lattice runs in single precision, which it tolerates well, on the signal scaled to unit power.
     """
-    order, count, centre, variance = len(weights), len(x), mean(x), 0.0
-    for i in range(count):
-        variance += (x[i] - centre) ** 2 / count
+    order, count, centre = len(weights), len(x), mean(x)
+    variance = squares_about(x, centre) / count
     taps, previous = np.zeros(order + 1), np.empty(order + 1)
     if variance == 0:
         weights[:] = 0
@@ -91,3 +110,28 @@ def continuation(channels: np.ndarray, weights: np.ndarray, future: np.ndarray) 
         ahead = series[c, order:]
         for step in range(len(ahead)):
             future[c, step] = ahead[step]
+
+
+@vectorised
+def replace_if_outdated(x: np.ndarray, weights: np.ndarray, error: float, future: np.ndarray) -> bool:
+    """Overwrite `future` with a decaying slope if the model no longer fits the end of zero-mean `x`.
+
+    A model fitted before a contact would pull the force back to its old level. It has stopped fitting
+    when its latest errors are far above the `error` that it expects, and above those of that slope.
+    """
+    missed = held = repeated = before = 0.0
+    for n in range(len(x) - BACKTEST, len(x)):
+        recent, total = x[n - len(weights) :], 0.0
+        for i in range(len(weights)):
+            total += weights[i] * recent[i]
+        step, previous = x[n] - x[n - 1], x[n - 1] - x[n - 2]
+        missed, held = missed + (x[n] - total) ** 2, held + step * step
+        repeated, before = repeated + step * previous, before + previous * previous
+    decay = max(0.0, min(0.9, repeated / (before + 1e-300)))
+    if missed <= max(held - decay * (2 * repeated - decay * before), BACKTEST * (SURPRISE * error) ** 2):
+        return False
+    value, slope = x[-1], x[-1] - x[-2]
+    for ahead in range(len(future)):
+        slope *= decay
+        future[ahead] = value = value + slope
+    return True

@@ -6,9 +6,7 @@ It learns from the window how this device ties them together, which no model of 
 import numpy as np
 
 from tisim.jit import vectorised
-
-BOUND = 8.0
-"""Least squares can give an unstable model, so a forecast is kept within this many standard deviations."""
+from tisim.predictors.burg import BOUND
 
 
 @vectorised
@@ -71,6 +69,6 @@ def continue_coupled(x: np.ndarray, weights: np.ndarray, ratios: np.ndarray, fut
                 vel + to_vel[i] * recent[i],
                 force + to_force[i] * recent[i],
             )
-        for q, value in enumerate((pos, vel, force)):
+        for q, value in enumerate((pos, vel, force)):  # least squares can give an unstable model
             recent[size + q] = bounded = max(-BOUND, min(BOUND, value))
             future[q, step] = max(-BOUND, min(BOUND, bounded / ratios[q])) if ratios[q] else x[q, -1]

@@ -9,7 +9,7 @@ import numpy as np
 from tisim.jit import vectorised
 from tisim.predictors.analogues import LENGTHS, SEARCH_FLOPS, TRAITS, continue_analogues
 from tisim.predictors.base import HORIZON, WINDOW, sharing
-from tisim.predictors.burg import continuation
+from tisim.predictors.burg import continuation, replace_if_outdated
 from tisim.predictors.coupled import continue_coupled
 from tisim.predictors.fitting import COARSE_COUPLED_ORDER, COARSE_ORDER, FINE_COUPLED_ORDER, FINE_ORDER, Fit
 from tisim.predictors.grid import BINS, COARSE, EXTENSION, KNOTS, coarse_index
@@ -81,7 +81,12 @@ def _describe(
             ratios[q] = scale[q] * inverse(fitted_scale[axis, q])
         continuation(fine, fine_burg[axis], ahead[0])
         continuation(coarse, coarse_burg[axis], slow[0])
-        continue_coupled(fine, fine_coupled[axis], ratios, ahead[1])
+        outdated = False
+        for q in range(3):
+            expected = errors[axis, q, 0] * inverse(scale[q])
+            outdated |= replace_if_outdated(fine[q], fine_burg[axis, q], expected, ahead[0, q])
+        if not outdated:
+            continue_coupled(fine, fine_coupled[axis], ratios, ahead[1])
         continue_coupled(coarse, coarse_coupled[axis], ratios, slow[1])
         for q in range(3):
             guess, newest, factor = guesses[row, q], fine[q, -1], inverse(scale[q])
@@ -90,7 +95,7 @@ def _describe(
             rescale(slow[0, q], 0.0, 1.0, extended[row, q, COARSE:])
             rescale(errors[axis, q], 0.0, abs(factor), spread[row, q])
             knot_means(changes[row, q], np.float32(0), guess[FINE_BURG])
-            knot_means(ahead[1, q], newest, guess[FINE_COUPLED])
+            knot_means(ahead[0 if outdated else 1, q], newest, guess[FINE_COUPLED])
             _coarse_at_knots(coarse[q, -1], extended[row, q, COARSE:], newest, guess[COARSE_BURG])
             _coarse_at_knots(coarse[q, -1], slow[1, q], newest, guess[COARSE_COUPLED])
             outline(fine[q], coarse[q], -centres[q] * factor if q else 0.0, features[row, q])

@@ -7,6 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import Field
 
 from tisim.predictors.base import StagedPredictor, UpdateOptions, by_channel, by_sample
+from tisim.predictors.burg import BOUND
 
 MEMORY = 128
 """Samples that a filter runs over; its start is forgotten well within them."""
@@ -14,6 +15,11 @@ NOISE_RATIOS = 10.0 ** np.arange(-4, 3)
 """Candidates for the variance of the slope's noise over that of the measurement."""
 TRIAL_STEPS = 10
 """A fit picks the candidate that forecast the window best this far ahead."""
+SURPRISE = 6
+"""A filter this many times further from the newest sample than usual gives way to the most agile one."""
+
+Choice = tuple[np.ndarray, np.ndarray]
+"""Per channel, a filter's weights (axes, 3, 2, MEMORY) and its usual distance from a sample (axes, 3, 1)."""
 
 
 class KalmanOptions(UpdateOptions):
@@ -42,16 +48,21 @@ class Kalman(StagedPredictor):
         self._filters = np.stack([_filter_weights(ratio, options.damping) for ratio in NOISE_RATIOS])
         self._travel = np.cumsum(options.damping ** np.arange(1, self.horizon + 1))
 
-    def fit(self, window: np.ndarray) -> np.ndarray:
-        """The chosen weights, (axes, 3, 2, MEMORY)."""
+    def fit(self, window: np.ndarray) -> Choice:
         spans = sliding_window_view(by_channel(window), MEMORY + TRIAL_STEPS, axis=-1)[..., ::-8, :]
         spans = spans - spans[..., MEMORY - 1 : MEMORY]
         trial = self._filters[:, 0] + self._travel[TRIAL_STEPS - 1] * self._filters[:, 1]
         errors = spans[..., :MEMORY] @ trial.T - spans[..., -1:]
-        return self._filters[np.square(errors).sum(axis=-2).argmin(axis=-1)]
+        weights = self._filters[np.square(errors).sum(axis=-2).argmin(axis=-1)]
+        return weights, np.median(np.abs(spans[..., :MEMORY] @ weights[..., 0, :, None]), axis=-2)
 
-    def predict(self, windows: np.ndarray, fits: Sequence[np.ndarray]) -> np.ndarray:
+    def predict(self, windows: np.ndarray, fits: Sequence[Choice]) -> np.ndarray:
         recent = by_channel(windows[:, -MEMORY:])
         newest = recent[..., -1:]
-        state = (np.stack(fits) * (recent - newest)[..., None, :]).sum(axis=-1)
-        return by_sample(newest + state[..., :1] + state[..., 1:] * self._travel)
+        weights, usual = map(np.stack, zip(*fits, strict=True))
+        state, agile = (
+            (each * (recent - newest)[..., None, :]).sum(axis=-1) for each in (weights, self._filters[-1])
+        )
+        state = np.where(np.abs(state[..., :1]) > SURPRISE * usual, agile, state)
+        reach = BOUND * recent.std(axis=-1, keepdims=True)
+        return by_sample(newest + np.clip(state[..., :1] + state[..., 1:] * self._travel, -reach, reach))

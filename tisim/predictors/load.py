@@ -3,6 +3,8 @@
 import inspect
 import json
 from collections.abc import Mapping
+from copy import deepcopy
+from dataclasses import replace
 from functools import lru_cache
 from importlib.resources import files
 from pathlib import Path
@@ -14,7 +16,7 @@ import yaml
 
 from tisim.devices import check_device
 from tisim.errors import InputError
-from tisim.predictors.base import Predictor, StreamInfo
+from tisim.predictors.base import Predictor, StreamInfo, Traits
 from tisim.predictors.timing import measure_compute_time
 from tisim.traces.trace import STREAMS, Stream
 from tisim.units import parse_duration
@@ -65,7 +67,30 @@ def load_predictor(
         return _from_config({**source, **options}, info)
     if options:
         raise InputError(f"predictor.{next(iter(options))}: options go with a name, not with an object")
-    return _as_predictor(source).open(info)
+    try:
+        predictor = deepcopy(_as_predictor(source))  # what it learns of one side must not reach the other
+    except TypeError as error:
+        raise InputError(
+            f"predictor: each stream needs its own copy, but {error}; name it by _target_"
+        ) from None
+    return _opened(predictor, replace(info, device=predictor.info.device) if device == "auto" else info)
+
+
+def _opened(predictor: Predictor, info: StreamInfo, **attributes: Any) -> Predictor:
+    attributes = {"name": predictor.name or type(predictor).__name__, "info": info} | attributes
+    traits = {key: attributes.get(key, getattr(predictor, key)) for key in Traits.model_fields}
+    if isinstance(traits["compute_time"], str):
+        traits["compute_time"] = _nanoseconds(traits["compute_time"])
+    vars(predictor).update(attributes | Traits.parse(traits, "predictor").model_dump())
+    predictor.open(info)
+    return predictor
+
+
+def _nanoseconds(compute_time: Any) -> int:
+    try:
+        return parse_duration(compute_time)
+    except ValueError as error:
+        raise InputError(f"predictor.compute_time: {error}") from None
 
 
 def _read_yaml(path: Path) -> dict[str, Any]:
@@ -79,21 +104,17 @@ def _read_yaml(path: Path) -> dict[str, Any]:
 
 
 def _from_config(config: dict[str, Any], info: StreamInfo) -> Predictor:
-    key = json.dumps(config, default=repr, sort_keys=True)
-    name, compute_time = config.pop("name", None), config.pop("compute_time", None)
-    predictor = _as_predictor(_construct(config.pop("_target_", None), config))
-    predictor.name = str(name or predictor.name)
+    options = dict(config)
+    name, compute_time, target = (options.pop(key, None) for key in ("name", "compute_time", "_target_"))
+    attributes: dict[str, Any] = {"name": str(name)} if name else {}
     if compute_time == "measured":
-        measured = _measurements(key, info.device)
+        measured = _measurements(json.dumps(config, default=repr, sort_keys=True), info.device)
         if not measured:
-            measured.append(measure_compute_time(predictor.open(info)))
-        predictor.compute_time = measured[0]
+            measured.append(measure_compute_time(_from_config(config | {"compute_time": None}, info)))
+        attributes["compute_time"] = measured[0]
     elif compute_time is not None:
-        try:
-            predictor.compute_time = parse_duration(compute_time)
-        except ValueError as error:
-            raise InputError(f"predictor.compute_time: {error}") from None
-    return predictor.open(info)
+        attributes["compute_time"] = _nanoseconds(compute_time)
+    return _opened(_as_predictor(_construct(target, options)), info, **attributes)
 
 
 @lru_cache
@@ -130,7 +151,7 @@ class _Adapter(Predictor):
     def __init__(self, wrapped: Any) -> None:
         self._wrapped = wrapped
         self.name = type(wrapped).__name__
-        for attribute in ("name", "window", "horizon", "compute_time"):
+        for attribute in ("name", "window", "horizon", "batch", "compute_time"):
             setattr(self, attribute, getattr(wrapped, attribute, getattr(self, attribute)))
 
     def forecast(self, history: np.ndarray, steps: int) -> np.ndarray:

@@ -1,6 +1,7 @@
 """`baseline`, `dmd`, `dmd_smv` and `mixture`: a trained network over fitted extrapolators."""
 
 from collections.abc import Sequence
+from copy import copy
 from pathlib import Path
 from typing import Self
 
@@ -10,10 +11,12 @@ from tisim.devices import choose_device
 from tisim.errors import InputError
 from tisim.jit import exact
 from tisim.predictors.base import StagedPredictor, StreamInfo, UpdateOptions, by_channel, by_sample
+from tisim.predictors.burg import bounded
 from tisim.predictors.card import Backbone, Method, read_card, shipped_folder
 from tisim.predictors.features import describe
 from tisim.predictors.fitting import Fit, fit_window
 from tisim.predictors.runtime import Runner, load_runner
+from tisim.predictors.window import NEWEST
 
 GPU_BATCH = 2048
 
@@ -44,12 +47,13 @@ class Neural(StagedPredictor):
         self.compute_time, self.digest = self.card.compute_time_ns, self.card.weights_sha256
         self._slots = np.array(self.card.architecture.slots, np.int64)
 
-    def open(self, info: StreamInfo) -> Self:
-        state, device = super().open(info), choose_device(info.device)
-        state.run = load_runner(self.folder, self.card.architecture, device, self.card.weights_sha256)
-        if device == "cuda":
-            state.batch = GPU_BATCH
-        return state
+    def __deepcopy__(self, memo: dict) -> Self:
+        return copy(self)  # it keeps nothing from one forecast to the next
+
+    def open(self, info: StreamInfo) -> None:
+        device = choose_device(info.device)
+        self.run = load_runner(self.folder, self.card.architecture, device, self.card.weights_sha256)
+        self.batch = GPU_BATCH if device == "cuda" else Neural.batch
 
     def fit(self, window: np.ndarray) -> Fit:
         return fit_window(by_channel(window), self._slots)
@@ -58,19 +62,27 @@ class Neural(StagedPredictor):
         channels = by_channel(windows)
         inputs, scale = describe(channels, fits)
         future = np.empty((*channels.shape[:-1], self.horizon))
-        _restore(self.run(inputs), scale, channels, future)
+        _restore(self.run(inputs), inputs.features, scale, channels, future)
         return by_sample(future)
 
 
 @exact
-def _restore(change: np.ndarray, scale: np.ndarray, windows: np.ndarray, future: np.ndarray) -> None:
+def _restore(
+    change: np.ndarray, features: np.ndarray, scale: np.ndarray, windows: np.ndarray, future: np.ndarray
+) -> None:
     """Fill `future` (batch, axes, 3, steps), in the trace's units, from a network's output."""
     for row in range(len(change)):
         b, axis = divmod(row, windows.shape[1])
         for q in range(3):
-            newest, factor = windows[b, axis, q, -1], scale[row, q]
+            newest, level, factor = (
+                windows[b, axis, q, -1],
+                np.float64(features[row, q, NEWEST]),
+                scale[row, q],
+            )
             for step in range(change.shape[2]):
-                future[b, axis, q, step] = newest + factor * change[row, q, step]
+                future[b, axis, q, step] = newest + factor * (
+                    bounded(level + change[row, q, step], level, 1.0) - level
+                )
 
 
 def _shipped(options: NeuralOptions) -> Path:

@@ -6,7 +6,9 @@ from time import perf_counter_ns
 import numpy as np
 
 from tisim.clock import SECOND
+from tisim.errors import InputError
 from tisim.predictors.base import Predictor, empty_windows
+from tisim.predictors.local import LocalPredictor
 from tisim.traces.generate import generate
 
 
@@ -29,6 +31,8 @@ def sample_window(samples: int) -> np.ndarray:
 
 def measure_compute_time(predictor: Predictor, repeats: int = 500) -> int:
     """The p99, in nanoseconds, of the slowest kind of forecast: one that begins with a fit."""
+    if isinstance(predictor, LocalPredictor):
+        raise InputError(f"predictor.compute_time: {predictor.name} runs only inside a loop; give a time")
     if not predictor.horizon:
         return 0
     windows = sample_window(predictor.window)

@@ -8,6 +8,8 @@ from tisim.predictors.burg import mean
 from tisim.predictors.grid import BOX_EDGES, COARSE, KNOT_EDGES, KNOT_WIDTHS, STRIDE
 
 BOXES, LEVELS = len(BOX_EDGES) - 1, 5
+NEWEST = BOXES
+"""The feature that holds the newest sample."""
 LARGEST = 40.0
 """In standard deviations; no sample of a window is further than 32 from its mean."""
 
@@ -82,6 +84,6 @@ def outline(x: np.ndarray, coarse: np.ndarray, zero: float, features: np.ndarray
     rough, recent = np.float32(0), x[WINDOW - 66 :]
     for i in range(64):
         rough += (recent[i] - np.float32(2) * recent[i + 1] + recent[i + 2]) ** 2
-    features[BOXES], features[BOXES + 1], features[BOXES + 2] = newest, high - newest, newest - low
+    features[NEWEST], features[BOXES + 1], features[BOXES + 2] = newest, high - newest, newest - low
     features[BOXES + 3] = (newest - zero) / (1 + abs(newest - zero))
     features[BOXES + 4] = np.log(rough + 1e-8)

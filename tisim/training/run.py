@@ -60,6 +60,7 @@ def train(settings: TrainSettings, corpus: Corpus | None = None) -> Path:
                 trainer.start(architecture)
             _fit(trainer, folder)
             _publish(trainer, folder, request | {"seed": seed}, corpus, settings.credit)
+            del trainer  # before the next one copies the examples to a GPU
     return settings.out
 
 

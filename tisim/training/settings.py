@@ -58,7 +58,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "runs": 10,
     },
 }
-MIXTURE_STANDARD = {"steps": 1500, "examples": 1_000_000, "generated_share": 0.6, "learning_rate": 2.5e-3}
+MIXTURE_STANDARD = {"steps": 1200, "examples": 900_000, "generated_share": 0.6, "learning_rate": 2.5e-3}
 FINE_TUNING_RATE = 5e-4
 
 
@@ -79,7 +79,7 @@ class TrainSettings(Settings):
     init: str | None = None
     """A shipped predictor or a trained folder to fine-tune. It keeps its architecture."""
     preset: Preset = "standard"
-    seed: int = Field(0, ge=0)
+    seed: int = Field(0, ge=0, le=2**62)
     device: Device = "auto"
 
     epochs: int | None = None
@@ -110,14 +110,17 @@ class TrainSettings(Settings):
         given = self.model_dump(include=set(Recipe.model_fields), exclude_none=True)
         mixture = method == "mixture" and self.preset == "standard"
         preset = Recipe.parse(MIXTURE_STANDARD if mixture else PRESETS[self.preset])
-        stretch = given.get("epochs", preset.epochs) / preset.epochs
+        epochs = max(1, given.get("epochs", preset.epochs))
+        stretch = epochs / preset.epochs
         implied: dict[str, Any] = {
             "milestones": [max(1, round(epoch * stretch)) for epoch in preset.milestones],
-            "masked_epochs": int(preset.masked_epochs * stretch),
+            "masked_epochs": min(max(1, int(preset.masked_epochs * stretch)), epochs - 1),
         }
         if self.init:
             implied |= {"masked_epochs": 0, "learning_rate": FINE_TUNING_RATE}
         recipe = Recipe.parse(preset.model_dump() | implied | given)
         if recipe.masked_epochs >= recipe.epochs:
             raise InputError(f"masked_epochs: must be less than epochs, which is {recipe.epochs}")
+        if method == "dmd_smv" and not (recipe.masked_epochs or self.init):
+            raise InputError("masked_epochs: dmd_smv needs 1 or more to value its slots, and so 2 epochs")
         return recipe
