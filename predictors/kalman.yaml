@@ -3,4 +3,4 @@ name: kalman
 _target_: tisim.predictors.kalman.Kalman
 damping: 0.98  # share of the slope that is left after a step
 update_interval: 100  # ticks between fits
-compute_time: 400us
+compute_time: 510us  # the measured p99

@@ -33,7 +33,7 @@ def test_kalman_sees_the_level_through_noise_and_follows_a_slope():
 
 def test_burg_recovers_a_known_process():
     x = lfilter([1], [1, -1.5, 0.7], np.random.default_rng(0).normal(0, 2, 50_000))
-    variance = burg(x, weights := np.empty(2))
+    variance, _ = burg(x, weights := np.empty(2))
     assert weights == pytest.approx([-0.7, 1.5], abs=0.01)
     assert variance == pytest.approx(4, rel=0.03)
 

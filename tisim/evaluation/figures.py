@@ -61,6 +61,7 @@ def training_curves(document: Document, entrants: Sequence[Entrant]) -> None:
             for panel, y in zip(column, curves.columns[-2:], strict=True):
                 _lines(panel, curves[curves["group"] == group], "epoch", y)
             column[0].set_title(group)
+            column[1].locator_params(axis="x", integer=True, nbins=4)
         legend(axes[0, 0].figure, {method: STYLES[method] for method in METHODS})
 
 
@@ -88,6 +89,7 @@ def by_window(document: Document, name: str, caption: str, scores: pd.DataFrame,
                 _lines(panel, _with_references(rows[rows["stream"] == stream], group), "window", metric)
                 panel.set_title(f"{group}\n{SIDES[stream].lower()}")
                 _by_window(panel)
+        axes[0, 0].figure.supxlabel(scores["data"].iloc[0])
         legend(axes[0, 0].figure, STYLES)
 
 
@@ -101,6 +103,7 @@ def by_slide(document: Document, name: str, caption: str, scores: pd.DataFrame, 
                 panel.set(
                     title=f"{SIDES[stream]}: {title}", xlabel="slide of 5 samples", xticks=[1, 5, 10, 15, 20]
                 )
+        axes[0, 0].figure.supxlabel(scores["data"].iloc[0])
         legend(axes[0, 0].figure, STYLES)
 
 
@@ -114,4 +117,5 @@ def by_interval(document: Document, name: str, caption: str, scores: pd.DataFram
         for panel, stream in zip(axes[0], STREAMS, strict=True):
             _lines(panel, rows[rows["stream"] == stream], "slide", "accuracy", "interval", styles)
             panel.set(title=SIDES[stream], xlabel="slide of 5 samples", xticks=[1, 5, 10, 15, 20])
+        axes[0, 0].figure.supxlabel(scores["data"].iloc[0])
         legend(axes[0, 0].figure, {f"update every {interval}": style for interval, style in styles.items()})

@@ -17,7 +17,7 @@ from tisim.predictors.grid import SLOT_NAMES, SLOTS
 from tisim.predictors.load import load_predictor
 from tisim.predictors.neural import Neural
 from tisim.report.document import Document
-from tisim.report.style import TRUTH
+from tisim.report.style import TRUTH, shorten
 from tisim.traces.load import load_trace
 from tisim.traces.trace import Trace
 from tisim.training.examples import scoring_examples, stretches
@@ -48,12 +48,18 @@ def plot_modes(settings: DecomposeSettings) -> Path:
             f"{'no stronger' if parts.bounded else 'stronger'} than the weakest (Eq. 16)."
         )
         document.section(name)
-        _draw_modes(document, name, ticks / trace.rate, signal, parts, trace.rate)
+        _draw_modes(document, name, ticks, signal, parts, trace)
         shares = 100 * parts.modes.var(axis=1) / (signal.var() or 1)
         table = pd.DataFrame({"frequency (Hz)": parts.frequencies, "share of variance (%)": shares})
         document.table(f"modes {name}", f"The modes of {name}.", table)
     _draw_values(document, trace, settings, valuer)
     return document.write(settings.out)
+
+
+def _label(trace: Trace) -> str:
+    return shorten(trace.name) + " (generated)" * (
+        trace.generated and not trace.name.startswith("generated/")
+    )
 
 
 def _ticks(trace: Trace, settings: DecomposeSettings) -> np.ndarray:
@@ -81,8 +87,9 @@ def _channels(trace: Trace, settings: DecomposeSettings, ticks: np.ndarray) -> d
 
 
 def _draw_modes(
-    document: Document, name: str, times: np.ndarray, signal: np.ndarray, parts: Decomposition, rate: float
+    document: Document, name: str, ticks: np.ndarray, signal: np.ndarray, parts: Decomposition, trace: Trace
 ) -> None:
+    rate, times = trace.rate, ticks / trace.rate
     labels = ["signal", *(f"{frequency:.1f} Hz" for frequency in parts.frequencies), "residual"]
     lines = [signal, *parts.modes, parts.residual]
     colours = [TRUTH, *sns.color_palette("viridis", len(parts.modes)), "#777777"]
@@ -103,6 +110,7 @@ def _draw_modes(
             spectrum.set(ylim=(-110, 10), ylabel="dB", yticks=(-100, -50, 0))
         axes[-1, 0].set_xlabel("time (s)")
         axes[-1, 1].set_xlabel("frequency (Hz)")
+        axes[0, 0].set_title(f"{name} of {_label(trace)}")
         axes[0, 0].figure.align_ylabels()
 
 
@@ -120,7 +128,7 @@ def _draw_values(document: Document, trace: Trace, settings: DecomposeSettings, 
     )
     with document.figure("shapley", caption) as axes:
         sns.barplot(x=SLOT_NAMES, y=values, color="#009E73", ax=axes[0, 0])
-        axes[0, 0].set(xlabel="slot", ylabel="Shapley value (dB)")
+        axes[0, 0].set(title=_label(trace), xlabel="slot", ylabel="Shapley value (dB)")
     document.table(
         "shapley", "The same values.", pd.DataFrame({"slot": SLOT_NAMES, "Shapley value (dB)": values})
     )

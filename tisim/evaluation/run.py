@@ -103,7 +103,7 @@ def _score_all(name: str, field: Sequence[Entrant], clips: Sequence[Clip], lead:
     parts = []
     with progress(f"Scoring on {name}", len(trials)) as advance:
         for entrant, interval in trials:
-            parts.append(score(entrant.predictor, clips, interval).assign(**entrant.key))
+            parts.append(score(entrant.predictor, clips, interval).assign(data=name, **entrant.key))
             advance(1)
     return pd.concat(parts, ignore_index=True)
 
@@ -153,8 +153,8 @@ def _notes(
     training = next(entrant.card for entrant in field if entrant.card).training
     credits = dict.fromkeys(credit for credit in (training["credit"], settings.credit) if credit)
     described = [
-        f"{name}: {len(traces)} {'generated' if traces[0].generated else 'recorded'} clip(s), "
-        f"{sum(len(trace) / trace.rate for trace in traces):.0f} s, {len(traces[0].axes)} axis/axes"
+        f"{name} ({'generated' if traces[0].generated else 'recorded'}; clips: {len(traces)}, "
+        f"seconds: {sum(len(trace) / trace.rate for trace in traces):.0f}, axes: {len(traces[0].axes)})"
         for name, traces in tests.items()
     ]
     return [
@@ -163,7 +163,7 @@ def _notes(
         "± is the standard deviation over runs.",
         f"The networks were trained on {len(training['data']['clips']['training'])} clips and on the "
         f"generated tasks {', '.join(training['data']['generated_tasks'])}. "
-        f"They are scored on {'; '.join(described)}.",
+        f"They are scored on {' and '.join(described)}.",
         "The paper's data differ: it scores on a Novint Falcon in a virtual scene, after training on ten "
         "data sets, and averages ten runs on GPUs. It does not define accuracy. Errors here are over each "
         f"channel's own range, and times are those of this machine's {device}. A figure that is reached here "

@@ -18,7 +18,7 @@ from tisim.predictors.burg import (
 )
 
 Models = tuple[np.ndarray, np.ndarray]
-"""Each channel's weights, and the one-step error that they expect."""
+"""Each channel's weights, and their worst errors on the fitted window."""
 
 
 class AutoregressiveOptions(UpdateOptions):
@@ -34,7 +34,9 @@ class Autoregressive(StagedPredictor):
     def fit(self, window: np.ndarray) -> Models:
         channels = by_channel(window).reshape(-1, self.window)
         weights = np.empty((len(channels), self.order))
-        return weights, np.sqrt([burg(channel, row) for channel, row in zip(channels, weights, strict=True)])
+        return weights, np.array(
+            [burg(channel, row)[1] for channel, row in zip(channels, weights, strict=True)]
+        )
 
     def predict(self, windows: np.ndarray, fits: Sequence[Models]) -> np.ndarray:
         channels = by_channel(windows)
@@ -45,7 +47,7 @@ class Autoregressive(StagedPredictor):
 
 
 @exact
-def _continue(channels: np.ndarray, weights: np.ndarray, errors: np.ndarray, future: np.ndarray) -> None:
+def _continue(channels: np.ndarray, weights: np.ndarray, worst: np.ndarray, future: np.ndarray) -> None:
     centres, recent = np.empty(len(channels)), np.empty((len(channels), weights.shape[1] + BACKTEST + 1))
     for c in range(len(channels)):
         centres[c] = mean(channels[c])
@@ -53,7 +55,7 @@ def _continue(channels: np.ndarray, weights: np.ndarray, errors: np.ndarray, fut
             recent[c, i] = channels[c, i - recent.shape[1]] - centres[c]
     continuation(recent, weights, future)
     for c in range(len(channels)):
-        replace_if_outdated(recent[c], weights[c], errors[c], future[c])
+        replace_if_outdated(recent[c], weights[c], worst[c], future[c])
         deviation = np.sqrt(squares_about(channels[c], centres[c]) / channels.shape[1])
         for step in range(future.shape[1]):
             future[c, step] = centres[c] + bounded(future[c, step], recent[c, -1], deviation)

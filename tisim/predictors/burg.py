@@ -6,7 +6,8 @@ from tisim.jit import vectorised
 
 BOUND = 8.0
 """Standard deviations from the window's mean, within which a forecast is kept."""
-BACKTEST, SURPRISE = 4, 2.5
+BACKTEST = 4
+"""The newest samples on which a model is checked before it is trusted."""
 ROUNDING = 1e-16
 """A share of the variance below which errors are not fitted: that would make a model explode."""
 
@@ -38,9 +39,10 @@ def bounded(value: float, newest: float, deviation: float) -> float:
 
 
 @vectorised
-def burg(x: np.ndarray, weights: np.ndarray) -> float:
-    """Fill `weights` (order,), oldest sample first, to predict `x` less its mean. Gives the error's variance.
+def burg(x: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+    """Fill `weights` (order,), oldest sample first, to predict `x` less its mean.
 
+    Gives the error's variance, and its largest sum of squares over BACKTEST samples.
     The lattice runs in single precision, which it tolerates well, on the signal scaled to unit power.
     """
     order, count, centre = len(weights), len(x), mean(x)
@@ -48,7 +50,7 @@ def burg(x: np.ndarray, weights: np.ndarray) -> float:
     taps, previous = np.zeros(order + 1), np.empty(order + 1)
     if variance == 0:
         weights[:] = 0
-        return 0.0
+        return 0.0, 0.0
     forward, backward, factor = (
         np.empty(count, np.float32),
         np.empty(count, np.float32),
@@ -78,7 +80,13 @@ def burg(x: np.ndarray, weights: np.ndarray) -> float:
             taps[i] += single * previous[i]
     for i in range(order):
         weights[i] = -taps[order - i]
-    return left * variance
+    errors, worst = forward[order:], np.float32(0)
+    for n in range(len(errors) - BACKTEST + 1):
+        run = np.float32(0)
+        for i in range(BACKTEST):
+            run += errors[n + i] * errors[n + i]
+        worst = max(worst, run)
+    return left * variance, worst * variance
 
 
 @vectorised
@@ -113,11 +121,11 @@ def continuation(channels: np.ndarray, weights: np.ndarray, future: np.ndarray) 
 
 
 @vectorised
-def replace_if_outdated(x: np.ndarray, weights: np.ndarray, error: float, future: np.ndarray) -> bool:
+def replace_if_outdated(x: np.ndarray, weights: np.ndarray, worst: float, future: np.ndarray) -> bool:
     """Overwrite `future` with a decaying slope if the model no longer fits the end of zero-mean `x`.
 
     A model fitted before a contact would pull the force back to its old level. It has stopped fitting
-    when its latest errors are far above the `error` that it expects, and above those of that slope.
+    when its latest errors are above the `worst` that it made on its own window, and above the slope's.
     """
     missed = held = repeated = before = 0.0
     for n in range(len(x) - BACKTEST, len(x)):
@@ -128,7 +136,7 @@ def replace_if_outdated(x: np.ndarray, weights: np.ndarray, error: float, future
         missed, held = missed + (x[n] - total) ** 2, held + step * step
         repeated, before = repeated + step * previous, before + previous * previous
     decay = max(0.0, min(0.9, repeated / (before + 1e-300)))
-    if missed <= max(held - decay * (2 * repeated - decay * before), BACKTEST * (SURPRISE * error) ** 2):
+    if missed <= max(held - decay * (2 * repeated - decay * before), 1.01 * worst):
         return False
     value, slope = x[-1], x[-1] - x[-2]
     for ahead in range(len(future)):

@@ -69,7 +69,7 @@ def _describe(
     start: int, stop: int, windows: np.ndarray, fit: tuple, scales: np.ndarray, inputs: tuple
 ) -> None:
     """Fill the rows of windows `start` to `stop - 1`, which share the fit."""
-    fitted_scale, fine_burg, coarse_burg, fine_coupled, coarse_coupled, errors, filters = fit
+    fitted_scale, worst, fine_burg, coarse_burg, fine_coupled, coarse_coupled, errors, filters = fit
     features, guesses, changes, spread, extended, gains = inputs
     axes, centres, ratios = windows.shape[1], np.empty(3), np.empty(3)
     fine, coarse = np.empty((3, WINDOW), np.float32), np.empty((3, COARSE), np.float32)
@@ -83,8 +83,8 @@ def _describe(
         continuation(coarse, coarse_burg[axis], slow[0])
         outdated = False
         for q in range(3):
-            expected = errors[axis, q, 0] * inverse(scale[q])
-            outdated |= replace_if_outdated(fine[q], fine_burg[axis, q], expected, ahead[0, q])
+            allowed = worst[axis, q] * inverse(scale[q]) ** 2
+            outdated |= replace_if_outdated(fine[q], fine_burg[axis, q], allowed, ahead[0, q])
         if not outdated:
             continue_coupled(fine, fine_coupled[axis], ratios, ahead[1])
         continue_coupled(coarse, coarse_coupled[axis], ratios, slow[1])

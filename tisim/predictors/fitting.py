@@ -23,6 +23,8 @@ class Fit(NamedTuple):
 
     scale: np.ndarray
     """The window's signed deviation, which the coupled models are in terms of."""
+    worst: np.ndarray
+    """The full-rate Burg model's worst squared errors on its window, in the trace's units."""
     fine: np.ndarray
     coarse: np.ndarray
     fine_coupled: np.ndarray
@@ -37,7 +39,7 @@ def fit_window(window: np.ndarray, slots: np.ndarray) -> Fit:
     """Fit one window (axes, 3, WINDOW). `slots` are the mode slots to keep."""
     axes = len(window)
     sizes = FINE_ORDER, COARSE_ORDER, 3 * FINE_COUPLED_ORDER, 3 * COARSE_COUPLED_ORDER, len(KNOTS)
-    arrays = [np.empty((axes, 3)), *(np.empty((axes, 3, size)) for size in sizes)]
+    arrays = [np.empty((axes, 3)), np.empty((axes, 3)), *(np.empty((axes, 3, size)) for size in sizes)]
     arrays.append(np.zeros((axes, 3, len(slots), BINS), np.float32))
     _fit(window, slots, *arrays)
     return Fit(*arrays)
@@ -48,6 +50,7 @@ def _fit(
     window: np.ndarray,
     slots: np.ndarray,
     scale: np.ndarray,
+    worst: np.ndarray,
     fine_burg: np.ndarray,
     coarse_burg: np.ndarray,
     fine_coupled: np.ndarray,
@@ -64,7 +67,8 @@ def _fit(
         fit_coupled(fine, RIDGE, fine_coupled[axis])
         fit_coupled(coarse, RIDGE, coarse_coupled[axis])
         for q in range(3):
-            variances[q] = burg(fine[q], fine_burg[axis, q]) * scale[axis, q] ** 2
+            variance, largest = burg(fine[q], fine_burg[axis, q])
+            variances[q], worst[axis, q] = variance * scale[axis, q] ** 2, largest * scale[axis, q] ** 2
             burg(coarse[q], coarse_burg[axis, q])
         extend(response, fine_burg[axis])
         continuation(coarse, coarse_burg[axis], future)

@@ -15,11 +15,9 @@ NOISE_RATIOS = 10.0 ** np.arange(-4, 3)
 """Candidates for the variance of the slope's noise over that of the measurement."""
 TRIAL_STEPS = 10
 """A fit picks the candidate that forecast the window best this far ahead."""
-SURPRISE = 6
-"""A filter this many times further from the newest sample than usual gives way to the most agile one."""
 
 Choice = tuple[np.ndarray, np.ndarray]
-"""Per channel, a filter's weights (axes, 3, 2, MEMORY) and its usual distance from a sample (axes, 3, 1)."""
+"""Per channel, a filter's weights (axes, 3, 2, MEMORY) and its worst distance from a sample (axes, 3, 1)."""
 
 
 class KalmanOptions(UpdateOptions):
@@ -54,15 +52,16 @@ class Kalman(StagedPredictor):
         trial = self._filters[:, 0] + self._travel[TRIAL_STEPS - 1] * self._filters[:, 1]
         errors = spans[..., :MEMORY] @ trial.T - spans[..., -1:]
         weights = self._filters[np.square(errors).sum(axis=-2).argmin(axis=-1)]
-        return weights, np.median(np.abs(spans[..., :MEMORY] @ weights[..., 0, :, None]), axis=-2)
+        return weights, np.abs(spans[..., :MEMORY] @ weights[..., 0, :, None]).max(axis=-2)
 
     def predict(self, windows: np.ndarray, fits: Sequence[Choice]) -> np.ndarray:
         recent = by_channel(windows[:, -MEMORY:])
         newest = recent[..., -1:]
-        weights, usual = map(np.stack, zip(*fits, strict=True))
+        weights, worst = map(np.stack, zip(*fits, strict=True))
         state, agile = (
             (each * (recent - newest)[..., None, :]).sum(axis=-1) for each in (weights, self._filters[-1])
         )
-        state = np.where(np.abs(state[..., :1]) > SURPRISE * usual, agile, state)
+        outdated = np.abs(state[..., :1]) > 1.01 * worst  # it lags a change that its fit did not see
+        state = np.where(outdated, agile, state)
         reach = BOUND * recent.std(axis=-1, keepdims=True)
         return by_sample(newest + np.clip(state[..., :1] + state[..., 1:] * self._travel, -reach, reach))

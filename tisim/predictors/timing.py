@@ -11,14 +11,17 @@ from tisim.predictors.base import Predictor, empty_windows
 from tisim.predictors.local import LocalPredictor
 from tisim.traces.generate import generate
 
+Clock = Callable[[], int]
+REPEATS = 1000
 
-def call_times(work: Callable[[], object], repeats: int) -> np.ndarray:
+
+def call_times(work: Callable[[], object], repeats: int, clock: Clock = perf_counter_ns) -> np.ndarray:
     """Nanoseconds per call, (repeats,), after calls that warm the caches."""
     times = []
     for _ in range(repeats + 3):
-        start = perf_counter_ns()
+        start = clock()
         work()
-        times.append(perf_counter_ns() - start)
+        times.append(clock() - start)
     return np.array(times[3:])
 
 
@@ -29,12 +32,12 @@ def sample_window(samples: int) -> np.ndarray:
     return windows
 
 
-def measure_compute_time(predictor: Predictor, repeats: int = 500) -> int:
+def measure_compute_time(predictor: Predictor, clock: Clock = perf_counter_ns) -> int:
     """The p99, in nanoseconds, of the slowest kind of forecast: one that begins with a fit."""
     if isinstance(predictor, LocalPredictor):
         raise InputError(f"predictor.compute_time: {predictor.name} runs only inside a loop; give a time")
     if not predictor.horizon:
         return 0
     windows = sample_window(predictor.window)
-    times = call_times(lambda: predictor.predict(windows, [predictor.fit(windows[0])]), repeats)
+    times = call_times(lambda: predictor.predict(windows, [predictor.fit(windows[0])]), REPEATS, clock)
     return int(np.percentile(times, 99))

@@ -1,11 +1,27 @@
 """Variations of a clip that another operator, device or link could have produced."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.interpolate import CubicSpline
 from scipy.signal import lfilter
 
 from tisim.clock import NEVER
 from tisim.traces.trace import FORCE, POS, VEL
+
+
+class Variety(NamedTuple):
+    paces: tuple[float, float]
+    other_sensors: float
+    """The chance of `resense`."""
+
+
+RECORDED, GENERATED, TRANSPLANTED = (
+    Variety((0.5, 1.7), 0.2),
+    Variety((0.5, 2.5), 0.75),
+    Variety((0.2, 1.0), 0.75),
+)
+"""Recordings teach what people do, generated clips how devices differ, and transplanted recordings both."""
 
 
 def _wander(rng: np.random.Generator, times: np.ndarray, spacing: float) -> np.ndarray:
@@ -28,9 +44,9 @@ def _unit(x: np.ndarray) -> np.ndarray:
     return (x - x.mean(axis=0)) / np.where(spread, spread, 1)
 
 
-def retime(signal: np.ndarray, rng: np.random.Generator, fastest: float) -> np.ndarray:
+def retime(signal: np.ndarray, rng: np.random.Generator, paces: tuple[float, float]) -> np.ndarray:
     """The clip (samples, 3, axes) at another, slowly wandering pace."""
-    pace = _between(rng, 0.5, fastest)
+    pace = _between(rng, *paces)
     ticks = np.arange(max(2, int(len(signal) / pace)))
     speed = pace * np.exp(rng.uniform(0, 0.12) * _wander(rng, ticks, rng.uniform(200, 700)))
     times = np.cumsum(speed) - speed[0]
@@ -94,16 +110,13 @@ def resense(signal: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return varied
 
 
-def vary(signal: np.ndarray, rng: np.random.Generator, recorded: bool) -> np.ndarray:
-    """A random variation of `signal` (samples, 3, axes), at times with channels that a log would lack.
-
-    Recordings teach what people do, and are changed less. Generated clips teach how devices differ.
-    """
+def vary(signal: np.ndarray, rng: np.random.Generator, variety: Variety) -> np.ndarray:
+    """A random variation of `signal` (samples, 3, axes), at times with channels that a log would lack."""
     if rng.random() < 0.85:
-        signal = retime(signal, rng, 1.7 if recorded else 2.5)
+        signal = retime(signal, rng, variety.paces)
     if rng.random() < 0.4:
         signal = refit(signal, rng)
-    if rng.random() < (0.2 if recorded else 0.75):
+    if rng.random() < variety.other_sensors:
         signal = resense(signal, rng)
     if rng.random() < 0.06:
         signal = (

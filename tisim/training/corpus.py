@@ -62,13 +62,14 @@ class Corpus:
 
     def training(self, recipe: Recipe) -> Examples:
         key, examples = self._training
-        if examples is None or key != (recipe.examples, recipe.generated_share):
-            key, rng = (recipe.examples, recipe.generated_share), np.random.default_rng(TRAINING_STREAM)
+        wanted = recipe.examples, recipe.generated_share, recipe.transplanted_share
+        if examples is None or key != wanted:
+            rng = np.random.default_rng(TRAINING_STREAM)
             self._training = (None, None)
             with progress("Preparing examples", recipe.examples) as advance:
-                parts = training_examples(self._recordings[0], recipe.generated_share, rng, self.modes)
+                parts = training_examples(self._recordings[0], recipe, rng, self.modes)
                 examples = gather(parts, recipe.examples, advance)
-            self._training = (key, examples)
+            self._training = (wanted, examples)
         return examples
 
     @cached_property

@@ -16,7 +16,8 @@ from tisim.predictors.grid import SLOTS, STEPS
 from tisim.receiver.history import fill_windows
 from tisim.traces.generate import generate, random_plant
 from tisim.traces.trace import STREAMS, Stream, Trace
-from tisim.training.augment import random_arrivals, vary
+from tisim.training.augment import GENERATED, RECORDED, TRANSPLANTED, random_arrivals, vary
+from tisim.training.settings import Recipe
 
 GENERATED_TASKS = ("tapping", "dragging", "free_motion")
 """Tap-and-hold is kept for testing."""
@@ -85,15 +86,18 @@ def excerpt(recordings: Sequence[np.ndarray], rng: np.random.Generator, longest:
 
 def training_examples(
     recordings: Sequence[np.ndarray],
-    generated_share: float,
+    recipe: Recipe,
     rng: np.random.Generator,
     modes: ModeSource | None,
 ) -> Iterator[Examples]:
     """Endless examples from varied clips, with gaps, short histories and fits of any age."""
     generated = generated_stretches(rng)
     for clip in count():
-        recorded = bool(recordings) and rng.random() >= generated_share
-        signal = vary(excerpt(recordings, rng) if recorded else next(generated), rng, recorded)
+        if not recordings or rng.random() < recipe.generated_share:
+            signal = vary(next(generated), rng, GENERATED)
+        else:
+            transplanted = recipe.transplanted_share and rng.random() < recipe.transplanted_share
+            signal = vary(excerpt(recordings, rng), rng, TRANSPLANTED if transplanted else RECORDED)
         arrival = random_arrivals(len(signal), rng)
         last = max(1, len(signal) - HORIZON)
         first = np.where(rng.random(FITS_PER_CLIP) < 0.8, min(WINDOW - HORIZON, last // 2), 0)

@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from time import thread_time_ns
 from typing import Any
 
 from tisim.devices import choose_device
@@ -143,6 +144,6 @@ def _publish(
 
 
 def store_compute_time(folder: Path) -> None:
-    """Time a trained predictor on this machine's CPU, and keep the figure in its card."""
-    measured = measure_compute_time(load_predictor(folder, device="cpu"))
+    """Put a predictor's CPU time, which other work on the machine does not inflate, into its card."""
+    measured = measure_compute_time(load_predictor(folder, device="cpu"), thread_time_ns)
     write_card(folder, read_card(folder).model_copy(update={"compute_time_ns": measured}))

@@ -25,6 +25,8 @@ class Recipe(Settings):
     examples: int = Field(300_000, ge=100, le=5_000_000)
     """Windows prepared for training, at about 11 kB each."""
     generated_share: Share = 0.4
+    transplanted_share: Share = 0.0
+    """Of the recorded examples, the share slowed down and sensed as if on another device."""
     learning_rate: float = Field(4e-3, gt=0, le=1)
     weight_decay: float = Field(0.1, ge=0, le=10)
     milestones: tuple[int, ...] = (10, 13, 15, 17, 18, 19)
@@ -58,7 +60,13 @@ PRESETS: dict[str, dict[str, Any]] = {
         "runs": 10,
     },
 }
-MIXTURE_STANDARD = {"steps": 1200, "examples": 900_000, "generated_share": 0.6, "learning_rate": 2.5e-3}
+MIXTURE_STANDARD = {
+    "steps": 1200,
+    "examples": 900_000,
+    "generated_share": 0.45,
+    "transplanted_share": 0.3,
+    "learning_rate": 2.5e-3,
+}
 FINE_TUNING_RATE = 5e-4
 
 
@@ -87,6 +95,7 @@ class TrainSettings(Settings):
     batch: int | None = None
     examples: int | None = None
     generated_share: float | None = None
+    transplanted_share: float | None = None
     learning_rate: float | None = None
     weight_decay: float | None = None
     milestones: tuple[int, ...] | None = None
