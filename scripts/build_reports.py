@@ -15,13 +15,14 @@ OUTAGES = f"run -m scenario.link.outage.duration=10ms,25ms,50ms,100ms,200ms {COM
 COMMANDS = {
     "paper": "evaluate trace=generated/tap_and_hold,lever/test data=lever/train retrain=false "
     f"split={','.join(map(str, SPLIT))} duration=60s periods=600",
+    "example": f"run -m {REAL} predictor=hold,ar,dmd_smv",
     "outages_generated": f"{OUTAGES} duration=60s",
     "outages_real": f"{OUTAGES} {REAL}",
-    "budget_generated": f"budget {COMPARED} duration=20s seeds=8",
+    "budget_generated": f"budget {COMPARED} duration=20s seeds=5",
     "budget_real": f"budget {COMPARED} {REAL} seeds=20",
     "stability_delay": "run experiment=stability_delay",
     "stability_outage": "run experiment=stability_outage",
-    "stability_budget": f"budget mode=closed_loop {COMPARED},linear,kalman,model_mediated seeds=3 "
+    "stability_budget": f"budget mode=closed_loop {COMPARED},linear,kalman,model_mediated seeds=2 "
     "scenario.link.delay=5ms scenario.link.outage.every=250ms budget.search=outage,delay "
     "budget.outage.min=25ms budget.outage.max=240ms budget.delay.min=4ms budget.delay.max=200ms",
 }

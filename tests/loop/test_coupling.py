@@ -100,7 +100,7 @@ def test_two_samples_and_a_dead_link_both_run(run, passivity):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"mode": "loop"}, "replay or closed_loop"),
+        ({"mode": "loop"}, "'replay' or 'closed_loop'"),
         ({"loop": {"passivity": True}}, "loop.passivity: .*mode=closed_loop"),
         ({"mode": "closed_loop", "loop": {"wall_stifness": 1}}, "did you mean 'wall_stiffness'"),
         ({"mode": "closed_loop", "loop": {"wall_position": 0.1}}, "loop.wall_position"),

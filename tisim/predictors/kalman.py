@@ -13,7 +13,7 @@ MEMORY = 128
 """Samples that a filter runs over; its start is forgotten well within them."""
 NOISE_RATIOS = 10.0 ** np.arange(-4, 3)
 """Candidates for the variance of the slope's noise over that of the measurement."""
-TRIAL_STEPS = 10
+TRIAL_STEPS = 3
 """A fit picks the candidate that forecast the window best this far ahead."""
 
 Choice = tuple[np.ndarray, np.ndarray]
@@ -21,7 +21,7 @@ Choice = tuple[np.ndarray, np.ndarray]
 
 
 class KalmanOptions(UpdateOptions):
-    damping: float = Field(0.98, ge=0, le=1)
+    damping: float = Field(0.95, ge=0, le=1)
 
 
 def _filter_weights(ratio: float, damping: float) -> np.ndarray:
@@ -58,10 +58,7 @@ class Kalman(StagedPredictor):
         recent = by_channel(windows[:, -MEMORY:])
         newest = recent[..., -1:]
         weights, worst = map(np.stack, zip(*fits, strict=True))
-        state, agile = (
-            (each * (recent - newest)[..., None, :]).sum(axis=-1) for each in (weights, self._filters[-1])
-        )
-        outdated = np.abs(state[..., :1]) > 1.01 * worst  # it lags a change that its fit did not see
-        state = np.where(outdated, agile, state)
+        state = (weights * (recent - newest)[..., None, :]).sum(axis=-1)
+        state *= np.abs(state[..., :1]) <= 2 * worst  # hold, if it lags a change that its fit missed
         reach = BOUND * recent.std(axis=-1, keepdims=True)
         return by_sample(newest + np.clip(state[..., :1] + state[..., 1:] * self._travel, -reach, reach))
