@@ -15,7 +15,6 @@ OUTAGES = f"run -m scenario.link.outage.duration=10ms,25ms,50ms,100ms,200ms {COM
 COMMANDS = {
     "paper": "evaluate trace=generated/tap_and_hold,lever/test data=lever/train retrain=false "
     f"split={','.join(map(str, SPLIT))} duration=60s periods=600",
-    "example": f"run -m {REAL} predictor=hold,ar,dmd_smv",
     "outages_generated": f"{OUTAGES} duration=60s",
     "outages_real": f"{OUTAGES} {REAL}",
     "budget_generated": f"budget {COMPARED} duration=20s seeds=5",

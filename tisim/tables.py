@@ -31,7 +31,7 @@ Row = tuple[int, list[str]]
 
 _SEPARATORS = "\t;|, "
 _HEAD_CHARS = 1 << 16
-_BLOCK_CHARS = 1 << 19
+_BLOCK_CHARS, _THREAD_BYTES = 2**22, 2**19
 _COMMENT = ("#", "%", "//")
 _BLANKS = ("", "NaN", "nan", "NAN", "-nan", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None")
 _LINE = re.compile(r"(.*)\n?")
@@ -140,7 +140,7 @@ class Table:
         wanted = [f"f{column}" for column in columns]
         table = pyarrow.csv.read_csv(
             pa.py_buffer(text.encode()),
-            pyarrow.csv.ReadOptions(autogenerate_column_names=True, use_threads=False),
+            pyarrow.csv.ReadOptions(autogenerate_column_names=True, block_size=_THREAD_BYTES),
             pyarrow.csv.ParseOptions(delimiter=self.separator),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(wanted, pa.float64()),

@@ -1,10 +1,11 @@
 """Running a trained network: through ONNX Runtime on the CPU, and through torch on a GPU."""
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import numpy as np
+import onnxruntime as ort
 from safetensors.numpy import load_file
 
 from tisim.predictors.card import GRAPH, WEIGHTS, Architecture
@@ -27,18 +28,27 @@ class _OnnxRunner:
     """One thread: a forecast is too short to share, and sweeps run a job per core."""
 
     def __init__(self, folder: Path) -> None:
-        import onnxruntime as ort
-
         ort.disable_telemetry_events()
+        self._weights = {
+            name: ort.OrtValue.ortvalue_from_numpy(values.astype(np.float32))
+            for name, values in load_file(folder / WEIGHTS).items()
+            if values.ndim
+        }
+        self._graph = (folder / GRAPH).read_bytes()
+        self._session = cache(self._open)
+
+    def _open(self, single: bool) -> ort.InferenceSession:
+        """One window's forecast is the most urgent, and is quicker in a session that knows its size."""
         options = ort.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = 3
-        weights = {name: w.astype(np.float32) for name, w in load_file(folder / WEIGHTS).items() if w.ndim}
-        self._weights = [ort.OrtValue.ortvalue_from_numpy(values) for values in weights.values()]
-        options.add_external_initializers(list(weights), self._weights)
-        self._session = ort.InferenceSession((folder / GRAPH).read_bytes(), options, ["CPUExecutionProvider"])
+        options.add_external_initializers(list(self._weights), list(self._weights.values()))
+        if single:
+            options.add_free_dimension_override_by_name("rows", 3)
+        return ort.InferenceSession(self._graph, options, ["CPUExecutionProvider"])
 
     def __call__(self, inputs: Inputs) -> np.ndarray:
-        if len(inputs.features) == 1:  # a lone row would take a kernel that rounds differently
+        rows = len(inputs.features)
+        if rows == 1:  # a lone row would take a kernel that rounds differently
             return self(Inputs(*(array.repeat(2, axis=0) for array in inputs)))[:1]
-        return self._session.run(["change"], inputs._asdict())[0]
+        return self._session(rows == 3).run(["change"], inputs._asdict())[0]

@@ -65,7 +65,7 @@ def fill_windows(
     """
     axes, length = windows.shape[1], windows.shape[3]
     left, right, share = np.empty(length, np.int64), np.empty(length, np.int64), np.empty(length)
-    holes = np.empty(length, np.int64)
+    holes, step = np.empty(length, np.int64), np.uint64(axes)
     for b in range(len(ends)):
         first = ends[b] - length + 1
         count, later, k = 0, ends[b], ends[b] - 1
@@ -79,23 +79,20 @@ def fill_windows(
             k -= 1
         padding = max(0, -first)
         for axis in range(axes):
+            pos, vel, force = (
+                windows[b, axis, 0, padding:],
+                windows[b, axis, 1, padding:],
+                windows[b, axis, 2, padding:],
+            )
+            recent, own = payloads[first + padding :], np.uint64(axis)
+            for i in range(length - padding):
+                pos[i], vel[i], force[i] = recent[i, own], recent[i, own + step], recent[i, own + step + step]
             for quantity in range(3):
                 window, column = windows[b, axis, quantity], payloads[:, quantity * axes + axis]
                 for i in range(padding):
                     window[i] = column[0]
-                target, recent = window[padding:], column[first + padding :]
-                for i in range(len(target)):
-                    target[i] = recent[i]
                 for h in range(count):
                     window[holes[h]] = column[left[h]] + share[h] * (column[right[h]] - column[left[h]])
-
-
-def arrived(payloads: np.ndarray, arrival: np.ndarray, start: int, stop: int, time: int) -> np.ndarray:
-    """A copy of those of samples `start` to `stop - 1` that had arrived at `time`. Sample 0 always has."""
-    known = arrival[start:stop] <= time
-    if start == 0:
-        known[0] = True
-    return payloads[start:stop][known]
 
 
 @exact
