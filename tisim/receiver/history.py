@@ -95,6 +95,14 @@ def fill_windows(
                     window[holes[h]] = column[left[h]] + share[h] * (column[right[h]] - column[left[h]])
 
 
+def arrived(payloads: np.ndarray, arrival: np.ndarray, start: int, stop: int, time: int) -> np.ndarray:
+    """A copy of those of samples `start` to `stop - 1` that had arrived at `time`. Sample 0 always has."""
+    known = arrival[start:stop] <= time
+    if start == 0:
+        known[0] = True
+    return payloads[start:stop][known]
+
+
 @exact
 def interpolate(
     ticks: np.ndarray,
