@@ -40,6 +40,6 @@ $(BIN)/pip:
 	$(INSTALL) .
 	touch $@
 
-.venv/.dev .venv/.bench .venv/.ray: .venv/.%: pyproject.toml constraints.txt | .venv/.kernels
+.venv/.dev .venv/.bench: .venv/.%: pyproject.toml constraints.txt | .venv/.kernels
 	$(INSTALL) '.[$*]'
 	touch $@ .venv/.base

@@ -86,7 +86,7 @@ def burg(x: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
         for i in range(BACKTEST):
             run += errors[n + i] * errors[n + i]
         worst = max(worst, run)
-    return left * variance, worst * variance
+    return left * variance, float(worst) * variance
 
 
 @vectorised
