@@ -1,3 +1,4 @@
+import pickle
 import subprocess
 import sys
 from dataclasses import replace
@@ -6,7 +7,7 @@ import numpy as np
 import pytest
 
 import tisim
-from tisim.predictors.card import WEIGHTS, read_card
+from tisim.predictors.card import WEIGHTS, read_card, sha256
 from tisim.traces.save import save_trace
 from tisim.training.corpus import Corpus
 from tisim.training.run import CHECKPOINT, first_architecture, train
@@ -15,12 +16,12 @@ from tisim.training.split import split_traces
 from tisim.training.trainer import Trainer
 
 KILLED_AFTER_EPOCH_3 = """
-import os, signal, sys, torch
+import os, pickle, signal, sys, torch
 from tisim.training.run import Trainer, TrainSettings, train
 torch.set_num_threads(int(sys.argv[2]))
 epoch = Trainer.run_epoch
 Trainer.run_epoch = lambda self: os.kill(os.getpid(), signal.SIGTERM) if len(self.curve) == 3 else epoch(self)
-train(TrainSettings.model_validate_json(sys.argv[1]))
+train(TrainSettings.model_validate_json(sys.argv[1]), pickle.load(sys.stdin.buffer))
 """
 
 
@@ -64,11 +65,11 @@ def test_a_killed_training_ends_where_an_unbroken_one_does(settings, corpus, tra
         broken.model_dump_json(),
         str(torch.get_num_threads()),
     ]
-    assert subprocess.run(command).returncode != 0
+    assert subprocess.run(command, input=pickle.dumps(corpus)).returncode != 0
     assert (broken.out / CHECKPOINT).exists()
     with pytest.raises(tisim.InputError, match="not finished"):
         tisim.load_predictor(broken.out)
-    assert (train(broken, corpus) / WEIGHTS).read_bytes() == (trained / WEIGHTS).read_bytes()
+    assert sha256(train(broken, corpus) / WEIGHTS) == sha256(trained / WEIGHTS)
 
 
 def test_a_trained_folder_runs_and_is_never_overwritten(settings, corpus, trained):

@@ -45,7 +45,10 @@ class _OnnxRunner:
         options.add_external_initializers(list(self._weights), list(self._weights.values()))
         if single:
             options.add_free_dimension_override_by_name("rows", 3)
-        return ort.InferenceSession(self._graph, options, ["CPUExecutionProvider"])
+        unfused = ["MatMulAddFusion"]  # it applies only to known sizes, and rounds differently
+        return ort.InferenceSession(
+            self._graph, options, ["CPUExecutionProvider"], disabled_optimizers=unfused
+        )
 
     def __call__(self, inputs: Inputs) -> np.ndarray:
         rows = len(inputs.features)
