@@ -1,7 +1,7 @@
 """Running a trained network: through ONNX Runtime on the CPU, and through torch on a GPU."""
 
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -34,24 +34,13 @@ class _OnnxRunner:
             for name, values in load_file(folder / WEIGHTS).items()
             if values.ndim
         }
-        self._graph = (folder / GRAPH).read_bytes()
-        self._session = cache(self._open)
-
-    def _open(self, single: bool) -> ort.InferenceSession:
-        """One window's forecast is the most urgent, and is quicker in a session that knows its size."""
         options = ort.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = 3
         options.add_external_initializers(list(self._weights), list(self._weights.values()))
-        if single:
-            options.add_free_dimension_override_by_name("rows", 3)
-        unfused = ["MatMulAddFusion"]  # it applies only to known sizes, and rounds differently
-        return ort.InferenceSession(
-            self._graph, options, ["CPUExecutionProvider"], disabled_optimizers=unfused
-        )
+        self._session = ort.InferenceSession((folder / GRAPH).read_bytes(), options, ["CPUExecutionProvider"])
 
     def __call__(self, inputs: Inputs) -> np.ndarray:
-        rows = len(inputs.features)
-        if rows == 1:  # a lone row would take a kernel that rounds differently
+        if len(inputs.features) == 1:  # a lone row would take a kernel that rounds differently
             return self(Inputs(*(array.repeat(2, axis=0) for array in inputs)))[:1]
-        return self._session(rows == 3).run(["change"], inputs._asdict())[0]
+        return self._session.run(["change"], inputs._asdict())[0]
