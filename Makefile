@@ -15,6 +15,7 @@ lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 wheel-check: .venv/.dev
 	bash scripts/check_wheel.sh
@@ -32,7 +33,7 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 # numba notices a change only in a kernel's own file, not in those of the kernels that it calls.
-.venv/.kernels: $(shell grep -rl --include='*.py' 'tisim.jit' tisim) | $(BIN)/pip
+.venv/.kernels: $(shell grep -rl --include='*.py' 'tisim.core.jit' tisim) | $(BIN)/pip
 	find tisim -name '*.nb[ic]' -delete
 	touch $@
 

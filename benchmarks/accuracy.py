@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
 import tisim
-from tisim.metrics.errors import psnr_db
+from tisim.metrics.scores import psnr_db
 from tisim.predictors.base import HORIZON, WINDOW
 
 NAMES = ("hold", "linear", "kalman", "ar", "baseline", "dmd", "dmd_smv", "mixture")

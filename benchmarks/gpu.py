@@ -11,9 +11,9 @@ import torch
 
 import tisim
 from benchmarks.timing import medians
-from tisim.models.cuda import TorchRunner
 from tisim.predictors.base import by_channel
-from tisim.predictors.features import describe
+from tisim.predictors.neural.features import describe
+from tisim.predictors.neural.nets.cuda import TorchRunner
 
 TOLERANCE = 1e-3
 """Of a channel's range."""

@@ -14,7 +14,7 @@ import tisim
 from benchmarks import peers
 from benchmarks.timing import Row, Work, medians
 from tisim.clock import MILLISECOND, send_times
-from tisim.receiver.receiver import Receiver
+from tisim.endpoints.receiver import Receiver
 
 JITTERY = ["link.delay=5ms", "link.jitter=2ms", "link.loss=1%", "deadline=5ms"]
 ENCODER = "torch's stock encoder"

@@ -1,6 +1,6 @@
 # A Burg autoregression per channel, fitted to the last 1,024 samples.
 name: ar
-_target_: tisim.predictors.autoregressive.Autoregressive
+_target_: tisim.predictors.classical.autoregressive.Autoregressive
 order: 128
 update_interval: 100  # ticks between fits
 compute_time: 329us  # the measured p99

@@ -1,4 +1,4 @@
 # Repeats the newest sample that has arrived.
 name: hold
-_target_: tisim.predictors.simple.Hold
+_target_: tisim.predictors.classical.simple.Hold
 compute_time: 0

@@ -1,5 +1,5 @@
 # Continues the recent slope.
 name: linear
-_target_: tisim.predictors.simple.Linear
+_target_: tisim.predictors.classical.simple.Linear
 span: 10  # steps that the slope is taken over
 compute_time: 10us  # the measured p99

@@ -6,8 +6,8 @@ Copy the folders of OUT into predictors/ afterwards. NAME limits the work, so th
 import sys
 from pathlib import Path
 
-from tisim.evaluation.entrants import METHODS
-from tisim.predictors.card import shipped_folder
+from tisim.paper.entrants import METHODS
+from tisim.predictors.neural.card import shipped_folder
 from tisim.training.corpus import Corpus
 from tisim.training.run import train
 from tisim.training.settings import TrainSettings

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tisim import tables
-from tisim.errors import InputError
-from tisim.tables import open_table, plain_name
+from tisim.core.errors import InputError
+from tisim.formats import tables
+from tisim.formats.tables import open_table, plain_name
 
 CLEAN = "seq,delay\n0,1.5\n1,-0.25\n2,1200.5\n"
 NUMBERS = [[0, 1.5], [1, -0.25], [2, 1200.5]]

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tisim import units
-from tisim.errors import InputError
-from tisim.settings import Settings
+from tisim.core import units
+from tisim.core.errors import InputError
+from tisim.core.settings import Settings
 
 TIME, SHARE, RATE = units.parse_duration, units.parse_probability, units.parse_bit_rate
 

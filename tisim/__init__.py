@@ -4,20 +4,23 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from tisim.errors import InputError
+    from tisim.core.errors import InputError
+    from tisim.core.trace import Trace
     from tisim.modes.dmd import decompose
-    from tisim.network.scenario import load_scenario
+    from tisim.network.scenario.scenario import Scenario, load_scenario
     from tisim.predictors.base import Predictor
     from tisim.predictors.load import load_predictor
     from tisim.shapley import shapley_values
-    from tisim.simulation import simulate
+    from tisim.simulation.result import Result
+    from tisim.simulation.simulate import simulate
     from tisim.traces.load import load_trace, load_traces
     from tisim.traces.save import save_trace
-    from tisim.traces.trace import Trace
 
 __all__ = [
     "InputError",
     "Predictor",
+    "Result",
+    "Scenario",
     "Trace",
     "decompose",
     "load_predictor",
@@ -30,17 +33,19 @@ __all__ = [
 ]
 
 _HOMES = {
-    "InputError": "errors",
+    "InputError": "core.errors",
     "Predictor": "predictors.base",
-    "Trace": "traces.trace",
+    "Result": "simulation.result",
+    "Scenario": "network.scenario.scenario",
+    "Trace": "core.trace",
     "decompose": "modes.dmd",
     "load_predictor": "predictors.load",
-    "load_scenario": "network.scenario",
+    "load_scenario": "network.scenario.scenario",
     "load_trace": "traces.load",
     "load_traces": "traces.load",
     "save_trace": "traces.save",
     "shapley_values": "shapley",
-    "simulate": "simulation",
+    "simulate": "simulation.simulate",
 }
 
 

@@ -10,8 +10,8 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from tisim.errors import InputError
-from tisim.settings import Settings
+from tisim.core.errors import InputError
+from tisim.core.settings import Settings
 
 Game = Callable[[frozenset[int]], float]
 

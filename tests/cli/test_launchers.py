@@ -6,7 +6,7 @@ import pytest
 
 from tisim.cli import ray
 from tisim.cli.compose import compose_request
-from tisim.errors import InputError
+from tisim.core.errors import InputError
 
 SWEEP = "-m predictor=hold,mine.ThreadCounter scenario.link.loss=5% seeds=2"
 

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from tisim.cli.overrides import parse_overrides
 from tisim.cli.settings import parse_settings
-from tisim.errors import InputError
-from tisim.settings import Settings
+from tisim.core.errors import InputError
+from tisim.core.settings import Settings
 
 
 def values(argument, groups=None):

@@ -1,8 +1,8 @@
 import pytest
 
 from tisim.clock import SECOND
-from tisim.network.scenario import load_scenario
-from tisim.simulation import simulate
+from tisim.network.scenario.scenario import load_scenario
+from tisim.simulation.simulate import simulate
 from tisim.traces.generate import generate
 
 

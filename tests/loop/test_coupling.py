@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 
 from tisim.clock import SECOND
-from tisim.errors import InputError
+from tisim.core.errors import InputError
+from tisim.core.trace import STREAMS
+from tisim.endpoints.receiver import Receiver
 from tisim.plant.settings import PlantSettings
 from tisim.plant.stepper import Plant
-from tisim.receiver.receiver import Receiver
-from tisim.simulation import lag_steps, simulate
+from tisim.simulation.simulate import lag_steps, simulate
 from tisim.traces.generate import TASKS, generate, random_plant, task_plant
-from tisim.traces.trace import STREAMS
 
 ROUGH = "link.delay=3ms link.jitter=2ms link.loss=10% link.burst=8"
 LINKS = [ROUGH, f"{ROUGH} deadline=5ms", f"{ROUGH} deadline=4ms transport.deadband=10%", "link.loss=2%"]

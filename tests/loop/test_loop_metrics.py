@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from tisim.errors import InputError
+from tisim.core.errors import InputError
+from tisim.core.trace import FORCE, POS, Trace
 from tisim.traces.load import load_trace
-from tisim.traces.trace import FORCE, POS, Trace
 
 
 def recording(position, force=0.0, rate=500, **fields):

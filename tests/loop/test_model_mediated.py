@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from tisim.clock import SECOND
-from tisim.errors import InputError
+from tisim.core.errors import InputError
+from tisim.core.trace import FORCE, POS
 from tisim.plant.settings import PlantSettings
 from tisim.predictors.load import load_predictor
-from tisim.simulation import simulate
+from tisim.simulation.simulate import simulate
 from tisim.traces.generate import generate
-from tisim.traces.trace import FORCE, POS
 
 
 def taught(position, force):

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from tisim.metrics.loop import injected_energy, travel_ratio
+from tisim.core.trace import Trace
 from tisim.plant.passivity import Arrivals, PassivityControl
 from tisim.plant.settings import PlantSettings
 from tisim.plant.stability import delay_margin_s
+from tisim.simulation.loop_result import injected_energy, travel_ratio
 from tisim.traces.generate import task_plant
-from tisim.traces.trace import Trace
 
 LINEAR = {
     "wall_pulls": True,

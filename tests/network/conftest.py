@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tisim.clock import MILLISECOND, NEVER, send_times
-from tisim.network.scenario import load_scenario
+from tisim.network.scenario.scenario import load_scenario
 from tisim.network.transport import Transport
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from tisim.clock import NEVER, send_times
-from tisim.network.scenario import load_scenario, parse_scenario, scenario_names
+from tisim.network.scenario.scenario import load_scenario, parse_scenario, scenario_names
 from tisim.network.transport import Transport
 
 TICKS = 12_000

@@ -5,7 +5,7 @@ import pytest
 from pytest import approx
 
 from tisim.clock import SECOND, send_times
-from tisim.network.scenario import InvalidCombination, load_scenario
+from tisim.network.scenario.scenario import InvalidCombination, load_scenario
 from tisim.network.transport import Transport
 
 Z99 = NormalDist().inv_cdf(0.99)

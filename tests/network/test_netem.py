@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
-from tisim.errors import InputError
+from tisim.core.errors import InputError
 from tisim.network.netem import parse_netem
-from tisim.network.scenario import load_scenario
+from tisim.network.scenario.scenario import load_scenario
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from tisim.errors import InputError
-from tisim.network.scenario import load_scenario
+from tisim.core.errors import InputError
+from tisim.network.scenario.scenario import load_scenario
 
 SAMPLES = Path(__file__).parent / "samples"
 """Written by irtt 0.9.0 (less its system_info) and iputils ping, on loopback."""

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from tisim.errors import InputError
-from tisim.network.scenario import (
+from tisim.core.errors import InputError
+from tisim.network.scenario.scenario import (
     InvalidCombination,
     load_scenario,
     parse_scenario,

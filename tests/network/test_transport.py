@@ -3,7 +3,7 @@ import pytest
 from pytest import approx
 
 from tisim.clock import send_times
-from tisim.network.scenario import load_scenario
+from tisim.network.scenario.scenario import load_scenario
 from tisim.network.transport import Transport
 
 OUTAGE = "link.outages=[{start:10ms,duration:5ms}]"

@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from tisim.errors import InputError
-from tisim.metrics.loop import travel_ratio
+from tisim.core.errors import InputError
+from tisim.core.trace import FORCE, POS, VEL
 from tisim.plant.operator import intended_path
 from tisim.plant.settings import LoopSettings, PlantSettings
 from tisim.plant.stepper import HUMAN, ROBOT, Plant, Wall
+from tisim.simulation.loop_result import travel_ratio
 from tisim.traces.generate import TASKS, random_plant, task_plant
-from tisim.traces.trace import FORCE, POS, VEL
 
 CLEAN = {"device_friction": 0, "follower_friction": 0, "encoder_step": 0, "force_noise": 0}
 

@@ -3,10 +3,10 @@ import pytest
 from scipy.signal import lfilter
 
 import tisim
-from tisim.predictors.burg import burg
-from tisim.predictors.features import describe
-from tisim.predictors.fitting import fit_window
-from tisim.predictors.grid import KNOTS
+from tisim.predictors.classical.burg import burg
+from tisim.predictors.neural.features import describe
+from tisim.predictors.neural.fitting import fit_window
+from tisim.predictors.neural.knots import KNOTS
 
 T = np.arange(1124.0)
 

@@ -8,11 +8,11 @@ import torch
 
 import tisim
 from tisim import InputError, load_predictor
-from tisim.models.cuda import TorchRunner
 from tisim.predictors.base import by_channel
-from tisim.predictors.card import CARD, WEIGHTS, read_card
-from tisim.predictors.features import describe
 from tisim.predictors.load import SHIPPED
+from tisim.predictors.neural.card import CARD, WEIGHTS, read_card
+from tisim.predictors.neural.features import describe
+from tisim.predictors.neural.nets.cuda import TorchRunner
 from tisim.predictors.timing import sample_window
 
 FOLDERS = sorted(card.parent for card in SHIPPED.glob(f"*/{CARD}"))

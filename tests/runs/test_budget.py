@@ -4,15 +4,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tisim.errors import InputError
+from tisim.core.errors import InputError
+from tisim.core.trace import Trace
 from tisim.network.outage import Recurring
-from tisim.network.scenario import load_scenario
-from tisim.runs import budget
-from tisim.runs.budget_axes import build_axis
-from tisim.runs.budget_search import BEYOND, EMPTY, FOUND, NONE, Probe, Search
-from tisim.runs.budget_settings import BudgetSettings, Goal
+from tisim.network.scenario.scenario import load_scenario
+from tisim.runs.budget import find as budget
+from tisim.runs.budget.axes import build_axis
+from tisim.runs.budget.search import BEYOND, EMPTY, FOUND, NONE, Probe, Search
+from tisim.runs.budget.settings import BudgetSettings, Goal
 from tisim.traces.generate import generate
-from tisim.traces.trace import Trace
 
 PSNR = Goal("psnr_db", 25)
 TICKS = 3001
@@ -99,7 +99,7 @@ def test_the_interval_of_a_loss_limit_holds_the_true_one():
 
 
 def test_the_multiple_is_paired_so_that_shared_noise_cancels():
-    twin = {"name": "twin", "_target_": "tisim.predictors.simple.Hold"}
+    twin = {"name": "twin", "_target_": "tisim.predictors.classical.simple.Hold"}
     row = find({"search": "outage"}, [twin], trace=generate("tapping", 3 * 10**9, 0)).limits.iloc[1]
     assert row["multiple_high"] == pytest.approx(row["fails_at"] / row["limit"]) == 1 / row["multiple_low"]
     assert row["high"] > 1.1 * row["fails_at"]

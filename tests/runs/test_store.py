@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tisim.errors import InputError
+from tisim.core.errors import InputError
 from tisim.runs.spreadsheet import read_csv, write_csv
 from tisim.runs.store import MANIFEST, read_results
 

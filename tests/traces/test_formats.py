@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 from scipy.io import savemat
 
-from tisim import tables
-from tisim.errors import InputError
+from tisim.core.errors import InputError
+from tisim.formats import tables
 from tisim.traces import formats
 from tisim.traces.columns import GROUPS
 from tisim.traces.load import load_trace

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from tisim.clock import SECOND
-from tisim.errors import InputError
+from tisim.core.errors import InputError
+from tisim.core.trace import FORCE, POS, STREAMS, VEL
 from tisim.plant.settings import PlantSettings
 from tisim.traces.generate import TASKS, generate
-from tisim.traces.trace import FORCE, POS, STREAMS, VEL
 
 
 def contact(task, seconds=20, **settings):

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tisim.errors import InputError
+from tisim.core.errors import InputError
 from tisim.traces.grid import Stamps, find_grid
 
 EPOCH = 1_723_214_207.0723

@@ -3,8 +3,8 @@ import re
 import numpy as np
 import pytest
 
-from tisim import tables
-from tisim.errors import InputError
+from tisim.core.errors import InputError
+from tisim.formats import tables
 from tisim.traces.load import clip_names, load_trace, load_traces
 from tisim.traces.reading import ReadingSettings
 from tisim.traces.save import save_trace

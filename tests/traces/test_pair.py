@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tisim.errors import InputError
+from tisim.core.errors import InputError
 from tisim.traces.load import load_trace, load_traces
 
 START = 1_700_000_000_000_000

@@ -9,7 +9,7 @@ from threading import Thread
 import numpy as np
 import pytest
 
-from tisim.errors import InputError
+from tisim.core.errors import InputError
 from tisim.traces.load import load_trace, load_traces
 from tisim.traces.zenodo import fetch
 

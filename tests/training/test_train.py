@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import tisim
-from tisim.predictors.card import WEIGHTS, read_card, sha256
+from tisim.predictors.neural.card import WEIGHTS, read_card, sha256
 from tisim.traces.save import save_trace
 from tisim.training.corpus import Corpus
 from tisim.training.run import CHECKPOINT, first_architecture, train

@@ -7,11 +7,11 @@ from tisim.cli.compose import compose_request
 from tisim.cli.overrides import single_values
 from tisim.cli.run import plan_request
 from tisim.cli.settings import settings_from
-from tisim.errors import InputError
-from tisim.network.layers import section
+from tisim.core.errors import InputError
+from tisim.network.scenario.layers import section
 from tisim.report.budget import run_budget
 from tisim.report.terminal import show
-from tisim.runs.budget_settings import BudgetSettings
+from tisim.runs.budget.settings import BudgetSettings
 from tisim.runs.folder import BUDGET, claimed, new_folder, refuse_changes
 from tisim.runs.inputs import job_scenario, job_traces, simulate_options
 from tisim.runs.job import package_versions

@@ -7,12 +7,12 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from tisim.errors import InputError
+from tisim.core.errors import InputError
 
 THIN = {
     "train": ("tisim.training.settings:TrainSettings", "tisim.training.run:train"),
-    "evaluate": ("tisim.evaluation.settings:EvaluateSettings", "tisim.evaluation.run:evaluate"),
-    "decompose": ("tisim.evaluation.settings:DecomposeSettings", "tisim.evaluation.modes:plot_modes"),
+    "evaluate": ("tisim.paper.settings:EvaluateSettings", "tisim.paper.run:evaluate"),
+    "decompose": ("tisim.paper.settings:DecomposeSettings", "tisim.paper.modes:plot_modes"),
 }
 """Commands whose keys are the fields of a settings class, and the function that takes it."""
 

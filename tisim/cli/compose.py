@@ -17,11 +17,11 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from tisim.cli.overrides import Groups, parse_overrides, single_values
-from tisim.errors import InputError
-from tisim.network.scenario import scenario_names
-from tisim.network.sources import flatten
+from tisim.core.errors import InputError
+from tisim.network.scenario.scenario import scenario_names
+from tisim.network.scenario.sources import flatten
 from tisim.predictors.load import predictor_names
-from tisim.runs.grid import Choice, Grid
+from tisim.runs.combinations import Choice, Grid
 from tisim.traces.generate import TASKS
 
 EXTRAS = {"joblib": "joblib", "submitit_local": "slurm", "submitit_slurm": "slurm", "ray": "ray"}

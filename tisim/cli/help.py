@@ -13,11 +13,11 @@ from typing import Any, Literal, get_args, get_origin
 from tisim.cli.commands import THIN
 from tisim.cli.compose import EXTRAS, GROUPS, compose_request, experiment_names
 from tisim.cli.settings import alternatives, inner_settings
-from tisim.network.keys import LinkKeys, TransportKeys
+from tisim.core.settings import Settings
+from tisim.network.scenario.keys import LinkKeys, TransportKeys
 from tisim.predictors.load import predictor_config
-from tisim.runs.budget_settings import BudgetSettings
+from tisim.runs.budget.settings import BudgetSettings
 from tisim.runs.settings import RunSettings
-from tisim.settings import Settings
 
 Row = tuple[str, str, str]
 """A key, its default, and what it means."""

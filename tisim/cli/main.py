@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from tisim.errors import InputError
+from tisim.core.errors import InputError
 
 COMMANDS = {
     "run": "Send a trace over a link and conceal the gaps; with -m, sweep over lists of values",

@@ -14,9 +14,9 @@ from hydra.errors import HydraException
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from tisim.errors import InputError
-from tisim.limits import MAX_JOBS
-from tisim.runs.grid import Choice, Grid, overridden
+from tisim.core.errors import InputError
+from tisim.core.limits import MAX_JOBS
+from tisim.runs.combinations import Choice, Grid, overridden
 
 Groups = Mapping[str, Callable[[], Iterable[str]]]
 """Per key, the names among which `glob(...)` chooses."""

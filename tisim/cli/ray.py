@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from omegaconf import DictConfig, OmegaConf
 
-from tisim.errors import InputError
+from tisim.core.errors import InputError
 
 ISOLATED = (
     *("unshare", "--map-root-user", "--net", "sh", "-c"),

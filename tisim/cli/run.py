@@ -11,11 +11,11 @@ from tisim.cli.launch import launch, launcher_name
 from tisim.cli.main import FAILED
 from tisim.cli.overrides import interpolated, single_values
 from tisim.cli.ray import prepare_ray, run_isolated
-from tisim.devices import check_device
-from tisim.errors import InputError
+from tisim.core.devices import check_device
+from tisim.core.errors import InputError
 from tisim.report.terminal import print_summary, show
+from tisim.runs.combinations import combinations, swept_keys
 from tisim.runs.folder import claimed, discard, new_folder
-from tisim.runs.grid import combinations, swept_keys
 from tisim.runs.job import run_job
 from tisim.runs.plan import Job, plan_jobs, run_settings
 from tisim.runs.store import FAILURE, MANIFEST, PROVENANCE, Results, read_json

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from tisim.clock import MILLISECOND, NEVER
-from tisim.engine import Direction
-from tisim.metrics.errors import Perception, accuracy, psnr_db, ratio, sum_errors
-from tisim.receiver.history import HELD, PACKET
-from tisim.traces.trace import Stream, Trace
+from tisim.core.record import HELD, PACKET, StreamRecord
+from tisim.core.trace import Stream, Trace
+from tisim.metrics.scores import Perception, accuracy, psnr_db, ratio, sum_errors
 
 ON_TIME, LATE, LOST, WITHHELD = range(4)
 STATUSES = ("on_time", "late", "lost", "withheld")
@@ -23,21 +22,18 @@ Columns = dict[str, Any]
 class StreamScores:
     """Ticks inside a hole of the recording count towards nothing."""
 
-    def __init__(
-        self, trace: Trace, stream: Stream, direction: Direction, sent: np.ndarray, perception: Perception
-    ) -> None:
-        self.trace, self.direction, self.sent = trace, direction, sent
-        self.receiver = receiver = direction.receiver
+    def __init__(self, trace: Trace, stream: Stream, record: StreamRecord, perception: Perception) -> None:
+        self.trace, self.record = trace, record
         self.present = trace.present(stream).ravel()
-        self.status = (receiver.source != PACKET).astype(np.int8) + (receiver.arrival >= NEVER)
-        self.status[direction.withheld] = WITHHELD
-        self.missed = (receiver.source != PACKET) & ~direction.withheld & trace.recorded
+        self.status = (record.source != PACKET).astype(np.int8) + (record.arrival >= NEVER)
+        self.status[record.withheld] = WITHHELD
+        self.missed = (record.source != PACKET) & ~record.withheld & trace.recorded
         self.errors = sum_errors(
-            direction.payloads,
-            receiver.rendered,
-            receiver.source,
-            receiver.anchor,
-            direction.withheld,
+            record.truth,
+            record.rendered,
+            record.source,
+            record.anchor,
+            record.withheld,
             trace.recorded,
             perception,
         )
@@ -49,10 +45,12 @@ class StreamScores:
         return np.flatnonzero(np.diff(self.missed, prepend=False, append=False)).reshape(-1, 2)
 
     def _delays_ms(self) -> np.ndarray:
-        return (self.receiver.arrival - self.sent)[(self.status < LOST) & self.trace.recorded] / MILLISECOND
+        return (self.record.arrival - self.record.sent)[
+            (self.status < LOST) & self.trace.recorded
+        ] / MILLISECOND
 
     def summary(self) -> Columns:
-        errors, recorded, transport = self.errors, self.trace.recorded, self.direction.transport
+        errors, recorded = self.errors, self.trace.recorded
         ticks, missed, channels = (np.count_nonzero(mask) for mask in (recorded, self.missed, self.varying))
         late, lost, withheld = (
             np.count_nonzero((self.status == s) & recorded) for s in (LATE, LOST, WITHHELD)
@@ -70,23 +68,23 @@ class StreamScores:
             "loss_rate": lost / ticks,
             "late_rate": late / ticks,
             "deadline_miss_rate": missed / ticks,
-            "uncovered_rate": np.count_nonzero(self.missed & (self.receiver.source == HELD)) / ticks,
+            "uncovered_rate": np.count_nonzero(self.missed & (self.record.source == HELD)) / ticks,
             "perceptible_miss_rate": errors.perceptible / ticks,
             "withheld_rate": withheld / ticks,
             "burst_mean": ratio(missed, len(self.gaps)),
             "delay_mean_ms": ratio(delays.sum(), len(delays)),
             "delay_p99_ms": np.quantile(delays, 0.99, overwrite_input=True) if len(delays) else np.nan,
-            "packets_per_s": transport.packets_sent / seconds,
-            "bytes_per_s": transport.bytes_sent / seconds,
+            "packets_per_s": self.record.packets_sent / seconds,
+            "bytes_per_s": self.record.bytes_sent / seconds,
         }
 
     def samples(self) -> Columns:
-        delay = np.where(self.status < LOST, (self.receiver.arrival - self.sent) / MILLISECOND, np.nan)
-        rendered = self.receiver.rendered.reshape(len(delay), -1).T
+        delay = np.where(self.status < LOST, (self.record.arrival - self.record.sent) / MILLISECOND, np.nan)
+        rendered = self.record.rendered.reshape(len(delay), -1).T
         return {
             "tick": np.arange(len(delay)),
             "status": self.status,
-            "source": self.receiver.source,
+            "source": self.record.source,
             "delay_ms": delay,
         } | {
             name: values if present else np.full(len(delay), np.nan)
@@ -134,7 +132,7 @@ class StreamScores:
         ticks = self._around_worst_gap(shown)
         truth, rendered = (
             values[ticks].reshape(len(ticks), 3 * axes)[:, shown].T.ravel()
-            for values in (self.direction.payloads, self.receiver.rendered)
+            for values in (self.record.truth, self.record.rendered)
         )
         return {
             "time_s": np.tile(ticks / self.trace.rate, len(shown)),
@@ -150,11 +148,11 @@ class StreamScores:
             return np.empty(0, int)
         lengths = self.gaps[:, 1] - self.gaps[:, 0]
         before = np.repeat(np.maximum(self.gaps[:, 0] - 1, 0), lengths)
-        truth, strayed = self.direction.payloads.reshape(len(self.sent), -1), np.zeros(len(before))
+        truth, strayed = self.record.truth.reshape(len(self.record.sent), -1), np.zeros(len(before))
         for channel in channels[self.varying[channels]]:
             column = truth[:, channel]
             strayed += np.square((column[self.missed] - column[before]) / self.errors.ranges[channel])
         start, stop = self.gaps[np.add.reduceat(strayed, np.cumsum(lengths) - lengths).argmax()]
         stop = min(stop, start + WAVEFORM_LONGEST_GAP) + WAVEFORM_MARGIN
-        ticks = np.arange(max(0, start - WAVEFORM_MARGIN), min(len(self.sent), stop))
+        ticks = np.arange(max(0, start - WAVEFORM_MARGIN), min(len(self.record.sent), stop))
         return ticks[self.trace.recorded[ticks]]

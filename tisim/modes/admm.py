@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tisim.jit import exact
+from tisim.core.jit import exact
 from tisim.modes.closed_form import Search, add_overlap, beta_squared, compactness, next_centre
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tisim.jit import vectorised
+from tisim.core.jit import vectorised
 
 REACH = 16
 """Bandwidths from the centre beyond which a mode's power, under 1e-14 of the signal's, cannot move it."""

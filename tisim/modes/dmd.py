@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 from pydantic import Field
 from scipy.fft import dct, idct
 
-from tisim.errors import InputError
+from tisim.core.errors import InputError
+from tisim.core.settings import Settings
 from tisim.modes.admm import Admm
 from tisim.modes.closed_form import Search, find_modes
-from tisim.settings import Settings
 
 MEDIAN_NORMAL_SQUARE = 0.4549
 EDGE_HEAVY = 0.7

@@ -11,9 +11,9 @@ from zlib import crc32
 import numpy as np
 
 from tisim.network.delay import CorrelatedDelay, Distribution, Histogram
-from tisim.network.link import Link
 from tisim.network.loss import LossProcess, MarkovLoss
-from tisim.network.measurement import Probes
+from tisim.network.measured.measurement import Probes
+from tisim.network.model import LinkModel
 from tisim.network.outage import RecurringOutages, covered
 
 
@@ -27,7 +27,7 @@ class Copy(NamedTuple):
 
 
 class Channel:
-    def __init__(self, link: Link, stream: str, seed: int, copies: Sequence[Copy]) -> None:
+    def __init__(self, link: LinkModel, stream: str, seed: int, copies: Sequence[Copy]) -> None:
         self._link, self._stream, self._seed, self._copies = link, stream, seed, copies
         self._rngs: dict[tuple[str, Copy], np.random.Generator] = {}
         self._spreads: dict[str, Distribution] = {"jitter": link.jitter} if link.jitter else {}

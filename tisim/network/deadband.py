@@ -1,10 +1,11 @@
 """The perceptual deadband of haptic codecs: by Weber's law, a small relative change is not felt."""
 
 import numpy as np
-from numba import njit
+
+from tisim.core.jit import exact
 
 
-@njit(cache=True)
+@exact
 def _select(values: np.ndarray, last: np.ndarray, weber: float, selected: np.ndarray) -> None:
     for tick in range(len(values)):
         for quantity in range(values.shape[1]):

@@ -6,7 +6,8 @@ from functools import lru_cache
 from typing import Protocol
 
 import numpy as np
-from numba import njit
+
+from tisim.core.jit import exact
 
 PARETO_SHAPE = 3
 """The heaviest whole-numbered tail that has a standard deviation, and netem's choice."""
@@ -89,7 +90,7 @@ def _latent_correlation(distribution: Distribution, correlation: float) -> float
     return float(np.interp(correlation, latent[:, None] ** orders @ weights / weights.sum(), latent))
 
 
-@njit(cache=True)
+@exact
 def _autoregress(noise: np.ndarray, previous: float, correlation: float) -> None:
     """Turn white unit Gaussians, in place, into a unit AR(1) process that follows `previous`."""
     gain = (1 - correlation * correlation) ** 0.5

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numba import njit
+
+from tisim.core.jit import exact
 
 
 class MarkovLoss:
@@ -37,7 +38,7 @@ class FourState(MarkovLoss):
         super().__init__(transitions, [0, 0, 1, 1])
 
 
-@njit(cache=True)
+@exact
 def _walk(draws: np.ndarray, state: int, thresholds: np.ndarray, loss: np.ndarray) -> int:
     """Take a step for each uniform draw, and replace the draw by the new state's chance of loss."""
     for tick in range(len(draws)):

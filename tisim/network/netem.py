@@ -6,9 +6,9 @@ from decimal import Decimal
 from functools import partial
 from typing import Any
 
-from tisim.errors import InputError
+from tisim.core.errors import InputError
+from tisim.core.units import parse_bit_rate, parse_duration, parse_probability, parse_quantity
 from tisim.network.loss import FourState, GilbertElliott
-from tisim.units import parse_bit_rate, parse_duration, parse_probability, parse_quantity
 
 DEFAULT_LIMIT = 1000
 MAX_QUEUE = 10_000_000

@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from tisim.clock import NEVER, SECOND
-from tisim.network.link import Link
-from tisim.network.measurement import SLOT_BYTES, Capacity
+from tisim.core.jit import exact
+from tisim.network.measured.measurement import SLOT_BYTES, Capacity
+from tisim.network.model import LinkModel
 
 _DEPARTURE, _ARRIVAL, _BYTES, _SINCE_REORDER, _HEAD, _TAIL = range(6)
 
@@ -29,7 +29,7 @@ class Queue(NamedTuple):
     """The latest departure and arrival, slot bytes used up, packets since a reordering, the ring's ends."""
 
 
-def empty_queue(link: Link, start: float) -> Queue:
+def empty_queue(link: LinkModel, start: float) -> Queue:
     """`start` is how far into a Mahimahi trace to begin, as a share of its length."""
     slots, period = np.zeros(0, np.int64), 0
     if isinstance(link.measured, Capacity):
@@ -43,7 +43,7 @@ def empty_queue(link: Link, start: float) -> Queue:
     )
 
 
-@njit(cache=True)
+@exact
 def _serve(queue: Queue, ready: int) -> int:
     """When the last byte of a packet that is `ready` has passed the bottleneck."""
     state, count = queue.state, len(queue.slots)
@@ -64,7 +64,7 @@ def _serve(queue: Queue, ready: int) -> int:
     return state[_DEPARTURE]
 
 
-@njit(cache=True)
+@exact
 def _is_full(queue: Queue, now: int) -> bool:
     state, limit = queue.state, len(queue.departures)
     while state[_HEAD] < state[_TAIL] and queue.departures[state[_HEAD] % limit] <= now:
@@ -72,7 +72,7 @@ def _is_full(queue: Queue, now: int) -> bool:
     return limit > 0 and state[_TAIL] - state[_HEAD] == limit
 
 
-@njit(cache=True)
+@exact
 def _hold(queue: Queue, departure: int) -> None:
     state, ring, limit = queue.state, queue.departures, len(queue.departures)
     if limit:
@@ -84,7 +84,7 @@ def _hold(queue: Queue, departure: int) -> None:
         state[_TAIL] += 1
 
 
-@njit(cache=True)
+@exact
 def carry(queue: Queue, now: int, delay: int, lost: bool, may_overtake: bool) -> int:
     """The arrival time of a packet sent `now`. Packets must be given in the order of sending."""
     state = queue.state

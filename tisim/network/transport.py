@@ -3,15 +3,15 @@
 from math import ceil
 
 import numpy as np
-from numba import njit
 
 from tisim.clock import NEVER, SECOND, send_times
-from tisim.errors import InputError
+from tisim.core.errors import InputError
+from tisim.core.jit import exact
+from tisim.core.trace import Stream
 from tisim.network.channel import Channel, Copy
 from tisim.network.deadband import Deadband
 from tisim.network.queue import Queue, carry, empty_queue
-from tisim.network.scenario import Scenario
-from tisim.traces.trace import Stream
+from tisim.network.scenario.scenario import Scenario
 
 _LEAST_AHEAD = 1024
 """Ticks simulated at once however small the blocks are, which makes a block of one packet cheap."""
@@ -20,7 +20,7 @@ _MOST_AT_ONCE = 8192
 _LAG, _IS_RETRY, _IS_DUPLICATE = range(3)
 
 
-@njit(cache=True)
+@exact
 def _send(
     queue: Queue,
     plan: np.ndarray,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tisim.jit import exact
+from tisim.core.jit import exact
 from tisim.plant.settings import PlantSettings
 
 

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tisim.jit import exact
+from tisim.core.jit import exact
+from tisim.core.trace import FORCE, POS, VEL
 from tisim.plant.stepper import HUMAN, ROBOT, Physics, Plant, integrate, sense, smooth
-from tisim.traces.trace import FORCE, POS, VEL
 
 SHARING_TIME_S = 0.05
 """A tank gives the other end its level divided by this, in watts."""

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from tisim.errors import InputError
+from tisim.core.errors import InputError
+from tisim.core.trace import FORCE, POS, Trace
 from tisim.plant.settings import LoopSettings
 from tisim.plant.stepper import Plant, Wall
-from tisim.traces.trace import FORCE, POS, Trace
 
 CONTACT_SHARE = 0.2
 """The part of the recorded travel that lies behind the wall."""

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from tisim.settings import Settings
+from tisim.core.settings import Settings
 
 
 def _not_boolean(value: object) -> object:

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tisim.errors import InputError
-from tisim.jit import exact
+from tisim.core.errors import InputError
+from tisim.core.jit import exact
+from tisim.core.trace import FORCE, POS, VEL
 from tisim.plant.settings import PlantSettings
-from tisim.traces.trace import FORCE, POS, VEL
 
 HUMAN, ROBOT = range(2)
 MAX_FORCE_N = 1e6

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from tisim.core.trace import POS
 from tisim.plant.settings import PlantSettings
 from tisim.plant.stability import delay_margin_s
 from tisim.plant.stepper import HUMAN, Plant, Wall
-from tisim.traces.trace import POS
 
 MIN_DELAY_MARGIN_S = 0.005
 """Well beyond the generator's round trip of two ticks."""

@@ -8,9 +8,9 @@ from typing import Any, ClassVar
 import numpy as np
 from pydantic import Field
 
-from tisim.errors import InputError
-from tisim.settings import Settings
-from tisim.traces.trace import Stream
+from tisim.core.errors import InputError
+from tisim.core.settings import Settings
+from tisim.core.trace import Stream
 
 WINDOW = 1024
 HORIZON = 100
@@ -44,6 +44,11 @@ class Predictor:
     """Nanoseconds that a forecast takes."""
     batch = 1
     """Windows per call. They are of different times, so with more than one, none may affect another."""
+    memory = 0
+    """The most samples that one call of `remember` is given; 0 if it is never to be called."""
+    near_horizon = 0
+    """Steps that `predict_near` covers. A gap no longer than this then costs no full forecast."""
+    near_window = 1
     uses_later_samples = False
     digest: str | None = None
     """SHA-256 of the trained weights, if any."""
@@ -56,6 +61,12 @@ class Predictor:
         """Continue `history` (..., samples, 3, axes) by (..., steps, 3, axes)."""
         raise NotImplementedError(f"{type(self).__name__} must implement forecast(history, steps)")
 
+    def remember(self, samples: np.ndarray, first: int) -> None:
+        """Called before a `fit` with what is new since the last call, (samples, 3, axes) from tick `first`.
+
+        They end where that fit's window ends, and have their holes interpolated as a window has.
+        """
+
     def fit(self, window: np.ndarray) -> Any:
         """The costly analysis of one window (samples, 3, axes), reused until the next update."""
         return None
@@ -63,6 +74,10 @@ class Predictor:
     def predict(self, windows: np.ndarray, fits: Sequence[Any]) -> np.ndarray:
         """Continue `windows` (batch, samples, 3, axes), each with its fit, by (batch, horizon, 3, axes)."""
         return self.forecast(windows, self.horizon)
+
+    def predict_near(self, windows: np.ndarray, fits: Sequence[Any]) -> np.ndarray:
+        """As `predict`, from `near_window` samples to `near_horizon` steps, which it serves in its place."""
+        raise NotImplementedError(f"{type(self).__name__} must implement predict_near(windows, fits)")
 
 
 class StagedPredictor(Predictor):

@@ -14,12 +14,12 @@ from typing import Any
 import numpy as np
 import yaml
 
-from tisim.devices import check_device
-from tisim.errors import InputError
+from tisim.core.devices import check_device
+from tisim.core.errors import InputError
+from tisim.core.trace import STREAMS, Stream
+from tisim.core.units import parse_duration
 from tisim.predictors.base import Predictor, StreamInfo, Traits
 from tisim.predictors.timing import measure_compute_time
-from tisim.traces.trace import STREAMS, Stream
-from tisim.units import parse_duration
 
 SHIPPED = Path(str(files("tisim.shipped")))
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tisim.errors import InputError
+from tisim.core.errors import InputError
 from tisim.plant.settings import PlantSettings
 from tisim.predictors.base import Predictor
 

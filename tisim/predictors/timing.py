@@ -6,7 +6,7 @@ from time import perf_counter_ns
 import numpy as np
 
 from tisim.clock import SECOND
-from tisim.errors import InputError
+from tisim.core.errors import InputError
 from tisim.predictors.base import Predictor, empty_windows
 from tisim.predictors.local import LocalPredictor
 from tisim.traces.generate import generate

@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tisim.network.scenario import Scenario
+from tisim.core.trace import Trace
+from tisim.network.scenario.scenario import Scenario
 from tisim.predictors.load import PredictorSpec
 from tisim.report.labels import BLANK, METRICS, Metric, counted, listing, significant, with_unit
 from tisim.report.summary import MISS_RATES, NOT_CAUSAL, describe_traces
 from tisim.report.terminal import layout, show
-from tisim.runs.budget import Budget, find_budget
-from tisim.runs.budget_search import BEYOND, FOUND, NONE
-from tisim.runs.budget_settings import BudgetSettings, Goal
+from tisim.runs.budget.find import Budget, find_budget
+from tisim.runs.budget.search import BEYOND, FOUND, NONE
+from tisim.runs.budget.settings import BudgetSettings, Goal
 from tisim.runs.spreadsheet import write_csv
 from tisim.statistics import zero_rate_bound
-from tisim.traces.trace import Trace
 
 TIMES = "\N{MULTIPLICATION SIGN}"
 LIMITS = {

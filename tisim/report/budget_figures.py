@@ -8,9 +8,9 @@ from tisim.report.document import Document
 from tisim.report.labels import METRICS, Metric, axis_label
 from tisim.report.panels import Styles, spans_decades, width_for
 from tisim.report.style import legend, predictor_styles, shorten
-from tisim.runs.budget import Budget
-from tisim.runs.budget_search import BEYOND, FOUND, NONE
-from tisim.runs.budget_settings import Goal
+from tisim.runs.budget.find import Budget
+from tisim.runs.budget.search import BEYOND, FOUND, NONE
+from tisim.runs.budget.settings import Goal
 
 _IMPAIRMENTS = {"outage": "outage length", "loss": "loss rate", "delay": "one-way delay"}
 

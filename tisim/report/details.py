@@ -7,7 +7,8 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 
-from tisim.metrics.errors import OLDEST_AGE
+from tisim.core.trace import STREAMS
+from tisim.metrics.scores import OLDEST_AGE
 from tisim.report.document import Document
 from tisim.report.keys import Key
 from tisim.report.labels import METRICS, SIDES, counted
@@ -15,7 +16,6 @@ from tisim.report.panels import set_title, width_for
 from tisim.report.style import legend, predictor_styles
 from tisim.report.summary import Summary
 from tisim.statistics import REPLICATES
-from tisim.traces.trace import STREAMS
 
 MAX_AGE_COLUMNS = 4
 MAX_CURVES = 8

@@ -25,7 +25,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from tisim.files import atomic
+from tisim.core.files import atomic
 from tisim.report.export import latex_text, render
 from tisim.report.labels import BLANK, METRICS, significant
 from tisim.report.style import WIDTH_INCHES, theme

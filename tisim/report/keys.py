@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from tisim.clock import MILLISECOND, SECOND
+from tisim.core.units import parse_bit_rate, parse_duration, parse_probability
 from tisim.report.labels import axis_label, with_unit
-from tisim.units import parse_bit_rate, parse_duration, parse_probability
 
 _WORDS = {
     "delay": "one-way delay",

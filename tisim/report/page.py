@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from tisim.progress import progress
+from tisim.core.progress import progress
 from tisim.report.cells import cells
 from tisim.report.comparisons import Comparisons
 from tisim.report.details import add_ages, add_channels, add_distributions

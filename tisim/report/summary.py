@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from tisim.clock import SECOND
-from tisim.network.sources import flatten
+from tisim.core.units import parse_duration
+from tisim.network.scenario.sources import flatten
 from tisim.report.keys import Key
 from tisim.report.labels import LOOP, LOOP_METRICS, METRICS, SIDES, counted, listing
 from tisim.runs.store import PROVENANCE, Results, read_json
 from tisim.statistics import REPLICATES, estimate, paired, share_interval, zero_rate_bound
-from tisim.units import parse_duration
 
 NOT_CAUSAL = "interpolate"
 """The predictor that may use later samples: shown as a reference, and never ranked."""

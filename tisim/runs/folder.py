@@ -10,10 +10,10 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from tisim.errors import InputError
-from tisim.metrics.result import DETAILS
-from tisim.network.sources import flatten
+from tisim.core.errors import InputError
+from tisim.network.scenario.sources import flatten
 from tisim.runs.store import FAILURE, JOB, MANIFEST, PROVENANCE, SAMPLES
+from tisim.simulation.result import DETAILS
 
 LOCK = ".tisim.lock"
 BUDGET = "budget.json"

@@ -10,11 +10,11 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from tisim.network.scenario import InvalidCombination, Scenario, parse_scenario
+from tisim.core.trace import Trace
+from tisim.network.scenario.scenario import InvalidCombination, Scenario, parse_scenario
 from tisim.predictors.load import load_predictor
 from tisim.predictors.local import LocalPredictor
 from tisim.traces.load import load_traces
-from tisim.traces.trace import Trace
 
 Digests = dict[str, str]
 """From what an input is, such as "trace my.csv", to its SHA-256."""

@@ -13,15 +13,15 @@ from typing import Any
 
 import pandas as pd
 
-from tisim.errors import InputError
-from tisim.files import atomic
-from tisim.metrics.result import Result
-from tisim.progress import progress
+from tisim.core.errors import InputError
+from tisim.core.files import atomic
+from tisim.core.progress import progress
+from tisim.core.trace import Trace
 from tisim.runs import inputs
 from tisim.runs.spreadsheet import write_csv
 from tisim.runs.store import FAILURE, FORMAT, JOB, PROVENANCE, SAMPLES, read_json, write_json
-from tisim.simulation import simulate
-from tisim.traces.trace import Trace
+from tisim.simulation.result import Result
+from tisim.simulation.simulate import simulate
 
 PACKAGES = ("tisim", "numpy", "numba", "scipy", "pandas", "simpy", "torch", "onnxruntime", "hydra-core")
 

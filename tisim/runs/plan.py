@@ -7,12 +7,12 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeVar
 
-from tisim.errors import InputError
-from tisim.network.layers import section, without
-from tisim.network.scenario import InvalidCombination, load_scenario
-from tisim.network.sources import read_scenario
+from tisim.core.errors import InputError
+from tisim.network.scenario.layers import section, without
+from tisim.network.scenario.scenario import InvalidCombination, load_scenario
+from tisim.network.scenario.sources import read_scenario
 from tisim.runs import inputs
-from tisim.runs.grid import Choice, overridden, unique_labels
+from tisim.runs.combinations import Choice, overridden, unique_labels
 from tisim.runs.inputs import Digests
 from tisim.runs.predictor_choice import predictor_configs
 from tisim.runs.settings import RunSettings

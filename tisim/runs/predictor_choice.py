@@ -8,9 +8,9 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from tisim.errors import InputError
+from tisim.core.errors import InputError
 from tisim.predictors.load import predictor_config
-from tisim.runs.grid import overridden, unique_labels
+from tisim.runs.combinations import overridden, unique_labels
 
 _ANY = "**"
 _CLASS = re.compile(r"\w+(\.\w+)*[.:](?!(yaml|yml)$)\w+")

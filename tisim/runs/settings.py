@@ -4,13 +4,13 @@ from typing import Annotated, Literal
 
 from pydantic import Field, StrictInt
 
-from tisim.devices import Device
-from tisim.limits import MAX_SEEDS
-from tisim.metrics.errors import Perception
+from tisim.core.devices import Device
+from tisim.core.limits import MAX_SEEDS
+from tisim.core.settings import Settings
+from tisim.core.units import Duration
+from tisim.metrics.scores import Perception
 from tisim.plant.settings import LoopSettings
-from tisim.settings import Settings
 from tisim.traces.reading import ReadingSettings
-from tisim.units import Duration
 
 Seed = Annotated[StrictInt, Field(ge=0, lt=2**62)]
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from tisim.files import atomic
+from tisim.core.files import atomic
 
 _FORMULA = re.compile(r"(?![+-]?\d*\.?\d+(e[+-]?\d+)?\Z)\s*[=+\-@']|[\t\r]")
 """Text that a spreadsheet would evaluate, or that starts with the apostrophe which prevents that."""

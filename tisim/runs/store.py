@@ -8,8 +8,8 @@ from typing import Any
 
 import pandas as pd
 
-from tisim.errors import InputError
-from tisim.files import atomic
+from tisim.core.errors import InputError
+from tisim.core.files import atomic
 from tisim.runs.spreadsheet import read_csv
 
 FORMAT = 1

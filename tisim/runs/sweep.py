@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from threading import Event, Thread
 
-from tisim.errors import InputError
-from tisim.progress import progress
+from tisim.core.errors import InputError
+from tisim.core.progress import progress
 from tisim.runs.folder import discard, refuse, refuse_changes
 from tisim.runs.inputs import trace_key
 from tisim.runs.job import package_versions, record_failure

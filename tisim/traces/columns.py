@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 from itertools import product
 
-from tisim.errors import InputError
-from tisim.tables import plain_name
-from tisim.traces.trace import AXES, QUANTITIES, STREAMS
+from tisim.core.errors import InputError
+from tisim.core.trace import AXES, QUANTITIES, STREAMS
+from tisim.formats.tables import plain_name
 
 TIME_COLUMNS = {"time_s": 1.0, "time_ms": 1e-3, "time_us": 1e-6, "time_ns": 1e-9}
 """With their units in seconds."""

@@ -9,10 +9,10 @@ from typing import Any, Protocol
 import numpy as np
 import pyarrow as pa
 
-from tisim.errors import InputError
-from tisim.limits import MAX_FILE_BYTES, MAX_SAMPLES
-from tisim.tables import check_file, open_table
-from tisim.traces.trace import AXES, QUANTITIES
+from tisim.core.errors import InputError
+from tisim.core.limits import MAX_FILE_BYTES, MAX_SAMPLES
+from tisim.core.trace import AXES, QUANTITIES
+from tisim.formats.tables import check_file, open_table
 
 SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".npz", ".mat")
 """Of the files that count as clips in a folder."""
@@ -22,7 +22,7 @@ _RATE_NAMES = ("rate", "fs", "sample_rate", "sampling_rate")
 
 
 class Columns(Protocol):
-    """What `tisim.tables.Table` offers for text."""
+    """What `tisim.formats.tables.Table` offers for text."""
 
     @property
     def names(self) -> tuple[str, ...]: ...

@@ -3,13 +3,13 @@
 import numpy as np
 
 from tisim.clock import SECOND
-from tisim.errors import InputError
-from tisim.limits import MAX_SAMPLES
+from tisim.core.errors import InputError
+from tisim.core.limits import MAX_SAMPLES
+from tisim.core.trace import STREAMS, Origin, Trace
 from tisim.plant.operator import CYCLES, intended_path
 from tisim.plant.settings import PlantSettings
 from tisim.plant.stepper import Plant, Wall
 from tisim.plant.variety import random_plant
-from tisim.traces.trace import STREAMS, Recipe, Trace
 
 __all__ = ["RATE", "TASKS", "generate", "random_plant", "task_plant"]
 
@@ -33,8 +33,8 @@ def generate(task: str, duration_ns: int, seed: int, plant: PlantSettings | None
     stepper = task_plant(task, samples, seed, plant)
     stepper.advance(samples, stepper.signals, lag=1)
     signals = dict(zip(STREAMS, stepper.signals, strict=True))
-    recipe = Recipe(task, seed, plant.model_dump(exclude_defaults=True))
-    return Trace(f"generated/{task}", RATE, signals, generated=True, recipe=recipe)
+    origin = Origin(task, seed, plant.model_dump(exclude_defaults=True))
+    return Trace(f"generated/{task}", RATE, signals, generated=True, origin=origin)
 
 
 def task_plant(task: str, samples: int, seed: int, settings: PlantSettings) -> Plant:

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tisim.clock import SECOND
-from tisim.errors import InputError
-from tisim.limits import MAX_SAMPLES
+from tisim.core.errors import InputError
+from tisim.core.limits import MAX_SAMPLES
 
 MIN_RATE, MAX_RATE = 1.0, 1e5
 

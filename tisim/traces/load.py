@@ -4,14 +4,14 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
-from tisim.errors import InputError
+from tisim.core.errors import InputError
+from tisim.core.trace import Trace
+from tisim.core.units import parse_duration
 from tisim.traces import zenodo
 from tisim.traces.formats import SUFFIXES
 from tisim.traces.pair import is_pair, pair_folders, read_pair
 from tisim.traces.reading import ReadingSettings
 from tisim.traces.recording import read_file
-from tisim.traces.trace import Trace
-from tisim.units import parse_duration
 
 Source = str | PathLike[str]
 

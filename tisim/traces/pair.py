@@ -5,13 +5,13 @@ from pathlib import Path
 import numpy as np
 
 from tisim.clock import SECOND
-from tisim.errors import InputError
-from tisim.tables import open_table
+from tisim.core.errors import InputError
+from tisim.core.trace import STREAMS, Trace
+from tisim.formats.tables import open_table
 from tisim.traces.columns import TIME_COLUMNS
 from tisim.traces.grid import Stamps, find_grid
 from tisim.traces.reading import ReadingSettings
 from tisim.traces.rows import check_length, gather, grid_notes, hole_notes, naming, read_stamps, resample
-from tisim.traces.trace import STREAMS, Trace
 
 _ENDINGS = ("client.csv", "server.csv")
 _STAMP_UNIT_S = TIME_COLUMNS["time_us"]

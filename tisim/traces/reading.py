@@ -4,10 +4,10 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, PlainSerializer, field_validator
 
-from tisim.settings import Settings
+from tisim.core.settings import Settings
+from tisim.core.units import Duration, format_duration, parse_duration, parse_quantity
 from tisim.traces.columns import check_target
 from tisim.traces.grid import MAX_RATE, MIN_RATE
-from tisim.units import Duration, format_duration, parse_duration, parse_quantity
 
 
 def _parse_rate(value: object) -> float:

@@ -4,13 +4,13 @@ from pathlib import Path
 
 import numpy as np
 
-from tisim.errors import InputError
+from tisim.core.errors import InputError
+from tisim.core.trace import QUANTITIES, STREAMS, Trace
 from tisim.traces.columns import GENERATED, TIME_COLUMNS, match_columns, signal_axes, time_column
 from tisim.traces.formats import Arrays, Columns, open_columns
 from tisim.traces.grid import find_grid
 from tisim.traces.reading import ReadingSettings
 from tisim.traces.rows import check_length, gather, grid_notes, hole_notes, naming, read_stamps, resample
-from tisim.traces.trace import QUANTITIES, STREAMS, Trace
 
 _OTHER_SIDE = {"human": "robot", "robot": "human"}
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tisim.errors import InputError
+from tisim.core.errors import InputError
 from tisim.traces.formats import Columns
 from tisim.traces.grid import Grid, Stamps
 

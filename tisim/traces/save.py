@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from tisim.errors import InputError
-from tisim.files import atomic
+from tisim.core.errors import InputError
+from tisim.core.files import atomic
+from tisim.core.trace import STREAMS, Trace
 from tisim.traces.columns import GENERATED
-from tisim.traces.trace import STREAMS, Trace
 
 
 def save_trace(trace: Trace, path: str | PathLike[str]) -> Path:

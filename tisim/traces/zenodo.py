@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urljoin
 
-from tisim.errors import InputError
-from tisim.progress import progress
+from tisim.core.errors import InputError
+from tisim.core.progress import progress
 from tisim.traces.pair import pair_folders
 
 DOI = "10.5281/zenodo.14924062"

@@ -7,7 +7,7 @@ from scipy.interpolate import CubicSpline
 from scipy.signal import lfilter
 
 from tisim.clock import NEVER
-from tisim.traces.trace import FORCE, POS, VEL
+from tisim.core.trace import FORCE, POS, VEL
 
 
 class Variety(NamedTuple):

@@ -9,10 +9,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from tisim.errors import InputError
-from tisim.progress import progress
+from tisim.core.errors import InputError
+from tisim.core.progress import progress
+from tisim.core.trace import Trace
 from tisim.traces.load import load_traces
-from tisim.traces.trace import Trace
 from tisim.training.examples import (
     GENERATED_TASKS,
     Examples,

@@ -8,14 +8,14 @@ import numpy as np
 import torch
 
 from tisim.clock import SECOND
-from tisim.models.parts import ModeFilter
+from tisim.core.trace import STREAMS, Stream, Trace
+from tisim.endpoints.history import fill_windows
 from tisim.predictors.base import HORIZON, WINDOW
-from tisim.predictors.features import describe
-from tisim.predictors.fitting import fit_window
-from tisim.predictors.grid import SLOTS, STEPS
-from tisim.receiver.history import fill_windows
+from tisim.predictors.neural.features import describe
+from tisim.predictors.neural.fitting import fit_window
+from tisim.predictors.neural.knots import SLOTS, STEPS
+from tisim.predictors.neural.nets.parts import ModeFilter
 from tisim.traces.generate import generate, random_plant
-from tisim.traces.trace import STREAMS, Stream, Trace
 from tisim.training.augment import GENERATED, RECORDED, TRANSPLANTED, random_arrivals, vary
 from tisim.training.settings import Recipe
 

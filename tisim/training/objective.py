@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tisim.metrics.errors import psnr_db
-from tisim.models.forecaster import Forecaster
-from tisim.models.parts import Seen
-from tisim.predictors.grid import KNOT_WIDTHS
+from tisim.metrics.scores import psnr_db
+from tisim.predictors.neural.knots import KNOT_WIDTHS
+from tisim.predictors.neural.nets.forecaster import Forecaster
+from tisim.predictors.neural.nets.parts import Seen
 from tisim.training.examples import Examples
 
 STEP_WEIGHTS = np.repeat(KNOT_WIDTHS**-0.75, KNOT_WIDTHS) / np.mean(

@@ -5,12 +5,12 @@ from pathlib import Path
 from time import thread_time_ns
 from typing import Any
 
-from tisim.devices import choose_device
-from tisim.errors import InputError
-from tisim.files import atomic
-from tisim.models.export import export_graph
-from tisim.models.forecaster import load_forecaster
-from tisim.predictors.card import (
+from tisim.core.devices import choose_device
+from tisim.core.errors import InputError
+from tisim.core.files import atomic
+from tisim.core.progress import progress
+from tisim.predictors.load import load_predictor
+from tisim.predictors.neural.card import (
     CARD,
     FORMAT,
     GRAPH,
@@ -22,11 +22,11 @@ from tisim.predictors.card import (
     sha256,
     write_card,
 )
-from tisim.predictors.grid import SLOTS
-from tisim.predictors.load import load_predictor
-from tisim.predictors.neural import Neural
+from tisim.predictors.neural.knots import SLOTS
+from tisim.predictors.neural.nets.export import export_graph
+from tisim.predictors.neural.nets.forecaster import load_forecaster
+from tisim.predictors.neural.predictor import Neural
 from tisim.predictors.timing import measure_compute_time
-from tisim.progress import progress
 from tisim.training.corpus import Corpus
 from tisim.training.objective import all_errors, score_db
 from tisim.training.selection import forecast_flops

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from tisim.models.forecaster import Forecaster, count_flops
-from tisim.predictors import features
-from tisim.predictors.card import Architecture
+from tisim.predictors.neural import features
+from tisim.predictors.neural.card import Architecture
+from tisim.predictors.neural.nets.forecaster import Forecaster, count_flops
 from tisim.shapley import shapley_values
 from tisim.training.examples import Examples
 from tisim.training.objective import all_errors, score_db

@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from tisim.devices import Device
-from tisim.errors import InputError
-from tisim.predictors.card import Backbone, Method
-from tisim.settings import Settings
+from tisim.core.devices import Device
+from tisim.core.errors import InputError
+from tisim.core.settings import Settings
+from tisim.predictors.neural.card import Backbone, Method
 from tisim.traces.reading import ReadingSettings
 
 Preset = Literal["quick", "standard", "paper"]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tisim.traces.trace import Trace
+from tisim.core.trace import Trace
 
 CLIPS_FOR_WHOLE = 10
 """With fewer clips than this, each is divided in time instead."""

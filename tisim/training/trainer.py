@@ -10,13 +10,13 @@ import torch
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 
-from tisim.errors import InputError
-from tisim.files import atomic
-from tisim.metrics.errors import accuracy
-from tisim.models.forecaster import Forecaster
-from tisim.models.parts import Blend, Standardise
-from tisim.predictors.card import Architecture
-from tisim.predictors.grid import KNOTS
+from tisim.core.errors import InputError
+from tisim.core.files import atomic
+from tisim.metrics.scores import accuracy
+from tisim.predictors.neural.card import Architecture
+from tisim.predictors.neural.knots import KNOTS
+from tisim.predictors.neural.nets.forecaster import Forecaster
+from tisim.predictors.neural.nets.parts import Blend, Standardise
 from tisim.training.examples import Examples
 from tisim.training.objective import all_errors, errors, loss, score_db
 from tisim.training.selection import select, slot_values

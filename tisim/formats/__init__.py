@@ -1,0 +1,1 @@
+"""Reading tables and arrays, for traces and measured links alike."""

@@ -1,7 +1,0 @@
-"""The refusal that a sweep records and carries on from."""
-
-from tisim.errors import InputError
-
-
-class InvalidCombination(InputError):
-    """Values that are each in range, but describe no link together."""

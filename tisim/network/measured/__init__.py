@@ -1,0 +1,1 @@
+"""Reading a measurement of a link."""

@@ -1,0 +1,1 @@
+"""Scenarios: their keys, their files, and which value wins."""

@@ -1,0 +1,97 @@
+"""The keys of a scenario, as a file or an override sets them. None means that a key is not set."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer
+
+from tisim.clock import SECOND
+from tisim.core.settings import Settings
+from tisim.core.units import BitRate, Duration, Probability, format_duration, parse_duration
+from tisim.network.netem import MAX_QUEUE, parse_netem
+
+
+def _signed(value: object) -> int:
+    text = str(value).strip()
+    return -parse_duration(text[1:]) if text.startswith("-") else parse_duration(value)
+
+
+def _positive(duration: int) -> int:
+    if duration == 0:
+        raise ValueError("must be longer than 0")
+    return duration
+
+
+def _short(duration: int) -> int:
+    if duration > 10 * SECOND:
+        raise ValueError("must be at most 10s")
+    return duration
+
+
+def _readable(netem: str) -> str:
+    parse_netem(netem)
+    return netem
+
+
+Offset = Annotated[int, BeforeValidator(_signed), PlainSerializer(format_duration, when_used="json")]
+Shape = Annotated[
+    Literal["uniform", "normal", "lognormal", "pareto"], BeforeValidator(lambda x: str(x).lower())
+]
+Period = Annotated[Duration, AfterValidator(_positive)]
+
+
+class Outage(Settings):
+    """Packets sent in the half-open interval from `start` are lost."""
+
+    start: Duration
+    duration: Duration
+
+
+class RecurringKeys(Settings):
+    duration: Duration | None = None
+    every: Period | None = None
+    random: bool | None = None
+
+
+class LinkKeys(Settings):
+    delay: Duration | None = None
+    jitter: Duration | None = None
+    distribution: Shape | None = None
+    correlation: Probability | None = Field(None, lt=1)
+    fifo: bool | None = None
+    loss: Probability | None = None
+    burst: float | None = Field(None, ge=1, le=1e9)
+    duplicate: Probability | None = None
+    reorder: Probability | None = None
+    outages: list[Outage] | None = None
+    outage: RecurringKeys | None = None
+    rate: BitRate | None = None
+    queue: int | None = Field(None, ge=1, le=MAX_QUEUE)
+    packet_size: int | None = Field(None, ge=1, le=65_535)
+    netem: Annotated[str, AfterValidator(_readable)] | None = None
+    replay: str | None = Field(None, min_length=1)
+    replay_interval: Period | None = None
+    clock_offset: Offset | None = None
+
+
+class TransportKeys(Settings):
+    retransmit: Annotated[Period, AfterValidator(_short)] | None = None
+    retries: int | None = Field(None, ge=0, le=16)
+    redundancy: int | None = Field(None, ge=1, le=8)
+    spacing: Annotated[Duration, AfterValidator(_short)] | None = None
+    deadband: Probability | None = None
+
+
+class ScenarioKeys(Settings):
+    deadline: Duration | None = None
+    link: LinkKeys | None = None
+    forward: LinkKeys | None = None
+    backward: LinkKeys | None = None
+    transport: TransportKeys | None = None
+    notes: list[str] | None = None
+    """Sentences to show beside the results."""
+
+
+def scenario_keys() -> dict[str, Any]:
+    """Every key of a scenario, nested, with None as its value."""
+    link = LinkKeys(outage=RecurringKeys())
+    return ScenarioKeys(link=link, forward=link, backward=link, transport=TransportKeys()).model_dump()

@@ -1,0 +1,167 @@
+"""A scenario: a deadline, a link in each direction, and how the senders use them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tisim.core.errors import InputError
+from tisim.core.settings import Settings
+from tisim.core.units import parse_duration
+from tisim.network.invalid import InvalidCombination
+from tisim.network.measured.measurement import Measurement
+from tisim.network.model import LinkModel, build_link, idle_keys
+from tisim.network.scenario.keys import LinkKeys, ScenarioKeys, TransportKeys, scenario_keys
+from tisim.network.scenario.layers import Direction, Keys, link_keys, merge_direction, section, without
+from tisim.network.scenario.sources import (
+    expand_home,
+    flatten,
+    nest,
+    parse_overrides,
+    read_scenario,
+    scenario_names,
+)
+
+__all__ = [
+    "InvalidCombination",
+    "Scenario",
+    "load_scenario",
+    "parse_scenario",
+    "scenario_keys",
+    "scenario_names",
+]
+
+DIRECTIONS = ("forward", "backward")
+DEFAULT_DEADLINE = "1ms"
+DEFAULT_RETRIES = 3
+
+Files = dict[tuple[Path, int | None, int], Measurement]
+"""Measurements by path, interval and clock offset."""
+
+
+@dataclass(frozen=True)
+class TransportOptions:
+    """Times are in nanoseconds, and 0 turns an option off."""
+
+    retransmit: int = 0
+    retries: int = 0
+    redundancy: int = 1
+    spacing: int = 0
+    deadband: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Scenario:
+    """It holds any measurement that it replays, so it no longer depends on a file."""
+
+    name: str
+    deadline: int
+    """Nanoseconds from sampling to rendering."""
+    forward: LinkModel
+    """From the human to the robot."""
+    backward: LinkModel
+    transport: TransportOptions
+    keys: Keys
+    """The dotted keys in force. What the two directions have in common is under `link`."""
+    notes: tuple[str, ...]
+    """What a reader of the results should know about the links."""
+    digests: dict[str, str]
+    """The SHA-256 of each measured file."""
+
+    def resolved(self) -> dict[str, Any]:
+        """The keys in force, with their units, fit for JSON. `parse_scenario` reads them back."""
+        return nest(self.keys)
+
+
+def _validate(values: Mapping[str, Any], folder: Path) -> Keys:
+    """The dotted keys that are set, in their standard spelling. Measured files are relative to `folder`."""
+    keys = flatten(ScenarioKeys.parse(values, "scenario").model_dump(mode="json"))
+    return {
+        key: str(folder / expand_home(value)) if key.endswith(".replay") else value
+        for key, value in keys.items()
+        if value is not None
+    }
+
+
+def _numbers(model: type[Settings], keys: Keys) -> Keys:
+    return flatten(model.parse(nest(keys)).model_dump(exclude_none=True))
+
+
+def _transport(keys: Keys, links: Sequence[LinkModel]) -> TransportOptions:
+    for key, needed in (("retries", "retransmit"), ("spacing", "redundancy")):
+        if keys.get(key) and needed not in keys:
+            raise InvalidCombination(f"scenario.transport.{key} has no effect without {needed}")
+    options = TransportOptions(**{"retries": DEFAULT_RETRIES if "retransmit" in keys else 0} | keys)
+    sends_later = options.retries or (options.spacing and options.redundancy > 1)
+    if options.deadband and sends_later and any(link.has_bottleneck for link in links):
+        raise InvalidCombination(
+            "scenario.transport.deadband cannot be combined with retransmit or spacing at a limited rate"
+        )
+    return options
+
+
+def _read(keys: Keys, files: Files, where: str) -> Measurement:
+    """The file that `replay` names, which is read once however many directions use it."""
+    from tisim.network.measured.replay import read_measurement  # It loads Arrow, which few scenarios need.
+
+    request = (Path(keys["replay"]), keys.get("replay_interval"), keys.get("clock_offset", 0))
+    try:
+        return files.get(request) or files.setdefault(request, read_measurement(*request))
+    except InputError as error:
+        raise InputError(f"{where}.replay: {error}") from None
+
+
+def _links(merged: dict[str, Direction], files: Files) -> list[LinkModel]:
+    alike = merged["forward"].keys == merged["backward"].keys
+    shared_outages = all(direction.shared_outages for direction in merged.values())
+    links, used = [], set()
+    idle: dict[str, str] = {}
+    for direction, (texts, _, _) in merged.items():
+        where, keys = f"scenario.{'link' if alike else direction}", _numbers(LinkKeys, texts)
+        measured = getattr(_read(keys, files, where), direction) if "replay" in keys else None
+        links.append(build_link(keys, measured, shared_outages, where))
+        lacking = idle_keys(keys, measured)
+        idle |= {key: f"{where}.{key} has no effect without {needed}" for key, needed in lacking.items()}
+        used |= keys.keys() - lacking.keys()
+    if complaints := [complaint for key, complaint in idle.items() if key not in used]:
+        raise InvalidCombination(complaints[0])
+    return links
+
+
+def _build(name: str, file: Keys, typed: Keys, unset: list[str]) -> Scenario:
+    merged = {direction: merge_direction(file, typed, unset, direction) for direction in DIRECTIONS}
+    files: Files = {}
+    links = _links(merged, files)
+    in_force = without(file | typed, ["link", *DIRECTIONS]) | link_keys(*merged.values())
+    if replaced := dict.fromkeys(key for direction in merged.values() for key in direction.replaced):
+        note = f"The overrides replace these keys of scenario {name}: {', '.join(replaced)}."
+        in_force["notes"] = [*in_force.get("notes", ()), note]
+    notes = [*in_force.get("notes", ()), *(note for read in files.values() for note in read.notes)]
+    notes += [note for link in links for note in link.notes()]
+    return Scenario(
+        name=name,
+        deadline=parse_duration(in_force.setdefault("deadline", DEFAULT_DEADLINE)),
+        forward=links[0],
+        backward=links[1],
+        transport=_transport(_numbers(TransportKeys, section(in_force, "transport")), links),
+        keys=in_force,
+        notes=tuple(dict.fromkeys(notes)),
+        digests={str(path): read.digest for (path, *_), read in files.items()},
+    )
+
+
+def parse_scenario(mapping: Mapping[str, Any], name: str) -> Scenario:
+    """A scenario from nested keys, as a YAML file would hold them. None leaves a key unset."""
+    return _build(name, _validate(mapping, Path()), {}, [])
+
+
+def load_scenario(name_or_path: str | Path = "outage", overrides: Sequence[str] = ()) -> Scenario:
+    """A built-in scenario or a YAML file, changed by overrides such as "link.delay=5ms"."""
+    name, content, folder = read_scenario(name_or_path)
+    try:
+        file = _validate(nest(flatten(content)), folder)
+    except InputError as error:
+        raise InputError(f"{name_or_path}: {str(error).removeprefix('scenario.')}") from None
+    typed = parse_overrides(overrides)
+    unset = [key for key, value in typed.items() if value is None]
+    return _build(name, without(file, unset), _validate(nest(typed), Path()), unset)

@@ -1,0 +1,122 @@
+"""The update: the costly analysis of a window, which forecasts reuse until the next one."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tisim.core.jit import vectorised
+from tisim.modes.closed_form import Search, find_modes
+from tisim.predictors.base import HORIZON, WINDOW
+from tisim.predictors.classical.burg import burg, continuation, extend
+from tisim.predictors.neural.coupled import fit_coupled
+from tisim.predictors.neural.knots import (
+    ANALYSIS,
+    BINS,
+    COARSE,
+    EXTENSION,
+    KNOTS,
+    SLOT_EDGES_HZ,
+    SLOTS,
+    STRIDE,
+)
+from tisim.predictors.neural.window import standardise
+
+FINE_ORDER, COARSE_ORDER = 128, 24
+FINE_COUPLED_ORDER, COARSE_COUPLED_ORDER, RIDGE = 12, 6, 1e-3
+MAX_MODES, RESIDUAL_SHARE, BANDWIDTH_HZ = 9, 1e-5, 1.5
+RADIANS_PER_HZ = 2 * np.pi * STRIDE / 1000
+
+
+class Fit(NamedTuple):
+    """Each array starts with (axes, 3). Models are of the full-rate signal, then of the coarse one."""
+
+    scale: np.ndarray
+    """The window's signed deviation, which the coupled models are in terms of."""
+    worst: np.ndarray
+    """The full-rate Burg model's worst squared errors on its window, in the trace's units."""
+    fine: np.ndarray
+    coarse: np.ndarray
+    fine_coupled: np.ndarray
+    coarse_coupled: np.ndarray
+    spread: np.ndarray
+    """(knots,): the error that the full-rate Burg model expects, in the trace's units."""
+    gains: np.ndarray
+    """(slots kept, BINS): each slot's filter."""
+
+
+def fit_window(window: np.ndarray, slots: np.ndarray) -> Fit:
+    """Fit one window (axes, 3, WINDOW). `slots` are the mode slots to keep."""
+    axes = len(window)
+    sizes = FINE_ORDER, COARSE_ORDER, 3 * FINE_COUPLED_ORDER, 3 * COARSE_COUPLED_ORDER, len(KNOTS)
+    arrays = [np.empty((axes, 3)), np.empty((axes, 3)), *(np.empty((axes, 3, size)) for size in sizes)]
+    arrays.append(np.zeros((axes, 3, len(slots), BINS), np.float32))
+    _fit(window, slots, *arrays)
+    return Fit(*arrays)
+
+
+@vectorised
+def _fit(
+    window: np.ndarray,
+    slots: np.ndarray,
+    scale: np.ndarray,
+    worst: np.ndarray,
+    fine_burg: np.ndarray,
+    coarse_burg: np.ndarray,
+    fine_coupled: np.ndarray,
+    coarse_coupled: np.ndarray,
+    spread: np.ndarray,
+    gains: np.ndarray,
+) -> None:
+    fine, coarse = np.empty((3, WINDOW), np.float32), np.empty((3, COARSE), np.float32)
+    centres, variances, future = np.empty(3), np.empty(3), np.empty((3, EXTENSION), np.float32)
+    response = np.zeros((3, FINE_ORDER + HORIZON))
+    response[:, FINE_ORDER - 1] = 1.0
+    for axis in range(len(window)):
+        standardise(window[axis], centres, scale[axis], fine, coarse)
+        fit_coupled(fine, RIDGE, fine_coupled[axis])
+        fit_coupled(coarse, RIDGE, coarse_coupled[axis])
+        for q in range(3):
+            variance, largest = burg(fine[q], fine_burg[axis, q])
+            variances[q], worst[axis, q] = variance * scale[axis, q] ** 2, largest * scale[axis, q] ** 2
+            burg(coarse[q], coarse_burg[axis, q])
+        extend(response, fine_burg[axis])
+        continuation(coarse, coarse_burg[axis], future)
+        for q in range(3):
+            _expected_error(response[q, FINE_ORDER - 1 :], variances[q], spread[axis, q])
+            if len(slots):
+                _fill_slots(coarse[q], future[q], slots, gains[axis, q])
+
+
+@vectorised
+def _expected_error(response: np.ndarray, variance: float, spread: np.ndarray) -> None:
+    """Fill `spread` (knots,) from a model's impulse response and the variance of its one-step error."""
+    growth, step = 0.0, 0
+    for k in range(len(KNOTS)):
+        while step < KNOTS[k]:
+            growth, step = growth + response[step] ** 2, step + 1
+        spread[k] = np.sqrt(variance * growth)
+
+
+@vectorised
+def _fill_slots(coarse: np.ndarray, future: np.ndarray, slots: np.ndarray, gains: np.ndarray) -> None:
+    """Decompose an extended coarse signal, and add each mode's filter to its slot in `gains`, if kept."""
+    spectrum, energy = np.empty(BINS), 0.0
+    for k in range(BINS):
+        total = 0.0
+        for m in range(COARSE):
+            total += ANALYSIS[k, m] * coarse[m]
+        for m in range(EXTENSION):
+            total += ANALYSIS[k, COARSE + m] * future[m]
+        spectrum[k] = total
+        energy += total * total
+    step, bandwidth = np.pi / (COARSE + EXTENSION), BANDWIDTH_HZ * RADIANS_PER_HZ
+    search = Search(step, bandwidth, RESIDUAL_SHARE * energy, 0.0, 1e-6, 1e-6, 0.0, 1e-2, 20)
+    centres, filters = np.empty(MAX_MODES), np.empty((MAX_MODES, BINS))
+    for mode in range(find_modes(spectrum, search, centres, filters)):
+        slot = 0
+        while slot < SLOTS - 1 and centres[mode] >= SLOT_EDGES_HZ[slot] * RADIANS_PER_HZ:
+            slot += 1
+        for kept in range(len(slots)):
+            if slots[kept] == slot:
+                for k in range(BINS):
+                    gains[kept, k] += filters[mode, k]

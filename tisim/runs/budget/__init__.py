@@ -1,0 +1,1 @@
+"""Searching for the worst link that a predictor tolerates."""
