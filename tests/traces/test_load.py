@@ -92,7 +92,6 @@ def test_blocks_are_joined_in_order(frame, csv, holds_frame, monkeypatch):
 FAULTS = {
     "missing column robot_vel_y; read.partial=true": lambda f: f.drop(columns="robot_vel_y"),
     "set read.columns={robot_vel_y:robt_vel_y}": lambda f: f.rename(columns={"robot_vel_y": "robt_vel_y"}),
-    "both sides are needed": lambda f: f.filter(regex="time|human"),
     "missing column time_s": lambda f: f.drop(columns="time_s"),
     "column 'Time' has no unit": lambda f: f.rename(columns={"time_s": "Time"}),
     "column 'times' has no unit": lambda f: f.rename(columns={"time_s": "times"}),

@@ -16,7 +16,6 @@ SIGNALS = tuple(f"{group}_{axis}" for group, axis in product(GROUPS, AXES))
 GENERATED = "generated"
 """A column that is 1 where the trace came from the generator."""
 
-_TELEOPERATION = ("human_pos", "human_vel", "robot_force")
 _SIGNAL = re.compile(r"(human|robot)(pos|vel|force)(?:ition|ocity)?([xyz]?)")
 _TIME = re.compile(r"(?:time_?stamps?|time|t)_?(?:in_)?(m|u|n|milli|micro|nano|)(?:s|secs?|seconds?)")
 _UNITLESS_TIMES = ("t", "ts", "tout", "time", "times", "timestamp", "timestamps", "time_stamp")
@@ -74,16 +73,14 @@ def signal_axes(found: Mapping[str, int], names: Sequence[str], partial: bool) -
             f"no column is named like human_pos_x or robot_force_x ({seen}); "
             "map them by name or number, as in read.columns={time_s:1,human_pos_x:2}"
         )
-    beyond = any(name in SIGNALS and name[:-2] not in _TELEOPERATION for name in found)
-    needed = [f"{group}_{axis}" for group in (GROUPS if beyond else _TELEOPERATION) for axis in axes]
-    missing = [name for name in needed if name not in found]
-    two_sided = all(any(name.startswith(stream) for name in found) for stream in STREAMS)
-    if missing and not (partial and two_sided):
+    recorded = [group for group in GROUPS if any(name.startswith(group) for name in found)]
+    missing = [f"{group}_{axis}" for group in recorded for axis in axes if f"{group}_{axis}" not in found]
+    if missing and not partial:
         spare = [name for index, name in enumerate(names) if index not in found.values()]
         if near := get_close_matches(missing[0], spare, n=1, cutoff=0.7):
             fix = f"if {near[0]!r} is meant, set read.columns={{{missing[0]}:{near[0]}}}"
         else:
-            fix = "read.partial=true replays what there is" if two_sided else "both sides are needed"
+            fix = "read.partial=true replays what there is"
         raise InputError(f"missing column{'s' * (len(missing) > 1)} {_some(missing)}; {fix}")
     return axes
 
