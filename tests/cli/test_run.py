@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import tisim as api
-from tisim.runs.folder import LOCK, WRITTEN
+from tisim.runs.folder import WRITTEN
 from tisim.runs.store import read_results
 
 
@@ -99,11 +99,8 @@ def test_provenance_holds_the_config_the_versions_and_the_hashes(run, write_trac
     facts = read_results("out").provenance
     assert facts["config"]["scenario"]["forward"]["loss"] == "1%"
     assert facts["trace_sha256"] == api.load_trace("a.csv").digest
-    assert (facts["tisim_format"], facts["generated"], facts["packages"]["pandas"]) == (
-        1,
-        False,
-        pd.__version__,
-    )
+    assert (facts["tisim_format"], facts["generated"]) == (2, False)
+    assert facts["packages"]["pandas"] == pd.__version__
     assert any("replayed whole" in note for note in facts["notes"])
 
 
@@ -131,4 +128,4 @@ def test_the_users_other_files_are_left_alone(run, tisim):
 def test_a_run_reports_and_writes_only_names_that_it_protects(tisim):
     outcome = tisim("run predictor=hold duration=1s samples=true out=out")
     assert "out/report.html" in outcome.out and "Accuracy" in outcome.out
-    assert {path.name for path in Path("out").iterdir()} <= WRITTEN | {LOCK}
+    assert {path.name for path in Path("out").iterdir()} <= WRITTEN

@@ -8,11 +8,12 @@ from tisim.cli.overrides import single_values
 from tisim.cli.run import plan_request
 from tisim.cli.settings import settings_from
 from tisim.core.errors import InputError
+from tisim.core.folder import new_folder
 from tisim.network.scenario.layers import section
 from tisim.report.budget import run_budget
 from tisim.report.terminal import show
 from tisim.runs.budget.settings import BudgetSettings
-from tisim.runs.folder import BUDGET, claimed, new_folder, refuse_changes
+from tisim.runs.folder import BUDGET, claimed_for_results, refuse_changes
 from tisim.runs.inputs import job_scenario, job_traces, simulate_options
 from tisim.runs.job import package_versions
 from tisim.runs.store import FORMAT, read_json, write_json
@@ -41,7 +42,7 @@ def budget(arguments: Sequence[str]) -> None:
         "inputs": {name: digest for job in jobs for name, digest in job.inputs.items()},
     }
     folder = out or new_folder("budget")
-    with claimed(folder, BUDGET):
+    with claimed_for_results(folder, BUDGET):
         if (folder / "budget.csv").exists():
             refuse_changes(folder, read_json(folder / BUDGET), provenance)
         write_json(provenance, folder / BUDGET)

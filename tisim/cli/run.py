@@ -3,19 +3,21 @@
 import sys
 import textwrap
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from tisim.cli.commands import interrupted
 from tisim.cli.compose import Request, compose_request
-from tisim.cli.launch import launch, launcher_name
+from tisim.cli.launch import hydra_launcher, launcher_name
 from tisim.cli.main import FAILED
 from tisim.cli.overrides import interpolated, single_values
 from tisim.cli.ray import prepare_ray, run_isolated
 from tisim.core.devices import check_device
 from tisim.core.errors import InputError
+from tisim.core.folder import new_folder
 from tisim.report.terminal import print_summary, show
 from tisim.runs.combinations import combinations, swept_keys
-from tisim.runs.folder import claimed, discard, new_folder
+from tisim.runs.folder import claimed_for_results, discard
 from tisim.runs.job import run_job
 from tisim.runs.plan import Job, plan_jobs, run_settings
 from tisim.runs.store import FAILURE, MANIFEST, PROVENANCE, Results, read_json
@@ -33,7 +35,7 @@ def run(arguments: Sequence[str]) -> int:
     jobs, out, plots = plan_request(request)
     root = out or new_folder("run")
     swept = swept_keys(request.grid)
-    with claimed(root, MANIFEST):
+    with claimed_for_results(root, MANIFEST):
         left = prepare(root, jobs, swept)
         if done := sum((root / job.folder / PROVENANCE).exists() for job in jobs):
             show([f"Resuming {root}: {done} of {len(jobs)} done."])
@@ -79,7 +81,7 @@ def _launch(request: Request, root: Path, left: list[str]) -> None:
     elif left:
         try:
             with job_progress(root, left):
-                launch(request.hydra, root, left)
+                hydra_launcher(request.hydra, root)([partial(run_job, root / folder) for folder in left])
         except Exception as error:
             message = f"the {launcher} launcher stopped: {type(error).__name__}: "
             message += textwrap.shorten(str(error), 300)

@@ -6,9 +6,9 @@ from types import NoneType, UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
 
 from tisim.cli.overrides import parse_overrides, single_values
+from tisim.core.folder import new_folder
 from tisim.core.settings import Settings
 from tisim.runs.combinations import Choice, Grid, overridden
-from tisim.runs.folder import new_folder
 
 
 def parse_settings(model: type[Settings], command: str, arguments: Sequence[str]) -> Any:

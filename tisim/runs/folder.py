@@ -1,21 +1,17 @@
-"""The output folder: one run at a time, and nothing in it is ever overwritten by another command."""
+"""The folder of a run, a sweep or a budget: its names, and which commands may add to it."""
 
-import secrets
 import shutil
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
-from datetime import datetime
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from tisim.core.errors import InputError
+from tisim.core.folder import claimed
 from tisim.network.scenario.sources import flatten
-from tisim.runs.store import FAILURE, JOB, MANIFEST, PROVENANCE, SAMPLES
+from tisim.runs.store import FAILURE, FORMAT, JOB, MANIFEST, PROVENANCE, SAMPLES
 from tisim.simulation.result import DETAILS
 
-LOCK = ".tisim.lock"
 BUDGET = "budget.json"
 WRITTEN = frozenset(
     {MANIFEST, JOB, PROVENANCE, FAILURE, SAMPLES, "jobs", ".submitit", "report.html", "figures", "tables"}
@@ -24,42 +20,9 @@ WRITTEN = frozenset(
 """Every name that a run, a sweep or a budget writes into its folder."""
 
 
-def new_folder(command: str) -> Path:
-    """A path that no other run has, even one started in the same second."""
-    return Path("outputs", f"{command}-{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(3)}")
-
-
-@contextmanager
-def claimed(folder: Path, marker: str) -> Iterator[None]:
-    """Hold `folder` for the command whose own folders contain the file `marker`.
-
-    Other files may be there, but none under a name that we write. If the block ends without a
-    `marker`, the folders made here are removed again.
-    """
-    made = [path for path in (folder, *folder.parents) if not path.exists()]
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(folder / LOCK, timeout=0)
-        lock.acquire()
-    except Timeout:
-        raise InputError(f"out: another tisim is working in {folder}; wait, or name another folder") from None
-    except OSError as error:
-        cause = "it is a file" if folder.is_file() else error.strerror
-        raise InputError(f"out: cannot write to {folder}: {cause}") from None
-    try:
-        taken = sorted(path.name for path in folder.iterdir() if path.name.lower() in WRITTEN)
-        if taken and marker not in taken:
-            raise InputError(
-                f"out: {folder} already holds {taken[0]}, which would be lost; name another folder"
-            )
-        yield
-    finally:
-        with suppress(OSError):
-            if not (folder / marker).exists():
-                (folder / LOCK).unlink()
-                for path in made:
-                    path.rmdir()
-        lock.release()
+def claimed_for_results(folder: Path, marker: str) -> AbstractContextManager[None]:
+    """Hold `folder` for the command that writes `marker`. Files under other names than ours may be there."""
+    return claimed(folder, [marker], lambda name: name.lower() in WRITTEN)
 
 
 def discard(folder: Path) -> None:
@@ -73,6 +36,8 @@ def discard(folder: Path) -> None:
 
 def refuse_changes(folder: Path, stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> None:
     """Refuse to add to results made from another `config`, other `inputs` or another version of tisim."""
+    if (found := stored["tisim_format"]) != FORMAT:
+        refuse(folder, f"it is in format {found}, whose scores are defined otherwise than format {FORMAT}'s")
     old, new = (
         flatten({**facts["config"], "tisim": facts["packages"]["tisim"]}) for facts in (stored, wanted)
     )

@@ -12,7 +12,7 @@ from tisim.core.errors import InputError
 from tisim.core.files import atomic
 from tisim.runs.spreadsheet import read_csv
 
-FORMAT = 1
+FORMAT = 2
 """Raised whenever a stored file changes in a way that an older reader would misread."""
 
 MANIFEST = "run.json"
@@ -49,8 +49,8 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     manifest = read_json(folder / MANIFEST)
     if not isinstance(manifest, dict) or "tisim_format" not in manifest:
         raise InputError(f"{folder / MANIFEST} was not written by tisim")
-    if (found := manifest["tisim_format"]) != FORMAT:
-        raise InputError(f"{folder} is stored in format {found}, and this tisim reads format {FORMAT}")
+    if (found := manifest["tisim_format"]) not in range(1, FORMAT + 1):
+        raise InputError(f"{folder} is stored in format {found}, and this tisim reads formats 1 to {FORMAT}")
     return manifest
 
 
@@ -60,6 +60,11 @@ class Results:
 
     folder: Path
     manifest: dict[str, Any]
+
+    @property
+    def format(self) -> int:
+        """The version of the stored files. Format 1 was scored per channel, by its own definitions."""
+        return self.manifest["tisim_format"]
 
     @property
     def swept(self) -> list[str]:

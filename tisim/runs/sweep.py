@@ -58,7 +58,8 @@ def collect(root: Path) -> Results:
 
 def _resume(root: Path, jobs: Sequence[Job]) -> None:
     """Give each job the folder that it had. Whatever has finished must be what this command would make."""
-    stored = {frozenset(job["values"].items()): job["folder"] for job in read_manifest(root)["jobs"]}
+    manifest = read_manifest(root)
+    stored = {frozenset(job["values"].items()): job["folder"] for job in manifest["jobs"]}
     if not any((root / folder / PROVENANCE).exists() for folder in stored.values()):
         discard(root)
         return
