@@ -6,8 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from tisim.cli.commands import THIN
-from tisim.cli.main import COMMANDS
+from tisim.cli.commands import COMMANDS
 from tisim.traces import zenodo
 
 BUDGET = (
@@ -86,6 +85,6 @@ def test_fetch_lists_the_tasks_ready_to_paste(tisim, monkeypatch):
 )
 def test_a_command_hands_its_settings_over_and_says_where_it_wrote(tisim, monkeypatch, line, key, value):
     given, command = [], line.split()[0]
-    monkeypatch.setattr(THIN[command][1].replace(":", "."), lambda it: given.append(it) or it.out)
+    monkeypatch.setattr(COMMANDS[command].function.replace(":", "."), lambda it: given.append(it) or it.out)
     assert f"outputs/{command}-" in tisim(line).out
     assert getattr(given[0], key) == value

@@ -1,74 +1,65 @@
-"""One function per command. Each imports what it needs, so that none pays for the others."""
+"""The table of commands. It only names their code, so that none pays for the imports of another."""
 
-import gc
-import shlex
-from collections.abc import Sequence
-from pathlib import Path
-from pkgutil import resolve_name
-from typing import Any
+from typing import NamedTuple
 
-from tisim.core.errors import InputError
+UNITS = "Times and rates carry units: 5ms, 250us, 1%, 10Mbit/s."
 
-THIN = {
-    "train": ("tisim.training.settings:TrainSettings", "tisim.training.run:train"),
-    "evaluate": ("tisim.paper.settings:EvaluateSettings", "tisim.paper.run:evaluate"),
-    "decompose": ("tisim.paper.settings:DecomposeSettings", "tisim.paper.modes:plot_modes"),
+
+class Command(NamedTuple):
+    summary: str
+    function: str
+    """As module:name. It returns an exit code, the path that it wrote, or None."""
+    settings: str | None = None
+    """The settings class whose fields are the keys. The function takes an instance, or else the arguments."""
+    groups: tuple[str, ...] = ()
+    """Which of the fields `scenario` and `predictor` take their dotted keys as `tisim run` does.
+
+    The first then holds a `Scenario`, and the second a mapping for `load_predictor`.
+    """
+    usage: str = "[KEY=VALUE ...]"
+    footer: str = UNITS
+    """Ends the command's help."""
+
+
+COMMANDS = {
+    "run": Command(
+        "Send a trace over a link and conceal the gaps; with -m, sweep over lists of values",
+        "tisim.cli.run:run",
+        usage="[-m] [--cfg job] [--config-dir DIR] [KEY=VALUE ...]",
+        footer=f"{UNITS}\n"
+        "With -m, a value may be a list (a,b,c), range(1,5), range(10ms,50ms,10ms) or glob(*).",
+    ),
+    "report": Command(
+        "Write the page, figures and tables of a stored run or sweep",
+        "tisim.cli.report:report",
+        usage="DIR",
+        footer="DIR is the `out` of a run or a sweep. The page is DIR/report.html.",
+    ),
+    "budget": Command(
+        "Find the longest outage, highest loss and longest delay that each predictor tolerates",
+        "tisim.cli.budget:budget",
+        footer=f"{UNITS} predictor takes a list: predictor=ar,dmd_smv.",
+    ),
+    "train": Command(
+        "Train or fine-tune a predictor",
+        "tisim.training.run:train",
+        "tisim.training.settings:TrainSettings",
+        footer="The keys from epochs to runs default to the preset's values. Then: tisim run predictor=DIR",
+    ),
+    "evaluate": Command(
+        "Run the paper's experiments, without a network",
+        "tisim.paper.run:evaluate",
+        "tisim.paper.settings:EvaluateSettings",
+    ),
+    "decompose": Command(
+        "Plot a trace's modes, spectra and Shapley values",
+        "tisim.paper.modes:plot_modes",
+        "tisim.paper.settings:DecomposeSettings",
+    ),
+    "fetch": Command(
+        "Download the paper's data set",
+        "tisim.cli.fetch:fetch",
+        usage="",
+        footer="Afterwards, trace=zenodo/<task> names one of the tasks that it lists.",
+    ),
 }
-"""Commands whose keys are the fields of a settings class, and the function that takes it."""
-
-
-def perform(command: str, arguments: Sequence[str]) -> int:
-    """Returns the exit code."""
-    if command in THIN:
-        _thin(command, arguments)
-        return 0
-    module = f"tisim.cli.{command}" if command in ("run", "budget") else __name__
-    return _imported(f"{module}:{command}")(arguments) or 0
-
-
-def _imported(name: str) -> Any:
-    """What imports create lives to the end, so the garbage collector need never look at it."""
-    gc.disable()
-    try:
-        return resolve_name(name)
-    finally:
-        gc.freeze()
-        gc.enable()
-
-
-def interrupted(out: Path) -> KeyboardInterrupt:
-    return KeyboardInterrupt(f"The same command with out={shlex.quote(str(out))} resumes it.")
-
-
-def report(arguments: Sequence[str]) -> None:
-    if len(arguments) != 1:
-        raise InputError("report takes one folder, the `out` of a run or a sweep: tisim report DIR")
-    from tisim.cli.run import write_page
-    from tisim.report.terminal import print_summary
-    from tisim.runs.store import read_results
-
-    text = arguments[0]
-    folder = Path(text if Path(text).exists() else text.removeprefix("out=")).expanduser()
-    print_summary(read_results(folder))
-    write_page(folder)
-
-
-def fetch(arguments: Sequence[str]) -> None:
-    if arguments:
-        raise InputError(f"fetch takes no arguments, and was given '{arguments[0]}'")
-    from tisim.traces import zenodo
-
-    tasks = zenodo.fetch()
-    print(f"The data set is in {zenodo.cache_folder()}. Its tasks:")
-    print("\n".join(f"  {shlex.quote(f'trace=zenodo/{task}')}" for task in tasks))
-
-
-def _thin(command: str, arguments: Sequence[str]) -> None:
-    from tisim.cli.settings import parse_settings
-
-    model, function = THIN[command]
-    settings = parse_settings(resolve_name(model), command, arguments)
-    try:
-        print(f"Written: {resolve_name(function)(settings)}")
-    except KeyboardInterrupt:
-        raise interrupted(settings.out) if settings.out.exists() else KeyboardInterrupt from None

@@ -1,16 +1,13 @@
 """`tisim COMMAND --help`: the keys, with defaults and descriptions taken from the settings classes."""
 
-import ast
-import inspect
 import json
 import shutil
 import textwrap
 from collections.abc import Iterator
-from itertools import pairwise
 from pkgutil import resolve_name
 from typing import Any, Literal, get_args, get_origin
 
-from tisim.cli.commands import THIN
+from tisim.cli.commands import COMMANDS, Command
 from tisim.cli.compose import EXTRAS, GROUPS, compose_request, experiment_names
 from tisim.cli.settings import alternatives, inner_settings
 from tisim.core.settings import Settings
@@ -24,31 +21,26 @@ Row = tuple[str, str, str]
 
 KEY_WIDTH = 34
 
-_USAGES = {"run": "[-m] [KEY=VALUE ...]", "report": "DIR", "fetch": ""}
-_UNITS = "Times and rates carry units: 5ms, 250us, 1%, 10Mbit/s."
-_FOOTERS = {
-    "run": f"{_UNITS}\nWith -m, a value may be a list (a,b,c), range(1,5), range(10ms,50ms,10ms) or glob(*).",
-    "budget": f"{_UNITS} predictor takes a list: predictor=ar,dmd_smv.",
-    "report": "DIR is the `out` of a run or a sweep. The page is DIR/report.html.",
-    "train": "The keys from epochs to runs default to the preset's values. Then: tisim run predictor=DIR",
-    "fetch": "Afterwards, trace=zenodo/<task> names one of the tasks that it lists.",
-}
 
-
-def describe(command: str, summary: str) -> str:
-    usage = f"Usage: tisim {command} {_USAGES.get(command, '[KEY=VALUE ...]')}".rstrip()
-    lines = [usage, "", f"{summary}.", ""]
-    if command in (*THIN, "run", "budget"):
-        rows = _thin_rows(command) if command in THIN else _run_rows(command)
+def describe(name: str) -> str:
+    command = COMMANDS[name]
+    lines = [f"Usage: tisim {name} {command.usage}".rstrip(), "", f"{command.summary}.", ""]
+    if command.settings or name in ("run", "budget"):
+        rows = _settings_rows(command) if command.settings else _run_rows(name)
         lines += ["Keys, with their defaults:", *map(_formatted, rows), ""]
-    return "\n".join([*lines, _FOOTERS.get(command, _UNITS)])
+    return "\n".join([*lines, command.footer])
 
 
-def _thin_rows(command: str) -> Iterator[Row]:
-    """A key that `tisim run` has too means the same here."""
-    shared = _descriptions(RunSettings) | {"out": "The output folder; by default a new one under outputs/."}
-    for key, default, text in _rows(resolve_name(THIN[command][0])):
-        yield key, default, text or shared.get(key, "") * (key in ("out", "trace", "duration", "trace_seed"))
+def _settings_rows(command: Command) -> Iterator[Row]:
+    """A key without a description means what it does in `tisim run`."""
+    shared = {key: text for key, _, text in _rows(RunSettings)}
+    shared["out"] = "The output folder; by default a new one under outputs/."
+    for key, default, text in _rows(resolve_name(str(command.settings))):
+        if key in ("out", "trace", "duration", "trace_seed", *command.groups):
+            text = text or shared[key]
+        yield key, default, text
+        if key in command.groups:
+            yield from _rows_after(key, "")
 
 
 def _run_rows(command: str) -> Iterator[Row]:
@@ -85,12 +77,11 @@ def _rows_after(key: str, command: str) -> Iterator[Row]:
 
 def _rows(model: type[Settings], prefix: str = "") -> Iterator[Row]:
     """The plain keys, and then the groups."""
-    descriptions = _descriptions(model)
     defaults = model.model_construct().model_dump(mode="json", warnings=False)
     groups = {name: inner_settings(field.annotation) for name, field in model.model_fields.items()}
     for name, field in model.model_fields.items():
         if not groups[name]:
-            text = field.description or descriptions.get(name, "")
+            text = " ".join((field.description or "").split())
             for kind in alternatives(field.annotation):
                 if get_origin(kind) is Literal:
                     text += f" One of {', '.join(map(str, get_args(kind)))}."
@@ -105,18 +96,6 @@ def _as_typed(default: Any) -> str:
 
 def _names(model: type[Settings]) -> str:
     return ", ".join(key for key, _, _ in _rows(model))
-
-
-def _descriptions(model: type[Settings]) -> dict[str, str]:
-    """The docstring that follows each field in the source."""
-    found = {}
-    for owner in reversed(model.__mro__[: model.__mro__.index(Settings)]):
-        (definition,) = ast.parse(inspect.getsource(owner)).body
-        for pair in pairwise(getattr(definition, "body", [])):
-            match pair:
-                case ast.AnnAssign(target=ast.Name(id=name)), ast.Expr(value=ast.Constant(value=str(text))):
-                    found[name] = " ".join(text.split())
-    return found
 
 
 def _formatted(row: Row) -> str:

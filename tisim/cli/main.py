@@ -7,17 +7,10 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from tisim.cli.commands import COMMANDS
+from tisim.cli.exits import BAD_INPUT, FAILED, INTERRUPTED, warn
+from tisim.cli.perform import perform
 from tisim.core.errors import InputError
-
-COMMANDS = {
-    "run": "Send a trace over a link and conceal the gaps; with -m, sweep over lists of values",
-    "report": "Write the page, figures and tables of a stored run or sweep",
-    "budget": "Find the longest outage, highest loss and longest delay that each predictor tolerates",
-    "train": "Train or fine-tune a predictor",
-    "evaluate": "Run the paper's experiments, without a network",
-    "decompose": "Plot a trace's modes, spectra and Shapley values",
-    "fetch": "Download the paper's data set",
-}
 
 USAGE = """\
 tisim: a Tactile Internet testbed
@@ -33,8 +26,6 @@ Examples:
   tisim run
   tisim run trace=my.csv scenario=ideal scenario.link.delay=5ms scenario.link.loss=1% predictor=hold
   tisim run -m scenario=outage,5g_midband predictor=baseline,dmd,dmd_smv seeds=10 out=results/5g"""
-
-FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
 
 def main() -> int:
@@ -68,18 +59,19 @@ def _dispatch(arguments: list[str]) -> int:
         return 0
     words = [word for word in arguments if not word.startswith("-") and word != "help"]
     if wants_help and not words:
-        print(USAGE.format(commands="\n".join(f"  {name:10} {job}" for name, job in COMMANDS.items())))
+        lines = [f"  {name:10} {command.summary}" for name, command in COMMANDS.items()]
+        print(USAGE.format(commands="\n".join(lines)))
         return 0
     command = (words or arguments)[0]
     if command not in COMMANDS:
         raise InputError(f"'{command}' is not a command; the commands are {', '.join(COMMANDS)}")
     if wants_help:
-        print(import_module("tisim.cli.help").describe(command, COMMANDS[command]))
+        print(import_module("tisim.cli.help").describe(command))
         return 0
     arguments.remove(command)
-    return import_module("tisim.cli.commands").perform(command, arguments)
+    return perform(command, arguments)
 
 
 def _stop(message: str, code: int) -> int:
-    print(f"tisim: {message}", file=sys.stderr)
+    warn(message)
     return code

@@ -1,17 +1,16 @@
 """`tisim run`: plan the jobs, launch those that are left, and say how they went."""
 
-import sys
 import textwrap
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from tisim.cli.commands import interrupted
 from tisim.cli.compose import Request, compose_request
+from tisim.cli.exits import FAILED, interrupted, warn
 from tisim.cli.launch import hydra_launcher, launcher_name
-from tisim.cli.main import FAILED
 from tisim.cli.overrides import interpolated, single_values
 from tisim.cli.ray import prepare_ray, run_isolated
+from tisim.cli.report import write_page
 from tisim.core.devices import check_device
 from tisim.core.errors import InputError
 from tisim.core.folder import new_folder
@@ -88,7 +87,7 @@ def _launch(request: Request, root: Path, left: list[str]) -> None:
             if not any(root.glob(".submitit/*")) and collect(root).metrics.empty:
                 discard(root)
                 raise InputError(message) from None
-            _warn(message)  # such as a worker that ran out of memory; the finished jobs still count
+            warn(message)  # such as a worker that ran out of memory; the finished jobs still count
 
 
 def _conclude(results: Results, plots: bool) -> int:
@@ -101,20 +100,9 @@ def _conclude(results: Results, plots: bool) -> int:
     unfinished = jobs[jobs["status"].isin(["failed", "pending"])]
     for job in unfinished.head(CAUSES_SHOWN).to_dict("records"):
         name = " ".join(f"{key}={job[key]}" for key in results.swept) or "the run"
-        _warn(f"{name} {'failed' if job['status'] == 'failed' else 'did not finish'}: {job['cause']}")
+        warn(f"{name} {'failed' if job['status'] == 'failed' else 'did not finish'}: {job['cause']}")
     if len(unfinished) and results.swept:
-        _warn(f"{len(unfinished)} of {len(jobs)} jobs have no result; see {results.folder / 'jobs.csv'}")
+        warn(f"{len(unfinished)} of {len(jobs)} jobs have no result; see {results.folder / 'jobs.csv'}")
     elif (results.folder / FAILURE).exists():
-        _warn(f"the details are in {results.folder / FAILURE}")
+        warn(f"the details are in {results.folder / FAILURE}")
     return FAILED if len(unfinished) else 0
-
-
-def write_page(folder: Path) -> None:
-    from tisim.report.page import write_report
-
-    page = write_report(folder)
-    show([f"Report:  {page}", f"Plots:   {folder / 'figures'} (PNG and PDF)"], wrap=False)
-
-
-def _warn(message: str) -> None:
-    print(f"tisim: {message}", file=sys.stderr)

@@ -10,19 +10,40 @@ from tisim.core.folder import new_folder
 from tisim.core.settings import Settings
 from tisim.runs.combinations import Choice, Grid, overridden
 
+ONE = "it takes only one here"
 
-def parse_settings(model: type[Settings], command: str, arguments: Sequence[str]) -> Any:
-    """The settings of `command`. Without `out`, they name a new folder."""
+
+def parse_settings(
+    model: type[Settings], command: str, arguments: Sequence[str], groups: Sequence[str] = ()
+) -> Any:
+    """The settings of `command`. Without `out`, they name a new folder. For `groups`, see `Command`."""
     grid = parse_overrides(arguments, is_text=lambda key: _takes_only_text(_types_of(model, key)))
-    if grid.get("out", [Choice("", None)])[0].value is None:
+    if "out" in model.model_fields and grid.get("out", [Choice("", None)])[0].value is None:
         grid["out"] = [Choice("", str(new_folder(command)))]
+    for group in groups:
+        values = single_values({key: grid.pop(key) for key in list(grid) if key.split(".")[0] == group}, ONE)
+        source = str(values.get(group) or model.model_fields[group].default)
+        grid[group] = [Choice(source, _chosen(group, source, values))]
     return settings_from(model, grid)
+
+
+def _chosen(group: str, source: str, values: dict[str, Any]) -> Any:
+    from tisim.network.scenario.layers import section
+    from tisim.network.scenario.scenario import load_scenario
+    from tisim.runs.inputs import allow_local_imports
+    from tisim.runs.plan import scenario_overrides
+    from tisim.runs.predictor_choice import predictor_configs
+
+    if group == "scenario":
+        return load_scenario(source, scenario_overrides(values))
+    allow_local_imports()
+    return predictor_configs([source], section(values, "predictor"))[source]
 
 
 def settings_from(model: type[Settings], grid: Grid, prefix: str = "") -> Any:
     """`a,b` is a list for a field that takes one."""
     fitted = {key: _fitted(choices, _types_of(model, key)) for key, choices in grid.items()}
-    return model.parse(overridden({}, single_values(fitted, "it takes only one here")), prefix)
+    return model.parse(overridden({}, single_values(fitted, ONE)), prefix)
 
 
 def alternatives(annotation: Any) -> list[Any]:

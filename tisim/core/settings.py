@@ -9,7 +9,9 @@ from tisim.core.errors import InputError
 
 
 class Settings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True, use_attribute_docstrings=True
+    )
 
     @classmethod
     def parse(cls, values: Any, prefix: str = "") -> Self:
