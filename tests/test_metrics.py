@@ -2,14 +2,21 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.ndimage import median_filter
 
 import tisim
+from tisim.metrics.scores import FixedRanges, Scorer
 
 OUTAGE = "link.outages=[{start: 100ms, duration: 10ms}]"
 
 
-def ramp(samples=1001):
-    """Position and force rise by a thousandth of their range per tick; velocity is constant."""
+def ramp(samples=1003):
+    """Position and force rise by a thousandth of their range per tick; velocity is constant.
+
+    The running median takes a step off each end of a ramp.
+    """
     signal = np.arange(samples, dtype=float)[:, None, None] * np.array([1, 0, 5])[:, None]
     return tisim.Trace("ramp", 1000, {"human": signal, "robot": signal})
 
@@ -23,9 +30,9 @@ def test_scores_of_a_held_ramp():
     row = result.metrics.iloc[0]
     assert row["accuracy"] == pytest.approx(100 * (1 - errors.mean()))
     assert row["psnr_db"] == pytest.approx(-10 * np.log10(np.mean(errors**2)))
-    assert row["accuracy_all"] == pytest.approx(100 * (1 - errors.sum() / 1001))
-    assert row["psnr_all_db"] == pytest.approx(-10 * np.log10(np.sum(errors**2) / 1001))
-    assert row["loss_rate"] == row["deadline_miss_rate"] == row["uncovered_rate"] == 10 / 1001
+    assert row["accuracy_all"] == pytest.approx(100 * (1 - errors.sum() / 1003))
+    assert row["psnr_all_db"] == pytest.approx(-10 * np.log10(np.sum(errors**2) / 1003))
+    assert row["loss_rate"] == row["deadline_miss_rate"] == row["uncovered_rate"] == 10 / 1003
     assert result.provenance["constant_channels"] == ["human_vel_x", "robot_vel_x"]
 
 
@@ -65,13 +72,13 @@ def test_a_long_delay_is_late_and_not_lost():
 
 def test_ticks_past_the_horizon_are_uncovered():
     row = run("link.outages=[{start: 100ms, duration: 130ms}]", predictor="linear").metrics.iloc[0]
-    assert row["uncovered_rate"] == 30 / 1001
+    assert row["uncovered_rate"] == 30 / 1003
 
 
 def test_an_error_is_perceptible_past_both_thresholds():
     outage = "link.outages=[{start: 101ms, duration: 50ms}]"  # holds 100; the error at tick 100 + k is k
     counts = [
-        run(outage, perception=thresholds).metrics["perceptible_miss_rate"][0] * 1001
+        run(outage, perception=thresholds).metrics["perceptible_miss_rate"][0] * 1003
         for thresholds in ({"floor": 0.0205}, {"floor": 0}, {"weber": "30%"})
     ]
     assert counts == pytest.approx([30, 39, 8])
@@ -79,7 +86,7 @@ def test_an_error_is_perceptible_past_both_thresholds():
 
 def test_a_hole_in_the_recording_is_not_scored():
     row = run(OUTAGE, trace=replace(ramp(), holes=np.array([[103, 200]]))).metrics.iloc[0]
-    assert row["ticks"] == 1001 - 97
+    assert row["ticks"] == 1003 - 97
     assert row["accuracy"] == pytest.approx(100 * (1 - 2 / 1000))
 
 
@@ -117,3 +124,124 @@ def test_an_error_in_a_constant_channel_is_not_perceptible():
 def test_a_wrong_argument_is_named(keys):
     with pytest.raises(tisim.InputError, match=next(iter(keys))):
         run(**keys)
+
+
+def both(signal, **keys):
+    return tisim.Trace("made", 1000, {"human": signal, "robot": signal}, **keys)
+
+
+def wander(seed, ticks=3000, axes=1):
+    return np.random.default_rng(seed).normal(size=(ticks, 3, axes)).cumsum(axis=0)
+
+
+SCORES = ["psnr_db", "psnr_all_db", "psnr_now_db"]
+LOSSY = "link.loss=10%", "link.burst=5"
+
+
+@given(st.integers(0, 99), st.integers(1, 200), st.integers(1, 16))
+def test_the_range_is_that_of_a_running_median(seed, ticks, axes):
+    signal = np.random.default_rng(seed).normal(size=(ticks, 3, axes))
+    expected = np.ptp(median_filter(signal, (5, 1, 1), mode="mirror"), axis=0).max(axis=1)
+    assert Scorer(signal).ranges[:, 0].tolist() == expected.tolist()
+
+
+def test_scores_equal_the_definition_written_out():
+    signal = wander(0, axes=7)
+    trace = both(signal, axes=tuple("1234567"))
+    result = run(*LOSSY, "deadline=20ms", trace=trace, predictor="linear")
+    spans = np.ptp(median_filter(signal, (5, 1, 1), mode="mirror"), axis=0).max(axis=1)
+    size = np.linalg.norm(result.rendered("human") - signal, axis=2)
+    missed = (result.samples.query("stream == 'human'")["status"] != "on_time").to_numpy()
+    felt = (size > 0.1 * np.linalg.norm(signal, axis=2)) & (size > 0.02 * spans)
+    latest = signal[np.minimum(np.arange(3000) + 20, 2999)]
+    now = np.linalg.norm(result.rendered("human") - latest, axis=2)
+    row = result.metrics.iloc[0]
+    assert row["accuracy"] == pytest.approx(100 * (1 - (size / spans)[missed].mean()))
+    assert row["psnr_db"] == pytest.approx(-10 * np.log10(((size / spans)[missed] ** 2).mean()))
+    assert row["psnr_now_db"] == pytest.approx(-10 * np.log10(((now / spans) ** 2).mean()))
+    assert row["perceptible_miss_rate"] == felt[:, 1:].any(axis=1).mean() > 0
+
+
+def test_waiting_has_a_price():
+    scores = [run(f"deadline={ms}").metrics["psnr_now_db"][0] for ms in ("500us", "1ms", "10ms", "1h")]
+    assert scores == pytest.approx([100, 60, 40, 4.75], abs=0.05)
+
+
+@given(st.integers(0, 99), st.integers(0, 2999), st.sampled_from([-10, 10, 1e6]))
+def test_a_glitch_row_barely_moves_the_scores(seed, row, size):
+    signal = np.sin(np.arange(3000)[:, None, None] / np.array([50, 70, 30])[:, None])
+    glitched = signal.copy()
+    glitched[row] += 2 * size
+    clean, dirty = (run(*LOSSY, trace=both(each), seed=seed) for each in (signal, glitched))
+    assert (clean.metrics[SCORES] - dirty.metrics[SCORES]).abs().max(axis=None) < 0.2
+    assert f"the first is tick {row}" in dirty.provenance["notes"][0]
+
+
+@settings(max_examples=16)
+@given(st.integers(0, 99), st.sampled_from(["noise", "blip", "unit", "offset"]))
+def test_idle_axes_and_other_units_leave_the_scores_alone(seed, change):
+    signal, idle = wander(seed), np.zeros((3000, 3, 2))
+    if change == "noise":
+        idle = 1e-6 * np.random.default_rng(seed).normal(size=idle.shape)
+    if change == "blip":
+        idle[seed] = 1e-3
+    changed = np.concatenate([signal, idle], axis=2)
+    if change == "unit":
+        changed *= np.array([1e3, 1e-4, 9.81])[:, None]
+    if change == "offset":
+        changed += 500
+    before, after = (run(*LOSSY, trace=both(each)).metrics[SCORES] for each in (signal, changed))
+    assert (before - after).abs().max(axis=None) < 0.001
+
+
+def test_rotations_are_scored_apart_whatever_their_unit():
+    radians = wander(1, axes=4)
+    degrees = radians * [1, 1, 57.3, 57.3]
+    a, b = (run(*LOSSY, trace=both(each, axes=("x", "y", "rx", "rz"))).metrics for each in (radians, degrees))
+    np.testing.assert_allclose(a[[*SCORES, "perceptible_miss_rate"]], b[[*SCORES, "perceptible_miss_rate"]])
+
+
+def test_without_velocity_or_force_perceptible_misses_are_empty():
+    signal = wander(2) * np.array([1, 0, 0])[:, None]
+    trace = tisim.Trace(
+        "positions",
+        1000,
+        {"human": signal, "robot": wander(3)},
+        absent=frozenset({"human_vel_x", "human_force_x"}),
+    )
+    metrics = run("link.loss=90%", trace=trace).metrics
+    assert metrics["perceptible_miss_rate"].isna().tolist() == [True, False]
+    assert metrics["psnr_db"].notna().all()
+
+
+def test_a_fixed_range_replaces_the_measured_one():
+    signal = ramp().signals["human"]
+    scorer = Scorer(signal, fixed=FixedRanges(pos=10, vel=2))
+    assert scorer.ranges[:, 0].tolist() == [10, 2, 5000]
+    assert scorer.errors(signal[0], signal[1]).absolute == pytest.approx((0.1 + 0 + 0.001) / 3)
+
+
+def test_a_constant_trace_has_no_scores():
+    metrics = run(OUTAGE, trace=both(np.ones((500, 3, 1)))).metrics
+    assert metrics[[*SCORES, "accuracy", "perceptible_miss_rate"]].isna().all(axis=None)
+
+
+@given(st.integers(0, 99))
+def test_the_p99_delay_is_numpys(seed):
+    result = run("link.delay=5ms", "link.jitter=2ms", seed=seed, trace=ramp(2 + 7 * seed))
+    assert result.metrics["delay_p99_ms"][0] == pytest.approx(
+        result.samples.query("stream == 'human'")["delay_ms"].quantile(0.99)
+    )
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_worse_link_never_improves_the_lead_measure(seed):
+    trace = both(wander(seed, ticks=20_000))
+    for key, values in {
+        "link.loss": ["1%", "5%", "30%"],
+        "link.delay": ["1ms", "3ms", "20ms"],
+        "link.outage.duration": ["5ms", "30ms", "200ms"],
+    }.items():
+        fixed = ["link.outage.every=500ms"] if "outage" in key else []
+        scores = [run(*fixed, f"{key}={v}", trace=trace, seed=seed).metrics["psnr_all_db"][0] for v in values]
+        assert scores == sorted(scores, reverse=True)

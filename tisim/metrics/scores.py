@@ -1,19 +1,21 @@
-"""How far the rendered signal is from the true one, in shares of each channel's range."""
+"""How far a rendered signal is from the true one: vector errors, in shares of each quantity's range."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from pydantic import Field, PositiveFloat
 
-from tisim.core.jit import exact
-from tisim.core.record import PACKET
+from tisim.core.jit import exact, vectorised
 from tisim.core.settings import Settings
-from tisim.core.trace import POS
+from tisim.core.trace import POS, Stream, Trace
 from tisim.core.units import Probability
+from tisim.metrics.ranges import BLOCK, extent
 
 PSNR_CAP_DB = 100.0
-OLDEST_AGE = 200
-"""Older forecasts are pooled with this age."""
+GLITCH_RANGES = 2
+"""A sample that lies this many ranges beyond the rest of its channel is a fault of the recording."""
 
 
 class Perception(Settings):
@@ -22,7 +24,35 @@ class Perception(Settings):
     weber: Probability = 0.1
     """As a share of the true vector's length."""
     floor: Probability = 0.02
-    """As a share of the widest axis's range."""
+    """As a share of the quantity's range."""
+
+
+class FixedRanges(Settings):
+    """Ranges in the trace's own units. One that is not set is measured on each trace."""
+
+    pos: PositiveFloat | None = None
+    """The range that position errors are divided by, in the trace's unit."""
+    vel: PositiveFloat | None = None
+    """The same for velocity."""
+    force: PositiveFloat | None = None
+    """The same for force."""
+    angle: PositiveFloat | None = None
+    """The same for the position of rotations or joints that stand beside other axes."""
+    angular_vel: PositiveFloat | None = None
+    """The same for their velocity."""
+    torque: PositiveFloat | None = None
+    """The same for their force."""
+
+    def table(self, groups: int) -> np.ndarray:
+        """Per quantity and group of axes, (3, groups); NaN where none is set."""
+        first, further = [self.pos, self.vel, self.force], [self.angle, self.angular_vel, self.torque]
+        return np.array([first] + [further] * (groups - 1), float).T
+
+
+class MetricSettings(Settings):
+    """The keys under `metrics`."""
+
+    range: FixedRanges = Field(default_factory=FixedRanges)
 
 
 def accuracy(mean_absolute: np.ndarray) -> np.ndarray:
@@ -38,87 +68,156 @@ def ratio(total: ArrayLike, count: ArrayLike) -> np.ndarray:
     return np.asarray(total) / np.where(count, count, np.nan)
 
 
-@dataclass(frozen=True)
-class Errors:
-    """Sums over one stream. The axis of length 2 is absolute, then squared error."""
+class Errors(NamedTuple):
+    """Each field has a value per sample. Means are over the quantities, and NaN if none has a range."""
 
-    ranges: np.ndarray
-    """(channels,), 0 for a constant channel."""
-    missed: np.ndarray
-    """(2, channels), over the missed ticks."""
-    withheld: np.ndarray
-    """(2, channels), over the withheld ticks. All other ticks are exact."""
-    by_age: np.ndarray
-    """(3, OLDEST_AGE + 1): as `missed`, but summed over channels; then the number of ticks."""
-    perceptible: int
+    absolute: np.ndarray
+    """The mean error; `accuracy` takes its mean."""
+    square: np.ndarray
+    """The mean squared error; `psnr_db` takes its mean."""
+    perceptible: np.ndarray
+    """Whether a velocity or a force is perceptibly wrong."""
 
 
-def sum_errors(
+class Scorer:
+    """Scores estimates of one signal's samples. A quantity that is absent or has no range is left out."""
+
+    def __init__(
+        self,
+        signal: np.ndarray,
+        groups: Sequence[np.ndarray] | None = None,
+        present: np.ndarray | None = None,
+        perception: Perception | None = None,
+        fixed: FixedRanges | None = None,
+    ) -> None:
+        """`signal` (ticks, 3, axes) sets the ranges. `groups` and `present` are as a `Trace` gives them."""
+        axes = signal.shape[2]
+        groups = [np.arange(axes)] if groups is None else groups
+        present = np.ones((3, axes), bool) if present is None else present
+        self.perception = perception or Perception()
+        self._extent = extent(_rows(signal))
+        self.channel_ranges = (self._extent.high - self._extent.low).reshape(3, axes) * present
+        """(3, axes): maximum minus minimum, after a running median of five samples."""
+        self.ranges = np.stack([self.channel_ranges[:, group].max(axis=1) for group in groups], axis=1)
+        """(3, groups): per quantity, that of its widest axis, unless it was fixed."""
+        if fixed:
+            given = fixed.table(len(groups))
+            self.ranges = np.where(np.isnan(given), self.ranges, given)
+        members = np.zeros((3, len(groups), 3, axes), bool)
+        for quantity, group in zip(*np.nonzero(self.ranges), strict=True):
+            members[quantity, group, quantity, groups[group]] = present[quantity, groups[group]]
+        scored = members.any(axis=(2, 3))
+        vectors, self._channels = np.nonzero(members[scored].reshape(-1, 3 * axes))
+        self._spans = self.ranges[scored]
+        self._ends = np.cumsum(np.bincount(vectors, minlength=len(self._spans)))
+        self._felt = np.nonzero(scored)[0] != POS
+        self._scales = np.zeros(3 * axes)
+        self._scales[self._channels] = 1 / self._spans[vectors]
+
+    @classmethod
+    def of(
+        cls,
+        trace: Trace,
+        stream: Stream,
+        perception: Perception | None = None,
+        fixed: FixedRanges | None = None,
+    ) -> "Scorer":
+        """The scorer of one stream of a trace, whose holes do not count."""
+        signal = trace.signals[stream][trace.recorded] if len(trace.holes) else trace.signals[stream]
+        return cls(signal, trace.groups, trace.present(stream), perception, fixed)
+
+    @property
+    def scores(self) -> bool:
+        """Whether any quantity has a range, without which there is no error."""
+        return bool(len(self._spans))
+
+    @property
+    def perceives(self) -> bool:
+        """Whether there is a velocity or a force, without which no error can be called perceptible."""
+        return bool(self._felt.any())
+
+    def errors(self, truth: np.ndarray, rendered: np.ndarray, ticks: np.ndarray | None = None) -> Errors:
+        """The errors (...) between two arrays (..., 3, axes), or those of the rows `ticks` alone."""
+        truth, rendered = np.broadcast_arrays(truth, rendered)
+        shape = truth.shape[:-2] if ticks is None else ticks.shape
+        truth, rendered = _rows(truth), _rows(rendered)
+        ticks = np.arange(len(truth)) if ticks is None else ticks
+        floors = np.where(self._felt, self.perception.floor * self._spans, np.inf)
+        vectors = self._channels.astype(np.uint32), self._ends.astype(np.uint32), self._spans, floors
+        errors = _errors(truth, rendered, ticks, *vectors, self.perception.weber)
+        return Errors(*(values.reshape(shape) for values in errors))
+
+    def square_sum(self, truth: np.ndarray, rendered: np.ndarray, runs: np.ndarray) -> float:
+        """The sum of `errors(truth, rendered).square` over the half-open `runs` (runs, 2), found faster."""
+        scales = np.tile(self._scales, BLOCK)
+        total = _square_sum(_rows(truth).ravel(), _rows(rendered).ravel(), runs * len(self._scales), scales)
+        return total / len(self._spans) if self.scores else np.nan
+
+    def glitches(self, signal: np.ndarray) -> np.ndarray:
+        """The ticks of `signal` (ticks, 3, axes) that lie far outside the range that all others keep to."""
+        low, high, least, most = self._extent
+        with np.errstate(divide="ignore"):
+            room = GLITCH_RANGES / self._scales
+        channels = np.flatnonzero((least < low - room) | (most > high + room))
+        if not len(channels):
+            return channels
+        samples = _rows(signal)[:, channels]
+        return np.flatnonzero(
+            ((samples < (low - room)[channels]) | (samples > (high + room)[channels])).any(axis=1)
+        )
+
+
+def channel_sums(truth: np.ndarray, rendered: np.ndarray, ticks: np.ndarray) -> np.ndarray:
+    """Each channel's absolute and squared errors in its own unit, summed over `ticks`: (2, channels)."""
+    errors = _rows(rendered).take(ticks, axis=0)
+    errors -= _rows(truth).take(ticks, axis=0)
+    np.abs(errors, out=errors)
+    return np.array([np.einsum("tc->c", errors), np.einsum("tc,tc->c", errors, errors)])
+
+
+def _rows(samples: np.ndarray) -> np.ndarray:
+    """(..., 3, axes) as contiguous (samples, channels)."""
+    return np.ascontiguousarray(samples, np.float64).reshape(-1, 3 * samples.shape[-1])
+
+
+@exact
+def _errors(
     truth: np.ndarray,
     rendered: np.ndarray,
-    source: np.ndarray,
-    anchor: np.ndarray,
-    withheld: np.ndarray,
-    recorded: np.ndarray,
-    perception: Perception,
-) -> Errors:
-    """`truth` and `rendered` are (ticks, 3, axes); the other arrays are (ticks,)."""
-    truth, rendered = truth.reshape(len(truth), -1), rendered.reshape(len(truth), -1)
-    ranges = channel_ranges(truth, recorded)
-    sums, by_age = np.zeros((2, 2, len(ranges))), np.zeros((3, OLDEST_AGE + 1))
-    ticks = np.flatnonzero((source != PACKET) & recorded)
-    floors = perception.floor * ranges.reshape(3, -1).max(axis=1)
-    scales = 1 / np.where(ranges, ranges, np.inf)
-    perceptible = _sum(
-        ticks, truth, rendered, anchor, withheld, scales, perception.weber, floors, sums, by_age
-    )
-    return Errors(ranges, sums[0], sums[1], by_age, perceptible)
-
-
-@exact
-def channel_ranges(truth: np.ndarray, recorded: np.ndarray) -> np.ndarray:
-    """Maximum minus minimum of each column of `truth` (ticks, channels), over the recorded ticks."""
-    low, high = truth[0].copy(), truth[0].copy()
-    for n in range(len(truth)):
-        if recorded[n]:
-            for c in range(len(low)):
-                low[c], high[c] = min(low[c], truth[n, c]), max(high[c], truth[n, c])
-    for c in range(len(low)):
-        high[c] -= low[c]
-    return high
-
-
-@exact
-def _sum(
     ticks: np.ndarray,
-    truth: np.ndarray,
-    rendered: np.ndarray,
-    anchor: np.ndarray,
-    withheld: np.ndarray,
-    scales: np.ndarray,
-    weber: float,
+    channels: np.ndarray,
+    ends: np.ndarray,
+    spans: np.ndarray,
     floors: np.ndarray,
-    sums: np.ndarray,
-    by_age: np.ndarray,
-) -> int:
-    axes, perceptible = truth.shape[1] // 3, 0
-    for n in ticks:
-        kind, felt, absolute, square = int(withheld[n]), False, 0.0, 0.0
-        for quantity in range(3):
-            distance = length = 0.0
-            for c in range(quantity * axes, (quantity + 1) * axes):
-                error = rendered[n, c] - truth[n, c] if scales[c] else 0.0
-                distance, length = distance + error * error, length + truth[n, c] * truth[n, c]
-                share = abs(error) * scales[c]
-                sums[kind, 0, c] += share
-                sums[kind, 1, c] += share * share
-                absolute, square = absolute + share, square + share * share
-            if quantity != POS and distance > weber * weber * length:
-                felt |= distance > floors[quantity] * floors[quantity]
-        perceptible += felt
-        if not withheld[n]:
-            age = min(n - anchor[n], OLDEST_AGE)
-            by_age[0, age] += absolute
-            by_age[1, age] += square
-            by_age[2, age] += 1
-    return perceptible
+    weber: float,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Vector `v` is made of `channels[ends[v - 1]:ends[v]]`, and has the range `spans[v]`."""
+    absolute, square, perceptible = np.empty(len(ticks)), np.empty(len(ticks)), np.empty(len(ticks), np.bool_)
+    scales, share_of_one = 1 / spans, 1.0 / np.float64(len(spans))
+    for row, tick in enumerate(ticks):
+        true, shown = truth[tick], rendered[tick]
+        total, total_square, felt, start = 0.0, 0.0, False, np.uint32(0)
+        for vector, end in enumerate(ends):
+            distance_square = length_square = 0.0
+            for member in range(start, end):
+                channel = channels[member]
+                distance_square += (shown[channel] - true[channel]) ** 2
+                length_square += true[channel] ** 2
+            distance, start = np.sqrt(distance_square), end
+            total += distance * scales[vector]
+            total_square += (distance * scales[vector]) ** 2
+            felt |= (distance > floors[vector]) & (distance_square > weber * weber * length_square)
+        absolute[row], square[row], perceptible[row] = total * share_of_one, total_square * share_of_one, felt
+    return absolute, square, perceptible
+
+
+@vectorised
+def _square_sum(truth: np.ndarray, rendered: np.ndarray, runs: np.ndarray, scales: np.ndarray) -> float:
+    """The arrays are flat, and `scales` repeats from the start of each run."""
+    total = 0.0
+    for first, stop in runs:
+        for start in range(first, stop, len(scales)):
+            true, shown = truth[start:stop], rendered[start:stop]
+            for i in range(min(len(scales), len(true))):
+                total += ((shown[i] - true[i]) * scales[i]) ** 2
+    return total

@@ -8,72 +8,116 @@ import numpy as np
 from tisim.clock import MILLISECOND, NEVER
 from tisim.core.record import HELD, PACKET, StreamRecord
 from tisim.core.trace import Stream, Trace
-from tisim.metrics.scores import Perception, accuracy, psnr_db, ratio, sum_errors
+from tisim.metrics.scores import FixedRanges, Perception, Scorer, accuracy, channel_sums, psnr_db, ratio
 
 ON_TIME, LATE, LOST, WITHHELD = range(4)
 STATUSES = ("on_time", "late", "lost", "withheld")
 DELAY_QUANTILES = np.r_[np.arange(100) / 100, 0.995, 0.999, 0.9999, 1.0]
+OLDEST_AGE = 200
+"""Older forecasts are pooled with this age."""
 WAVEFORM_MARGIN, WAVEFORM_LONGEST_GAP = 150, 700
 """Ticks shown around the worst gap, and of the gap itself."""
 
 Columns = dict[str, Any]
 
 
-class StreamScores:
-    """Ticks inside a hole of the recording count towards nothing."""
+def runs_of(mask: np.ndarray) -> np.ndarray:
+    """The runs of True in `mask`, as half-open ranges (runs, 2)."""
+    padded = np.zeros(len(mask) + 2, bool)
+    padded[1:-1] = mask
+    return np.flatnonzero(padded[1:] != padded[:-1]).reshape(-1, 2)
 
-    def __init__(self, trace: Trace, stream: Stream, record: StreamRecord, perception: Perception) -> None:
+
+class StreamScores:
+    """Ticks inside a hole of the recording count towards nothing, and glitches towards no error."""
+
+    def __init__(
+        self,
+        trace: Trace,
+        stream: Stream,
+        record: StreamRecord,
+        perception: Perception,
+        fixed: FixedRanges | None = None,
+    ) -> None:
         self.trace, self.record = trace, record
         self.present = trace.present(stream).ravel()
-        self.status = (record.source != PACKET).astype(np.int8) + (record.arrival >= NEVER)
+        concealed = record.source != PACKET
+        self.status = concealed.view(np.int8) + (concealed & (record.arrival >= NEVER))
         self.status[record.withheld] = WITHHELD
-        self.missed = (record.source != PACKET) & ~record.withheld & trace.recorded
-        self.errors = sum_errors(
-            record.truth,
-            record.rendered,
-            record.source,
-            record.anchor,
-            record.withheld,
-            trace.recorded,
-            perception,
-        )
-        self.varying = self.errors.ranges > 0
+        self.missed = concealed & ~record.withheld & trace.recorded
+        recorded = record.truth[trace.recorded] if len(trace.holes) else record.truth
+        self.scorer = Scorer(recorded, trace.groups, trace.present(stream), perception, fixed)
+        self.ranges = self.scorer.channel_ranges.ravel()
+        self.varying = self.ranges > 0
+        self.glitches = self.scorer.glitches(record.truth)
+        self._sound = self._scored = trace.recorded
+        if len(self.glitches):
+            glitched = np.zeros(len(concealed), bool)
+            glitched[self.glitches] = True
+            self._sound = trace.recorded & ~glitched
+            self._scored = self._sound & ~(concealed & glitched[record.anchor.clip(0, len(glitched) - 1)])
+        self._ticks = np.flatnonzero(concealed & self._scored)
+        """Those that can have an error: all others are rendered exactly."""
+        self.errors = self.scorer.errors(record.truth, record.rendered, self._ticks)
+        self._in_gap = ~record.withheld[self._ticks]
 
     @cached_property
     def gaps(self) -> np.ndarray:
         """Runs of missed ticks, as half-open ranges (runs, 2)."""
-        return np.flatnonzero(np.diff(self.missed, prepend=False, append=False)).reshape(-1, 2)
+        return runs_of(self.missed)
 
     def _delays_ms(self) -> np.ndarray:
-        return (self.record.arrival - self.record.sent)[
-            (self.status < LOST) & self.trace.recorded
-        ] / MILLISECOND
+        arrived = (self.status < LOST) & self.trace.recorded
+        return (self.record.arrival - self.record.sent)[arrived] / MILLISECOND
 
     def summary(self) -> Columns:
-        errors, recorded = self.errors, self.trace.recorded
-        ticks, missed, channels = (np.count_nonzero(mask) for mask in (recorded, self.missed, self.varying))
-        late, lost, withheld = (
-            np.count_nonzero((self.status == s) & recorded) for s in (LATE, LOST, WITHHELD)
-        )
-        in_gaps = ratio(errors.missed.sum(axis=1), missed * channels)
-        overall = ratio((errors.missed + errors.withheld).sum(axis=1), ticks * channels)
-        delays, seconds = self._delays_ms(), len(self.trace) / self.trace.rate
+        return {"ticks": self._count(), "generated": self.trace.generated} | self._quality() | self._traffic()
+
+    def _count(self, mask: np.ndarray | bool = True) -> int:
+        """The recorded ticks in `mask`."""
+        return int(np.count_nonzero(self.trace.recorded if mask is True else self.trace.recorded & mask))
+
+    def _quality(self) -> Columns:
+        errors = self.errors
+        sums = np.array([errors.absolute.sum(), errors.square.sum()])
+        sums_in_gaps = sums
+        if not self._in_gap.all():
+            sums_in_gaps = np.array([errors.absolute[self._in_gap].sum(), errors.square[self._in_gap].sum()])
+        in_gaps = ratio(sums_in_gaps, np.count_nonzero(self._in_gap))
+        overall = ratio(sums, np.count_nonzero(self._scored) * self.scorer.scores)
         return {
-            "ticks": ticks,
-            "generated": self.trace.generated,
             "accuracy": accuracy(in_gaps[0]),
             "psnr_db": psnr_db(in_gaps[1]),
             "accuracy_all": accuracy(overall[0]),
             "psnr_all_db": psnr_db(overall[1]),
-            "loss_rate": lost / ticks,
-            "late_rate": late / ticks,
+            "psnr_now_db": psnr_db(self._square_now()),
+        }
+
+    def _square_now(self) -> np.ndarray:
+        """The mean squared error against the sender's latest sample at the moment of each rendering."""
+        sent, truth, rendered = self.record.sent, self.record.truth, self.record.rendered
+        lag = int(np.searchsorted(sent, sent[0] + self.record.deadline, side="right")) - 1
+        end = len(sent) - lag
+        during = self._scored[:end] & self._sound[lag:]
+        after = self._scored[end:] & self._sound[-1]  # The sender has stopped, at its last sample.
+        total = self.scorer.square_sum(truth[lag:], rendered[:end], runs_of(during))
+        total += self.scorer.errors(truth[-1], rendered[end:]).square[after].sum()
+        return ratio(total, np.count_nonzero(during) + np.count_nonzero(after))
+
+    def _traffic(self) -> Columns:
+        ticks, missed = self._count(), self._count(self.missed)
+        perceptible = np.count_nonzero(self.errors.perceptible) if self.scorer.perceives else np.nan
+        delays, seconds = self._delays_ms(), len(self.trace) / self.trace.rate
+        return {
+            "loss_rate": self._count(self.status == LOST) / ticks,
+            "late_rate": self._count(self.status == LATE) / ticks,
             "deadline_miss_rate": missed / ticks,
-            "uncovered_rate": np.count_nonzero(self.missed & (self.record.source == HELD)) / ticks,
-            "perceptible_miss_rate": errors.perceptible / ticks,
-            "withheld_rate": withheld / ticks,
-            "burst_mean": ratio(missed, len(self.gaps)),
-            "delay_mean_ms": ratio(delays.sum(), len(delays)),
-            "delay_p99_ms": np.quantile(delays, 0.99, overwrite_input=True) if len(delays) else np.nan,
+            "uncovered_rate": self._count(self.missed & (self.record.source == HELD)) / ticks,
+            "perceptible_miss_rate": perceptible / ticks,
+            "withheld_rate": self._count(self.record.withheld) / ticks,
+            "burst_mean": missed / len(self.gaps) if missed else np.nan,
+            "delay_mean_ms": delays.mean() if len(delays) else np.nan,
+            "delay_p99_ms": _p99(delays) if len(delays) else np.nan,
             "packets_per_s": self.record.packets_sent / seconds,
             "bytes_per_s": self.record.bytes_sent / seconds,
         }
@@ -92,25 +136,29 @@ class StreamScores:
         }
 
     def channels(self) -> Columns:
-        absolute, square = ratio(self.errors.missed, np.count_nonzero(self.missed) * self.varying)
+        """Each channel by itself, over its own range."""
+        ticks = self._ticks[self._in_gap]
+        absolute, square = ratio(channel_sums(self.record.truth, self.record.rendered, ticks), len(ticks))
+        ranges = np.where(self.varying, self.ranges, np.nan)
         columns = {
             "channel": np.array(self.trace.channels),
             "constant": ~self.varying,
-            "accuracy": accuracy(absolute),
-            "psnr_db": psnr_db(square),
-            "rmse": np.sqrt(square) * self.errors.ranges,
+            "accuracy": accuracy(absolute / ranges),
+            "psnr_db": psnr_db(square / ranges**2),
+            "rmse": np.where(self.varying, np.sqrt(square), np.nan),
         }
         return {name: values[self.present] for name, values in columns.items()}
 
     def ages(self) -> Columns:
-        ages = np.flatnonzero(self.errors.by_age[2])
-        absolute, square, ticks = self.errors.by_age[:, ages]
-        values = ticks * np.count_nonzero(self.varying)
+        ticks = self._ticks[self._in_gap]
+        age = (ticks - self.record.anchor[ticks]).clip(0, OLDEST_AGE)
+        counts = np.bincount(age)
+        ages = np.flatnonzero(counts)
         return {
             "age": ages,
-            "ticks": ticks.astype(int),
-            "mse": ratio(square, values),
-            "mae": ratio(absolute, values),
+            "ticks": counts[ages],
+            "mse": np.bincount(age, self.errors.square[self._in_gap])[ages] / counts[ages],
+            "mae": np.bincount(age, self.errors.absolute[self._in_gap])[ages] / counts[ages],
         }
 
     def bursts(self) -> Columns:
@@ -126,7 +174,7 @@ class StreamScores:
     def waveform(self) -> Columns:
         """The widest axis around the worst gap, which is the same gap for every predictor."""
         axes = len(self.trace.axes)
-        spread = self.errors.ranges.reshape(3, axes)
+        spread = self.ranges.reshape(3, axes)
         widest = np.arange(3) * axes + spread.argmax(axis=1)
         shown = widest[self.present[widest]]
         ticks = self._around_worst_gap(shown)
@@ -151,8 +199,17 @@ class StreamScores:
         truth, strayed = self.record.truth.reshape(len(self.record.sent), -1), np.zeros(len(before))
         for channel in channels[self.varying[channels]]:
             column = truth[:, channel]
-            strayed += np.square((column[self.missed] - column[before]) / self.errors.ranges[channel])
+            strayed += np.square((column[self.missed] - column[before]) / self.ranges[channel])
         start, stop = self.gaps[np.add.reduceat(strayed, np.cumsum(lengths) - lengths).argmax()]
         stop = min(stop, start + WAVEFORM_LONGEST_GAP) + WAVEFORM_MARGIN
         ticks = np.arange(max(0, start - WAVEFORM_MARGIN), min(len(self.record.sent), stop))
         return ticks[self.trace.recorded[ticks]]
+
+
+def _p99(values: np.ndarray) -> float:
+    """`np.quantile(values, 0.99)` by one partition, which is several times as fast. It reorders `values`."""
+    position = 0.99 * (len(values) - 1)
+    below = int(position)
+    values.partition(below)
+    above = values[below + 1 :].min(initial=values[below:].max())
+    return values[below] + (position - below) * (above - values[below])

@@ -8,7 +8,7 @@ import seaborn as sns
 from matplotlib.axes import Axes
 
 from tisim.core.trace import STREAMS
-from tisim.metrics.scores import OLDEST_AGE
+from tisim.metrics.stream import OLDEST_AGE
 from tisim.report.document import Document
 from tisim.report.keys import Key
 from tisim.report.labels import METRICS, SIDES, counted

@@ -1,20 +1,24 @@
 """What `simulate` returns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from tisim.clock import MILLISECOND
+from tisim.core.errors import InputError
 from tisim.core.record import SOURCES, StreamRecord
-from tisim.core.trace import STREAMS, Stream, Trace
-from tisim.metrics.scores import Perception
+from tisim.core.trace import QUANTITIES, STREAMS, Stream, Trace
+from tisim.metrics.scores import GLITCH_RANGES, MetricSettings, Perception
 from tisim.metrics.stream import STATUSES, Columns, StreamScores
 from tisim.network.scenario.scenario import Scenario
 from tisim.predictors.base import Predictor
 
 DETAILS = ("channels", "ages", "bursts", "delays", "waveform")
+OWN_LINKS = "custom"
+"""The scenario's name where the links are the user's own."""
 
 
 class Result:
@@ -23,21 +27,42 @@ class Result:
     def __init__(
         self,
         trace: Trace,
-        scenario: Scenario,
+        scenario: Scenario | None,
         seed: int,
         predictor: Predictor,
         records: dict[Stream, StreamRecord],
         perception: Perception,
+        metrics: MetricSettings | None = None,
     ) -> None:
+        """`records` holds the streams that were sent. There is no `scenario` over a user's own links."""
         self.trace, self.scenario = trace, scenario
         self.predictor = predictor
-        self._streams = {s: StreamScores(trace, s, records[s], perception) for s in STREAMS}
-        run = {"trace": trace.name, "scenario": scenario.name, "predictor": self.predictor.name, "seed": seed}
-        self.metrics = pd.DataFrame([run | {"stream": s} | self._streams[s].summary() for s in STREAMS])
+        fixed = metrics.range if metrics else None
+        self._streams = {
+            stream: StreamScores(trace, stream, records[stream], perception, fixed)
+            for stream in STREAMS
+            if stream in records
+        }
+        run = {
+            "trace": trace.name,
+            "scenario": scenario.name if scenario else OWN_LINKS,
+            "predictor": predictor.name,
+            "seed": seed,
+        }
+        terms = {
+            "compute_time_ms": predictor.compute_time / MILLISECOND,
+            "uses_later_samples": bool(predictor.uses_later_samples),
+        }
+        rows = [
+            run | {"stream": stream} | scores.summary() | terms for stream, scores in self._streams.items()
+        ]
+        self.metrics = _frame(rows)
         """A row per stream."""
 
     def rendered(self, stream: Stream) -> np.ndarray:
         """What the other side made of `stream`, (ticks, 3, axes)."""
+        if stream not in self._streams:
+            raise InputError(f"stream: this run sent {' and '.join(self._streams)}, not {stream!r}")
         return self._streams[stream].record.rendered
 
     @cached_property
@@ -61,11 +86,7 @@ class Result:
             for name, left_out in zip(self.trace.channels, scores.present & ~scores.varying, strict=True)
             if left_out
         ]
-        notes = [*self.trace.notes, *self.scenario.notes]
-        if constant:
-            notes.append(
-                f"{self.trace.name}: constant channels are left out of the scores: {', '.join(constant)}"
-            )
+        notes = [*self.trace.notes, *(self.scenario.notes if self.scenario else ()), *self._unscored()]
         return {
             "trace_sha256": self.trace.digest,
             "generated": self.trace.generated,
@@ -76,13 +97,34 @@ class Result:
             "notes": notes,
         }
 
+    def _unscored(self) -> Iterator[str]:
+        """Notes on what the scores leave out."""
+        for stream, scores in self._streams.items():
+            recorded = self.trace.present(stream).any(axis=1)
+            flat = np.array(QUANTITIES)[recorded & ~scores.scorer.ranges.any(axis=1)]
+            if len(flat):
+                names = ", ".join(f"{stream}_{quantity}" for quantity in flat)
+                yield f"{self.trace.name}: constant quantities are left out of the scores: {names}"
+            if len(scores.glitches):
+                yield (
+                    f"{self.trace.name}: the errors leave out {len(scores.glitches)} of the {stream}'s "
+                    f"samples as glitches, over {GLITCH_RANGES} ranges from the rest; "
+                    f"the first is tick {scores.glitches[0]}"
+                )
+
     def _table(
         self, columns_of: Callable[[StreamScores], Columns], categorical: bool = False
     ) -> pd.DataFrame:
         parts = [columns_of(scores) for scores in self._streams.values()]
-        codes = np.repeat(np.arange(2, dtype=np.int8), [len(next(iter(part.values()))) for part in parts])
+        lengths = [len(next(iter(part.values()))) for part in parts]
+        codes = np.repeat(np.array([STREAMS.index(stream) for stream in self._streams], np.int8), lengths)
         stream = (
             pd.Categorical.from_codes(codes, pd.Index(STREAMS)) if categorical else np.array(STREAMS)[codes]
         )
         columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         return pd.DataFrame({"stream": stream} | columns, copy=False)
+
+
+def _frame(rows: list[Columns]) -> pd.DataFrame:
+    """From arrays, which spares pandas a guess at each column's type."""
+    return pd.DataFrame({name: np.array([row[name] for row in rows]) for name in rows[0]})
