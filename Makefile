@@ -3,13 +3,16 @@ BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 DATA ?= ../shared/data
 
-.PHONY: demo test lint bench reports weights wheel-check
+.PHONY: demo test test-gpu-branch lint bench reports weights wheel-check
 
 demo: .venv/.base
 	$(BIN)/tisim run -m scenario=outage predictor=hold,baseline,dmd,dmd_smv duration=60s seeds=5
 
 test: .venv/.dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile
+
+test-gpu-branch: .venv/.dev
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile --force-gpu
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -32,15 +35,10 @@ weights: .venv/.base
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
-# numba notices a change only in a kernel's own file, not in those of the kernels that it calls.
-.venv/.kernels: $(shell grep -rl --include='*.py' 'tisim.core.jit' tisim) | $(BIN)/pip
-	find tisim -name '*.nb[ic]' -delete
-	touch $@
-
-.venv/.base: pyproject.toml constraints.txt | .venv/.kernels
+.venv/.base: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) .
 	touch $@
 
-.venv/.dev .venv/.bench: .venv/.%: pyproject.toml constraints.txt | .venv/.kernels
+.venv/.dev .venv/.bench: .venv/.%: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) '.[$*]'
 	touch $@ .venv/.base

@@ -1,4 +1,4 @@
-"""python -m benchmarks.gpu: checks CUDA's forecasts against the CPU's, and times them.
+"""python -m benchmarks.gpu [DEVICE]: checks a GPU's forecasts against the CPU's, and times them.
 
 Exits with 1 if they differ. `python -m benchmarks.gpu cpu` rehearses it with torch on the CPU.
 """
@@ -11,8 +11,7 @@ import torch
 
 import tisim
 from benchmarks.timing import medians
-from tisim.predictors.base import by_channel
-from tisim.predictors.neural.features import describe
+from tisim.core.devices import choose_device, full_precision
 from tisim.predictors.neural.nets.cuda import TorchRunner
 
 TOLERANCE = 1e-3
@@ -20,36 +19,44 @@ TOLERANCE = 1e-3
 VARIANTS = [("mixture", {})] + [("dmd_smv", {"network": name}) for name in ("transformer", "resnet", "lstm")]
 
 
+class Spy(TorchRunner):
+    """Keeps the latest inputs, whatever they are made of."""
+
+    def __call__(self, inputs):
+        self.latest = inputs
+        return super().__call__(inputs)
+
+
 def check(name: str, options: dict[str, str], device: str) -> bool:
     signal = tisim.load_trace("generated/tap_and_hold", duration="60s").signals["robot"]
     histories = np.stack([signal[start : start + 1024] for start in range(0, 51_200, 200)])
     cpu, gpu = (tisim.load_predictor(name, device=where, **options) for where in ("cpu", device))
-    gpu.run = TorchRunner(gpu.folder, gpu.card.architecture, device)
+    spy = gpu.run.backend = Spy(gpu.folder, gpu.card.architecture, device)
     difference = max(
         np.max(np.abs(gpu.forecast(batch, 100) - cpu.forecast(batch, 100)) / np.ptp(signal, axis=0))
-        for batch in (histories, histories[0], histories[1])
+        for batch in (histories, histories[:6], histories[0], histories[1])
     )
     window, fit = histories[:1], gpu.fit(histories[0])
-    batch = 16_384 if device == "cuda" else 64
-    inputs = describe(by_channel(window), [fit])[0]
-    resident = [torch.from_numpy(array.repeat(batch, axis=0)).to(device) for array in inputs]
     (single,) = medians(partial(gpu.predict, window, [fit]), rounds=500)
+    batch = 64 if device == "cpu" else 16_384
+    resident = [torch.from_numpy(array.repeat(batch, axis=0)).to(device) for array in spy.latest]
     (whole,) = medians(partial(gpu.predict, histories, [fit] * len(histories)))
-    (network,) = medians(lambda: gpu.run.forecaster(*resident).sum().item())
+    with full_precision():
+        (network,) = medians(lambda: spy.forecaster(*resident).sum().item())
     print(
         f"{gpu.folder.name}: differs by {difference:.1e} of range; "
         f"one forecast {1000 * single:.3f} ms (target 0.2); "
-        f"a second in batches: {batch / network:,.0f} for filters and network on {device} "
-        f"(target 1,000,000), "
-        f"{len(histories) / whole:,.0f} with the host's extrapolators"
+        f"a second in batches: {batch / network:,.0f} for the network alone on {device} "
+        f"(target 1,000,000), {len(histories) / whole:,.0f} with the host's part"
     )
     return difference < TOLERANCE
 
 
 if __name__ == "__main__":
-    device = sys.argv[1] if len(sys.argv) > 1 else "cuda"
-    if device == "cuda" and not torch.cuda.is_available():
-        sys.exit("torch finds no CUDA GPU on this machine, so there is nothing to measure")
-    print(torch.cuda.get_device_name() if device == "cuda" else "A rehearsal on the CPU")
+    try:
+        device = choose_device(sys.argv[1] if len(sys.argv) > 1 else "cuda")
+    except tisim.InputError as error:
+        sys.exit(f"Nothing to measure: {error}")
+    print("A rehearsal on the CPU" if device == "cpu" else torch.cuda.get_device_name(device))
     agreed = [check(name, options, device) for name, options in VARIANTS]
     sys.exit(0 if all(agreed) else 1)

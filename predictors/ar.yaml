@@ -3,4 +3,4 @@ name: ar
 _target_: tisim.predictors.classical.autoregressive.Autoregressive
 order: 128
 update_interval: 100  # ticks between fits
-compute_time: 329us  # the measured p99
+compute_time: 0  # or a time, or measured

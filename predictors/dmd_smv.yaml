@@ -6,4 +6,4 @@ network: transformer  # or resnet, lstm
 extrapolate: true  # false is the plain form of the paper, without fitted extrapolators
 weights: null  # a trained folder; null is the shipped one
 update_interval: 100  # ticks between fits
-compute_time: null  # null is the p99 stored with the weights
+compute_time: 0  # or a time, stored or measured

@@ -3,4 +3,4 @@ name: kalman
 _target_: tisim.predictors.classical.kalman.Kalman
 damping: 0.95  # share of the slope that is left after a step
 update_interval: 100  # ticks between fits
-compute_time: 441us  # the measured p99
+compute_time: 0  # or a time, or measured

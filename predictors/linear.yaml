@@ -2,4 +2,4 @@
 name: linear
 _target_: tisim.predictors.classical.simple.Linear
 span: 10  # steps that the slope is taken over
-compute_time: 10us  # the measured p99
+compute_time: 0  # or a time, or measured

@@ -4,4 +4,4 @@ _target_: tisim.predictors.neural.Neural
 method: mixture
 weights: null  # a trained folder; null is the shipped one
 update_interval: 100  # ticks between fits
-compute_time: null  # null is the p99 stored with the weights
+compute_time: 0  # or a time, stored or measured

@@ -55,7 +55,8 @@ def test_its_own_sides_recording_is_not_used(run, trace):
 
 @pytest.mark.parametrize("block", [1, 37])
 def test_block_size_changes_no_fate_and_no_value(run, trace, block):
-    assert run(trace, block=block).samples.equals(run(trace).samples)
+    on_cpu = partial(run, trace, device="cpu")  # a GPU rounds differently in batches of other sizes
+    assert on_cpu(block=block).samples.equals(on_cpu().samples)
 
 
 @pytest.mark.parametrize("outage", ["{start: 0, duration: 200ms}", "{start: 0, duration: 9s}"])

@@ -66,12 +66,6 @@ def test_bad_choices_are_refused(name, options, cause):
         load_predictor(name, **options)
 
 
-@pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU")
-def test_cuda_is_refused_without_a_gpu():
-    with pytest.raises(InputError, match="no CUDA GPU"):
-        load_predictor("hold", device="cuda")
-
-
 def test_a_measured_compute_time_is_the_same_for_both_streams():
     times = {
         load_predictor("linear", stream, compute_time="measured").compute_time

@@ -41,7 +41,9 @@ class Predictor:
     update_interval: int | None = None
     """Ticks between calls of `fit`; None if there is nothing to fit."""
     compute_time = 0
-    """Nanoseconds that a forecast takes."""
+    """Nanoseconds that a forecast is charged. A class may also give a time as text, or "measured"."""
+    stored_compute_time: int | None = None
+    """What `compute_time="stored"` charges."""
     batch = 1
     """Windows per call. They are of different times, so with more than one, none may affect another."""
     memory = 0
@@ -56,6 +58,10 @@ class Predictor:
 
     def open(self, info: StreamInfo) -> None:
         """Called before each stream of each run, on an instance that serves nothing else."""
+
+    def device_used(self) -> str:
+        """Where its forecasts have run, for the provenance."""
+        return "cpu"
 
     def forecast(self, history: np.ndarray, steps: int) -> np.ndarray:
         """Continue `history` (..., samples, 3, axes) by (..., steps, 3, axes)."""

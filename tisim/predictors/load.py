@@ -2,7 +2,7 @@
 
 import inspect
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import replace
 from functools import lru_cache
@@ -17,9 +17,8 @@ import yaml
 from tisim.core.devices import check_device
 from tisim.core.errors import InputError
 from tisim.core.trace import STREAMS, Stream
-from tisim.core.units import parse_duration
 from tisim.predictors.base import Predictor, StreamInfo, Traits
-from tisim.predictors.timing import measure_compute_time
+from tisim.predictors.timing import charged_time, measure_compute_time
 
 SHIPPED = Path(str(files("tisim.shipped")))
 
@@ -67,30 +66,36 @@ def load_predictor(
         return _from_config({**source, **options}, info)
     if options:
         raise InputError(f"predictor.{next(iter(options))}: options go with a name, not with an object")
+    original = _as_predictor(source)
+    info = replace(info, device=original.info.device) if device == "auto" else info
+    return _opened(_copied(original), info, lambda: _measured(_copied(original), info))
+
+
+def _copied(predictor: Predictor) -> Predictor:
     try:
-        predictor = deepcopy(_as_predictor(source))  # what it learns of one side must not reach the other
+        return deepcopy(predictor)  # what it learns of one side must not reach the other
     except TypeError as error:
         raise InputError(
             f"predictor: each stream needs its own copy, but {error}; name it by _target_"
         ) from None
-    return _opened(predictor, replace(info, device=predictor.info.device) if device == "auto" else info)
 
 
-def _opened(predictor: Predictor, info: StreamInfo, **attributes: Any) -> Predictor:
+def _opened(
+    predictor: Predictor, info: StreamInfo, measure: Callable[[], int], **attributes: Any
+) -> Predictor:
+    """`measure` times another instance, so that this one sees nothing but its stream."""
     attributes = {"name": predictor.name or type(predictor).__name__, "info": info} | attributes
-    traits = {key: attributes.get(key, getattr(predictor, key)) for key in Traits.model_fields}
-    if isinstance(traits["compute_time"], str):
-        traits["compute_time"] = _nanoseconds(traits["compute_time"])
-    vars(predictor).update(attributes | Traits.parse(traits, "predictor").model_dump())
+    vars(predictor).update(attributes)
+    traits = {key: getattr(predictor, key) for key in Traits.model_fields}
+    if "compute_time" in attributes or isinstance(predictor.compute_time, str):
+        traits["compute_time"] = charged_time(predictor.compute_time, predictor, measure)
+    vars(predictor).update(Traits.parse(traits, "predictor").model_dump())
     predictor.open(info)
     return predictor
 
 
-def _nanoseconds(compute_time: Any) -> int:
-    try:
-        return parse_duration(compute_time)
-    except ValueError as error:
-        raise InputError(f"predictor.compute_time: {error}") from None
+def _measured(spare: Predictor, info: StreamInfo) -> int:
+    return measure_compute_time(_opened(spare, info, int, compute_time=0))
 
 
 def _read_yaml(path: Path) -> dict[str, Any]:
@@ -107,18 +112,21 @@ def _from_config(config: dict[str, Any], info: StreamInfo) -> Predictor:
     options = dict(config)
     name, compute_time, target = (options.pop(key, None) for key in ("name", "compute_time", "_target_"))
     attributes: dict[str, Any] = {"name": str(name)} if name else {}
-    if compute_time == "measured":
-        measured = _measurements(json.dumps(config, default=repr, sort_keys=True), info.device)
-        if not measured:
-            measured.append(measure_compute_time(_from_config(config | {"compute_time": None}, info)))
-        attributes["compute_time"] = measured[0]
-    elif compute_time is not None:
-        attributes["compute_time"] = _nanoseconds(compute_time)
-    return _opened(_as_predictor(_construct(target, options)), info, **attributes)
+    if compute_time is not None:
+        attributes["compute_time"] = compute_time
+
+    def measure() -> int:
+        axes = 3 if info.present is None else info.present.shape[1]
+        times = _measurements(json.dumps(config, default=repr, sort_keys=True), info.device, info.rate, axes)
+        if not times:
+            times.append(_measured(_as_predictor(_construct(target, options)), info))
+        return times[0]
+
+    return _opened(_as_predictor(_construct(target, options)), info, measure, **attributes)
 
 
 @lru_cache
-def _measurements(config: str, device: str) -> list[int]:
+def _measurements(config: str, device: str, rate: float, axes: int) -> list[int]:
     """Holds a predictor's measured time, so that all streams and seeds in a process use the same."""
     return []
 

@@ -1,28 +1,64 @@
-"""How long a forecast takes on this machine."""
+"""The compute time that a predictor is charged, and how long a forecast takes on this machine."""
 
 from collections.abc import Callable
-from time import perf_counter_ns
+from time import perf_counter_ns, thread_time_ns
 
 import numpy as np
 
 from tisim.clock import SECOND
 from tisim.core.errors import InputError
+from tisim.core.units import parse_duration
+from tisim.plant.settings import PlantSettings
 from tisim.predictors.base import Predictor, empty_windows
 from tisim.predictors.local import LocalPredictor
 from tisim.traces.generate import generate
 
 Clock = Callable[[], int]
-REPEATS = 1000
+
+MOMENTS, PASSES = 50, 5
+"""A measurement visits at most this many moments of a task, this many times each."""
+SPACING = 100
+"""Samples between two moments."""
+ALLOWANCE = 2 * SECOND
+"""A slow predictor gets fewer moments and passes, so that it takes about this long."""
+
+
+def charged_time(setting: object, predictor: Predictor, measure: Callable[[], int]) -> int:
+    """Nanoseconds, from what `predictor.compute_time` takes: a time, "stored" or "measured"."""
+    if setting == "measured":
+        return measure()
+    if setting == "stored":
+        return _stored_time(predictor)
+    try:
+        return parse_duration(setting)
+    except ValueError as error:
+        raise InputError(f"predictor.compute_time: {error}; it also takes stored or measured") from None
+
+
+def _stored_time(predictor: Predictor) -> int:
+    if predictor.stored_compute_time is not None:
+        return predictor.stored_compute_time
+    if _computes_nothing(predictor):
+        return 0
+    raise InputError(
+        f"predictor.compute_time: only a trained folder has a stored time, and {predictor.name} is none; "
+        "give a time, or measured"
+    )
+
+
+def _computes_nothing(predictor: Predictor) -> bool:
+    return not predictor.horizon and not isinstance(predictor, LocalPredictor)
 
 
 def call_times(work: Callable[[], object], repeats: int, clock: Clock = perf_counter_ns) -> np.ndarray:
     """Nanoseconds per call, (repeats,), after calls that warm the caches."""
-    times = []
-    for _ in range(repeats + 3):
-        start = clock()
-        work()
-        times.append(clock() - start)
-    return np.array(times[3:])
+    return np.array([_timed(work, clock) for _ in range(repeats + 3)][3:])
+
+
+def _timed(work: Callable[[], object], clock: Clock) -> int:
+    start = clock()
+    work()
+    return clock() - start
 
 
 def sample_window(samples: int) -> np.ndarray:
@@ -32,12 +68,59 @@ def sample_window(samples: int) -> np.ndarray:
     return windows
 
 
-def measure_compute_time(predictor: Predictor, clock: Clock = perf_counter_ns) -> int:
-    """The p99, in nanoseconds, of the slowest kind of forecast: one that begins with a fit."""
-    if isinstance(predictor, LocalPredictor):
-        raise InputError(f"predictor.compute_time: {predictor.name} runs only inside a loop; give a time")
-    if not predictor.horizon:
+def measure_compute_time(predictor: Predictor, clock: Clock = thread_time_ns) -> int:
+    """CPU nanoseconds of a forecast that begins with a fit, at the slowest moment of a generated task.
+
+    Each moment counts with its fastest pass, which leaves out what other work on the machine adds.
+    The predictor sees the task, so give one that serves nothing else.
+    """
+    if _computes_nothing(predictor):
         return 0
-    windows = sample_window(predictor.window)
-    times = call_times(lambda: predictor.predict(windows, [predictor.fit(windows[0])]), REPEATS, clock)
-    return int(np.percentile(times, 99))
+    rehearsal = _Rehearsal(predictor)
+    rehearsal.next_call(0)()  # it may compile or load something
+    calls = ALLOWANCE // max(_timed(rehearsal.next_call(0), perf_counter_ns), 1)
+    passes = min(max(calls, 1), PASSES)
+    moments = min(max(calls // PASSES, 1), MOMENTS)
+    times = [[_timed(rehearsal.next_call(moment), clock) for moment in range(moments)] for _ in range(passes)]
+    return int(np.min(times, axis=0).max())
+
+
+class _Rehearsal:
+    """Stands in for a receiver, on generated tapping with as many axes as the predictor's stream."""
+
+    def __init__(self, predictor: Predictor) -> None:
+        self.predictor, self.told = predictor, 0
+        info = predictor.info
+        axes = np.arange(3 if info.present is None else info.present.shape[1]) % 3
+        signals = generate("tapping", MOMENTS * SPACING * SECOND // 1000, 0).signals
+        self.remote = signals[info.stream][..., axes]
+        self.local = signals["robot" if info.stream == "human" else "human"][..., axes]
+        if isinstance(predictor, LocalPredictor):
+            predictor.connect(PlantSettings())
+        elif predictor.memory:  # searching a full memory is the slow case
+            self._remember(self._before(SPACING, predictor.memory))
+
+    def next_call(self, moment: int) -> Callable[[], object]:
+        """All that a receiver would call at `moment`, with the arguments made ready."""
+        predictor, stop = self.predictor, (moment + 1) * SPACING
+        if isinstance(predictor, LocalPredictor):
+            arrived = self._before(stop, SPACING)
+            return lambda: predictor.mediate(arrived, self.local[stop - 1])
+        news = self._before(stop, min(SPACING, predictor.memory))
+        windows = empty_windows(1, predictor.window, self.remote.shape[-1])
+        windows[0] = self._before(stop, predictor.window)
+        return lambda: self._forecast(news, windows)
+
+    def _forecast(self, news: np.ndarray, windows: np.ndarray) -> None:
+        if len(news):
+            self._remember(news)
+        fit = self.predictor.fit(windows[0]) if self.predictor.update_interval else None
+        self.predictor.predict(windows, [fit])
+
+    def _remember(self, samples: np.ndarray) -> None:
+        self.predictor.remember(samples, self.told)
+        self.told += len(samples)
+
+    def _before(self, stop: int, count: int) -> np.ndarray:
+        """The task repeats, so that a history may have any length."""
+        return self.remote.take(np.arange(stop - count, stop), axis=0, mode="wrap")

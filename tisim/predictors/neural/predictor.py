@@ -7,7 +7,6 @@ from typing import Self
 
 import numpy as np
 
-from tisim.core.devices import choose_device
 from tisim.core.errors import InputError
 from tisim.core.jit import exact
 from tisim.predictors.base import StagedPredictor, StreamInfo, UpdateOptions, by_channel, by_sample
@@ -15,7 +14,7 @@ from tisim.predictors.classical.burg import bounded
 from tisim.predictors.neural.card import Backbone, Method, read_card, shipped_folder
 from tisim.predictors.neural.features import describe
 from tisim.predictors.neural.fitting import Fit, fit_window
-from tisim.predictors.neural.runtime import Runner, load_runner
+from tisim.predictors.neural.runtime import Runner
 from tisim.predictors.neural.window import NEWEST
 
 GPU_BATCH = 2048
@@ -44,16 +43,18 @@ class Neural(StagedPredictor):
                     f"predictor.{key}: is {wanted}, but {self.folder} was trained with {trained}"
                 )
         self.update_interval = options.update_interval
-        self.compute_time, self.digest = self.card.compute_time_ns, self.card.weights_sha256
+        self.stored_compute_time, self.digest = self.card.compute_time_ns, self.card.weights_sha256
         self._slots = np.array(self.card.architecture.slots, np.int64)
 
     def __deepcopy__(self, memo: dict) -> Self:
         return copy(self)  # it keeps nothing from one forecast to the next
 
     def open(self, info: StreamInfo) -> None:
-        device = choose_device(info.device)
-        self.run = load_runner(self.folder, self.card.architecture, device, self.card.weights_sha256)
-        self.batch = GPU_BATCH if device == "cuda" else Neural.batch
+        self.run = Runner(self.folder, self.card.architecture, info.device, self.card.weights_sha256)
+        self.batch = Neural.batch if self.run.device == "cpu" else GPU_BATCH
+
+    def device_used(self) -> str:
+        return self.run.device_used
 
     def fit(self, window: np.ndarray) -> Fit:
         return fit_window(by_channel(window), self._slots)

@@ -1,21 +1,84 @@
 """Running a trained network: through ONNX Runtime on the CPU, and through torch on a GPU."""
 
-from collections.abc import Callable
-from functools import lru_cache
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
 import onnxruntime as ort
 from safetensors.numpy import load_file
 
+from tisim.core.devices import choose_device, is_out_of_memory
+from tisim.core.errors import InputError
 from tisim.predictors.neural.card import GRAPH, WEIGHTS, Architecture
 from tisim.predictors.neural.features import Inputs
 
-Runner = Callable[[Inputs], np.ndarray]
+Backend = Callable[[Inputs], np.ndarray]
+
+WIDE_CALL = 48
+"""Rows. A GPU gains nothing on narrower calls, such as those of a closed loop or a live end."""
+REPAYING_ROWS = 500_000
+"""Rows in wide calls that take the CPU about as long as starting torch and a GPU: several seconds."""
+
+
+class Runner:
+    """The network of one stream of one run.
+
+    "auto" starts on the CPU, moves to a GPU once it has had `REPAYING_ROWS`, and returns if that fails.
+    It counts rows and not seconds, so that the same run always takes the same course.
+    """
+
+    def __init__(self, folder: Path, architecture: Architecture, device: str, digest: str) -> None:
+        self._backend_on = partial(_load_backend, folder, architecture, digest)
+        self._automatic = device == "auto"
+        self._may_move, self._wide_rows = self._automatic, 0
+        self._used: set[str] = set()
+        self.device = "cpu" if self._automatic else choose_device(device)
+        with self._guarded():
+            self.backend = self._backend_on(self.device)
+
+    @property
+    def device_used(self) -> str:
+        """Such as "cpu", "cuda:1" or "cpu+cuda:0"."""
+        return "+".join(sorted(self._used)) or self.device
+
+    def __call__(self, inputs: Inputs) -> np.ndarray:
+        if self._may_move and len(inputs[0]) >= WIDE_CALL:
+            self._wide_rows += len(inputs[0])
+            if self._wide_rows > REPAYING_ROWS:
+                self._move()
+        if self.device != "cpu":
+            with self._guarded():
+                return self._run(inputs)
+        return self._run(inputs)
+
+    def _run(self, inputs: Inputs) -> np.ndarray:
+        change = self.backend(inputs)
+        self._used.add(self.device)
+        return change
+
+    def _move(self) -> None:
+        self._may_move, self.device = False, choose_device("auto")
+        with self._guarded():
+            self.backend = self._backend_on(self.device)
+
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        """After a GPU's failure, "auto" goes on with the CPU."""
+        try:
+            yield
+        except RuntimeError as error:
+            if self._automatic and self.device != "cpu":
+                self.device, self.backend = "cpu", self._backend_on("cpu")
+            elif is_out_of_memory(error):
+                raise InputError(f"device={self.device}: out of memory; use device=cpu or auto") from None
+            else:
+                raise
 
 
 @lru_cache(maxsize=32)
-def load_runner(folder: Path, architecture: Architecture, device: str, digest: str) -> Runner:
+def _load_backend(folder: Path, architecture: Architecture, digest: str, device: str) -> Backend:
     """`digest` keeps a folder that was trained anew from being served out of the cache."""
     if device == "cpu":
         return _OnnxRunner(folder)
