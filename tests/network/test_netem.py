@@ -7,13 +7,13 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from tisim.core.errors import InputError
-from tisim.network.netem import parse_netem
-from tisim.network.scenario.scenario import load_scenario
+from tisim.network.netem import netem_notes, parse_netem
+from tisim.network.scenario.scenario import load_scenario, parse_scenario
 
 
 @pytest.fixture
 def netem(send):
-    return lambda arguments, ticks=300_000: send(f"link.netem={arguments}", ticks=ticks)
+    return lambda arguments, ticks=300_000: send(f"link.netem='{arguments}'", ticks=ticks)
 
 
 @pytest.mark.parametrize(
@@ -92,6 +92,7 @@ def test_rates_have_tcs_units(rate, bits):
     [
         "sudo tc qdisc add dev eth0 root handle 1: netem delay 5ms 1ms loss 1% limit 1000",
         "qdisc netem 8001: root refcnt 2 limit 1000 delay 5.0ms  1.0ms loss 1%",
+        "# a slow link\ntc qdisc add dev lo root netem delay\xa05ms 1ms \\\n loss 1% limit 1000  # tbf later",
         "latency 5000us 1msec\n drop 1 limit 1000",
     ],
 )
@@ -99,9 +100,56 @@ def test_whole_commands_and_synonyms_are_read(text):
     assert parse_netem(text) == parse_netem("delay 5ms 1ms loss 1% limit 1000")
 
 
+COUNTERS = "\n Sent 9800 bytes 100 pkt (dropped 3, overlimits 0 requeues 0) \n backlog 98b 1p requeues 0\n"
+PRINTED = "qdisc netem 8001: root refcnt 2 limit 1000"
+
+
+@pytest.mark.parametrize(
+    ("printed", "typed"),
+    [
+        (f"{PRINTED} delay 12ms seed 1234567890123456789", "delay 12ms"),
+        (f"{PRINTED} loss gemodel p 1% r 20% 1-h 90% 1-k 2%", "loss gemodel 1% 20% 90% 2%"),
+        (f"{PRINTED} loss state p13 2% p31 20% p32 30% p23 60% p14 5%", "loss state 2 20 30 60 5"),
+        (f"{PRINTED} delay 1e+02ms  1ms reorder 25% rate 8Mbit gap 1", "delay .1s 1ms reorder 25 rate 1mbps"),
+        (f"{PRINTED} delay 5ms{COUNTERS}", "delay 5ms"),
+        (f"{PRINTED} delay 5ms {' '.join(COUNTERS.split())}", "delay 5ms"),
+        (f"{PRINTED} loss 9%\n Sent 0 bytes 0 pkt (dropped 0)\n rate 0bit 0pps backlog 0b 0p", "loss 9%"),
+        ("qdisc netem 10:[00100000] dev eth0 parent 1:1 offloaded limit 1000 delay 5ms", "delay 5ms"),
+        (
+            f"$ tc -s qdisc\nqdisc noqueue 0: dev lo root refcnt 2{COUNTERS}{PRINTED} delay 5ms{COUNTERS}"
+            f"qdisc fq_codel 0: dev eth1 root refcnt 2 limit 10240p flows 1024 ecn{COUNTERS}",
+            "delay 5ms",
+        ),
+        (
+            '[{"kind":"noqueue","options":{}},{"kind":"netem","handle":"8001:","options":{"limit":1000,'
+            '"delay":{"delay":0.005,"jitter":0.001,"correlation":0},"ecn":false,"gap":0,'
+            '"loss-gemodel":{"p":0.01,"r":0.2,"1-h":1,"1-k":0},'
+            '"rate":{"rate":125000,"packetoverhead":0,"cellsize":0,"celloverhead":0}}}]',
+            "delay 5ms 1ms loss gemodel 1% 20% rate 1mbit",
+        ),
+    ],
+)
+def test_what_tc_prints_is_the_link_that_was_typed_but_for_its_distribution(netem, printed, typed):
+    assert netem(printed, 3000).tolist() == netem(typed, 3000).tolist()
+    assert "never prints netem's distribution" in parse_scenario({"link": {"netem": printed}}, "x").notes[0]
+    assert not load_scenario("ideal", [f"link.netem={typed}"]).notes
+
+
+def test_a_distribution_may_be_added_to_what_tc_prints():
+    text = f"{PRINTED} delay 5ms  1ms{COUNTERS} distribution normal"
+    assert parse_netem(text)["distribution"] == "netem normal"
+    assert not netem_notes(text)
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
+        ("tc qdisc add dev a root netem delay 5ms\ntc qdisc add dev b root netem loss 1%", "2 netem lines"),
+        (f"{PRINTED} delay 5ms {PRINTED} loss 1%", "2 netem lines"),
+        (f"qdisc tbf 1: root rate 1Mbit burst 4Kb lat 50ms\n{PRINTED} delay 5ms", "tbf is not modelled"),
+        ("qdisc noqueue 0: dev lo root refcnt 2", "none of these qdiscs"),
+        ("delay 5ms netem loss 1%", "before"),
+        (f"{PRINTED} rate 1Mbit packetoverhead 20", "overhead"),
         ("loss 1% 25%", "burst"),
         ("delay 5ms 1ms 25%", "the key correlation"),
         ("delay 5ms reorder 25% 50%", "correlation"),

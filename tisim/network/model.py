@@ -22,6 +22,8 @@ _NEEDS = {
     "distribution": "jitter",
     "burst": "loss",
     "replay_interval": "replay",
+    "replay_flow": "replay",
+    "replay_columns": "replay",
     "clock_offset": "replay",
     "outage.duration": "outage.every",
     "outage.every": "outage.duration",

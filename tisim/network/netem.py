@@ -1,4 +1,4 @@
-"""tc-netem argument strings, with the grammar and defaults of iproute2 6.1."""
+"""tc-netem argument strings, with the grammar and defaults of iproute2."""
 
 import re
 from collections.abc import Callable
@@ -9,6 +9,7 @@ from typing import Any
 from tisim.core.errors import InputError
 from tisim.core.units import parse_bit_rate, parse_duration, parse_probability, parse_quantity
 from tisim.network.loss import FourState, GilbertElliott
+from tisim.network.tc import is_printed, netem_arguments
 
 DEFAULT_LIMIT = 1000
 MAX_QUEUE = 10_000_000
@@ -24,8 +25,6 @@ _RATE_UNITS = {"": 1} | {
     for prefix, scale in _PREFIXES.items()
     for unit, bits in (("bit", 1), ("bps", 8))
 }
-_COMMAND = re.compile(r"^.*\bnetem\b(\s+\w+:(\s+dev \S+)?\s+(root|parent \S+)(\s+refcnt \d+)?)?", re.DOTALL)
-"""What precedes the arguments in a whole tc command, or in the output of `tc qdisc show`."""
 _OPTION = re.compile(r"(loss\s+(?:random|gemodel|state)\b|distribution\s+\S+|\S+)((?:\s+[-+.\d]\S*)*)")
 _SYNONYMS = {"latency": "delay", "drop": "loss"}
 
@@ -88,6 +87,7 @@ _OPTIONS: dict[str, tuple[Callable[..., dict[str, Any]], int]] = {
     "gap": (partial(_count, "gap", 0), 1),
     "limit": (partial(_count, "queue", 1), 1),
     "rate": (_rate, 4),
+    "seed": (lambda seed: {}, 1),
 }
 """Each option's reader, and the most values that it takes."""
 _TABLES = {"uniform": "uniform"} | {name: f"netem {name}" for name in ("normal", "pareto", "paretonormal")}
@@ -109,7 +109,7 @@ def _read_option(name: str, values: list[str]) -> dict[str, Any]:
 
 def parse_netem(text: str) -> dict[str, Any]:
     """What the string sets, under the names of a link's own keys (and `gap`)."""
-    arguments = _COMMAND.sub("", text.lower())
+    arguments = netem_arguments(text)
     arguments = re.sub(r"\w+", lambda word: _SYNONYMS.get(word[0], word[0]), arguments)
     keys: dict[str, Any] = {}
     for words, values in _OPTION.findall(arguments):
@@ -125,3 +125,17 @@ def parse_netem(text: str) -> dict[str, Any]:
         if keys.get(option) and not keys.get(needed):
             raise InputError(f"'{option}' needs a {needed} above 0")
     return {"distribution": "uniform"} | keys if "delay" in keys else keys
+
+
+def netem_notes(text: str) -> list[str]:
+    """What a reader of the results should know about the string."""
+    words = netem_arguments(text).split()
+    notes = []
+    if is_printed(text) and "distribution" not in words:
+        notes.append(
+            "tc never prints netem's distribution, so any jitter is taken as uniform; "
+            "if the link has another, add it to the string, as in 'distribution normal'."
+        )
+    if "seed" in words:
+        notes.append("netem's seed is not used; tisim's own seed sets the draws.")
+    return notes

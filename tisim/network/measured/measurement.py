@@ -37,5 +37,5 @@ class Measurement:
     forward: Measured
     backward: Measured
     notes: tuple[str, ...]
-    digest: str
-    """The file's SHA-256."""
+    digests: dict[str, str]
+    """The SHA-256 of each file, by its path."""

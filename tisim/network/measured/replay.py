@@ -13,6 +13,7 @@ from tisim.formats.tables import check_file, open_table
 from tisim.network.measured.measurement import SLOT_BYTES, Measured, Measurement
 from tisim.network.measured.probe_log import describe, timeline
 from tisim.network.measured.probe_tools import HALVED, PING, Logs, read_irtt, read_ping
+from tisim.network.measured.request import Replay
 from tisim.network.measured.tables import find_columns, read_capacity, read_histogram, read_packets
 
 Reading = tuple[Measured, Measured, list[str]]
@@ -66,11 +67,13 @@ def _read(path: Path, digest: str, interval: int | None, offset: int) -> Measure
         forward, backward, notes = _from_logs(read_ping(text), interval, offset)
     else:
         forward, backward, notes = _from_table(path, interval, offset)
-    return Measurement(forward, backward, (f"{path.name} is replayed: {'; '.join(notes)}.",), digest)
+    return Measurement(
+        forward, backward, (f"{path.name} is replayed: {'; '.join(notes)}.",), {str(path): digest}
+    )
 
 
-def read_measurement(path: Path, interval: int | None = None, offset: int = 0) -> Measurement:
-    """`interval` overrides the time between probes, and `offset` is the far clock minus the sender's."""
+def read_measurement(request: Replay) -> Measurement:
+    path, interval, offset = request.paths[0], request.interval, request.offset
     check_file(path)
     try:
         with path.open("rb") as file:

@@ -32,6 +32,13 @@ def _readable(netem: str) -> str:
     return netem
 
 
+def _one_or_two_files(value: object) -> object:
+    files = value if isinstance(value, list) else [value]
+    if len(files) not in (1, 2) or not all(isinstance(file, str) and file for file in files):
+        raise ValueError("expected a file, or two captures as [SENDER,RECEIVER]")
+    return files if len(files) == 2 else files[0]
+
+
 Offset = Annotated[int, BeforeValidator(_signed), PlainSerializer(format_duration, when_used="json")]
 Shape = Annotated[
     Literal["uniform", "normal", "lognormal", "pareto"], BeforeValidator(lambda x: str(x).lower())
@@ -68,7 +75,9 @@ class LinkKeys(Settings):
     queue: int | None = Field(None, ge=1, le=MAX_QUEUE)
     packet_size: int | None = Field(None, ge=1, le=65_535)
     netem: Annotated[str, AfterValidator(_readable)] | None = None
-    replay: str | None = Field(None, min_length=1)
+    replay: Annotated[str | list[str], BeforeValidator(_one_or_two_files)] | None = None
+    replay_flow: Annotated[str, BeforeValidator(str)] | None = None
+    replay_columns: list[str] | None = None
     replay_interval: Period | None = None
     clock_offset: Offset | None = None
 

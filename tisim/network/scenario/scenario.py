@@ -10,7 +10,9 @@ from tisim.core.settings import Settings
 from tisim.core.units import parse_duration
 from tisim.network.invalid import InvalidCombination
 from tisim.network.measured.measurement import Measurement
+from tisim.network.measured.request import Replay
 from tisim.network.model import LinkModel, build_link, idle_keys
+from tisim.network.netem import netem_notes
 from tisim.network.scenario.keys import LinkKeys, ScenarioKeys, TransportKeys, scenario_keys
 from tisim.network.scenario.layers import Direction, Keys, link_keys, merge_direction, section, without
 from tisim.network.scenario.sources import (
@@ -35,8 +37,7 @@ DIRECTIONS = ("forward", "backward")
 DEFAULT_DEADLINE = "1ms"
 DEFAULT_RETRIES = 3
 
-Files = dict[tuple[Path, int | None, int], Measurement]
-"""Measurements by path, interval and clock offset."""
+Files = dict[Replay, Measurement]
 
 
 @dataclass(frozen=True)
@@ -73,11 +74,17 @@ class Scenario:
         return nest(self.keys)
 
 
+def _within(folder: Path, files: str | list[str]) -> str | list[str]:
+    if isinstance(files, str):
+        return str(folder / expand_home(files))
+    return [str(folder / expand_home(file)) for file in files]
+
+
 def _validate(values: Mapping[str, Any], folder: Path) -> Keys:
     """The dotted keys that are set, in their standard spelling. Measured files are relative to `folder`."""
     keys = flatten(ScenarioKeys.parse(values, "scenario").model_dump(mode="json"))
     return {
-        key: str(folder / expand_home(value)) if key.endswith(".replay") else value
+        key: _within(folder, value) if key.endswith(".replay") else value
         for key, value in keys.items()
         if value is not None
     }
@@ -104,9 +111,9 @@ def _read(keys: Keys, files: Files, where: str) -> Measurement:
     """The file that `replay` names, which is read once however many directions use it."""
     from tisim.network.measured.replay import read_measurement  # It loads Arrow, which few scenarios need.
 
-    request = (Path(keys["replay"]), keys.get("replay_interval"), keys.get("clock_offset", 0))
+    request = Replay.from_keys(keys)
     try:
-        return files.get(request) or files.setdefault(request, read_measurement(*request))
+        return files.get(request) or files.setdefault(request, read_measurement(request))
     except InputError as error:
         raise InputError(f"{where}.replay: {error}") from None
 
@@ -138,6 +145,7 @@ def _build(name: str, file: Keys, typed: Keys, unset: list[str]) -> Scenario:
         in_force["notes"] = [*in_force.get("notes", ()), note]
     notes = [*in_force.get("notes", ()), *(note for read in files.values() for note in read.notes)]
     notes += [note for link in links for note in link.notes()]
+    notes += [note for key, text in in_force.items() if key.endswith(".netem") for note in netem_notes(text)]
     return Scenario(
         name=name,
         deadline=parse_duration(in_force.setdefault("deadline", DEFAULT_DEADLINE)),
@@ -146,7 +154,7 @@ def _build(name: str, file: Keys, typed: Keys, unset: list[str]) -> Scenario:
         transport=_transport(_numbers(TransportKeys, section(in_force, "transport")), links),
         keys=in_force,
         notes=tuple(dict.fromkeys(notes)),
-        digests={str(path): read.digest for (path, *_), read in files.items()},
+        digests={path: digest for read in files.values() for path, digest in read.digests.items()},
     )
 
 
