@@ -3,7 +3,9 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from tisim.statistics import estimate, paired, share_interval, within_noise, zero_rate_bound
+import tisim
+from benchmarks.coverage import coverage, simulate_pool
+from tisim.statistics import compare, estimate, paired, pooled, share_interval, within_noise, zero_rate_bound
 
 
 def runs(values, **columns):
@@ -84,3 +86,59 @@ def test_a_bursty_link_at_the_bound_shows_no_loss_in_one_run_of_twenty():
 def test_shares_get_wilsons_interval(stable):
     expected = stats.binomtest(stable, 10).proportion_ci(method="wilson")
     assert share_interval(stable / 10, 10) == pytest.approx(tuple(expected), abs=1e-6)
+
+
+def stored(psnr, predictor="hold", trace="a", **columns):
+    """Rows as `read_results` gives them."""
+    labels = {"trace": trace, "predictor": predictor, "seed": range(len(psnr)), "stream": "human"}
+    return pd.DataFrame(labels | {"psnr_db": psnr, "ticks": 1000, "deadline_miss_rate": 0.1} | columns)
+
+
+def test_squared_errors_are_pooled_over_the_missed_ticks_of_all_seeds():
+    rows = stored([10, 30, np.nan], deadline_miss_rate=[0.1, 0.3, 0])
+    expected = -10 * np.log10((100 * 0.1 + 300 * 0.001) / 400)
+    assert estimate(rows, ["predictor"], "psnr_db")["mean"][0] == pytest.approx(expected)
+    assert pooled(rows, "psnr_db").mean() == pytest.approx(expected)
+
+
+def test_clips_streams_and_conditions_are_averaged_in_decibels():
+    for label in ("trace", "stream", "scenario.link.loss"):
+        rows = pd.concat([stored([10, 10], **{label: "a"}), stored([30, np.nan], **{label: "b"})])
+        assert estimate(rows, [], "psnr_db")["mean"].tolist() == pytest.approx([20])
+
+
+def test_a_comparison_is_the_difference_of_the_pooled_scores_in_each_condition():
+    parts = [
+        stored(np.add(psnr, shift), predictor, **{"scenario.link.loss": loss})
+        for loss, shift in (("1%", 0), ("5%", -7))
+        for predictor, psnr in (("hold", [10, 30, 20]), ("ar", [15, 29, 22]))
+    ]
+    rows = pd.concat(parts)
+    means = estimate(rows, ["predictor"], "psnr_db").set_index("predictor")["mean"]
+    row = compare(rows, "hold", "psnr_db").iloc[0]
+    assert row["mean"] == pytest.approx(means["ar"] - means["hold"])
+    assert row[["predictor", "runs", "higher", "lower"]].tolist() == ["ar", 6, 4, 2]
+    assert paired(rows, "hold", "psnr_db")["difference"].tolist() == [5, -1, 2] * 2
+
+
+def test_a_wrong_column_or_reference_is_named():
+    with pytest.raises(tisim.InputError, match="no column 'psnr'"):
+        estimate(stored([1]), ["predictor"], "psnr")
+    with pytest.raises(tisim.InputError, match="'ar' is not one of hold"):
+        compare(stored([1]), "ar", "psnr_db")
+
+
+def test_equal_rates_get_no_interval_rather_than_one_of_no_width():
+    assert np.isnan(estimate(stored([1, 2, 3]), [], "deadline_miss_rate")["margin"][0])
+
+
+@pytest.mark.parametrize(
+    ("scenario", "psnr_shown"), [("outage", True), ("bursty", True), ("wifi", False), ("leo_satellite", False)]
+)
+def test_intervals_cover_the_truth_or_are_not_shown(scenario, psnr_shown):
+    pool = simulate_pool([tisim.load_trace("generated/tapping", duration="4.7s")], scenario, 200)
+    for seeds in (5, 20):
+        table = coverage(pool, seeds, trials=400)
+        assert table["covered"].min() >= 0.9
+        assert table.query("metric == 'psnr_db'")["shown"].tolist() == [psnr_shown] * 2
+        assert table.query("metric == 'deadline_miss_rate'")["shown"].min() > 0.3

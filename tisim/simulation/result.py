@@ -13,6 +13,7 @@ from tisim.core.record import SOURCES, StreamRecord
 from tisim.core.trace import QUANTITIES, STREAMS, Stream, Trace
 from tisim.metrics.scores import GLITCH_RANGES, MetricSettings, Perception
 from tisim.metrics.stream import STATUSES, Columns, StreamScores
+from tisim.network.delay import Histogram
 from tisim.network.scenario.scenario import Scenario
 from tisim.predictors.base import Predictor
 
@@ -54,7 +55,12 @@ class Result:
             "uses_later_samples": bool(predictor.uses_later_samples),
         }
         rows = [
-            run | {"stream": stream} | scores.summary() | terms for stream, scores in self._streams.items()
+            run
+            | {"stream": stream}
+            | scores.summary()
+            | terms
+            | {"rare_gaps": _has_rare_gaps(scenario, stream)}
+            for stream, scores in self._streams.items()
         ]
         self.metrics = _frame(rows)
         """A row per stream."""
@@ -123,6 +129,16 @@ class Result:
         )
         columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         return pd.DataFrame({"stream": stream} | columns, copy=False)
+
+
+def _has_rare_gaps(scenario: Scenario | None, stream: Stream) -> bool:
+    """Whether the link may have long gaps too seldom for a few runs to meet them. An unknown link may."""
+    if scenario is None:
+        return True
+    link = scenario.forward if stream == "human" else scenario.backward
+    delay_has_memory = link.correlation > 0 or (link.fifo and link.jitter is not None)
+    replayed = link.measured is not None and not isinstance(link.measured, Histogram)
+    return bool(delay_has_memory or replayed or (link.recurring and link.recurring.random))
 
 
 def _frame(rows: list[Columns]) -> pd.DataFrame:

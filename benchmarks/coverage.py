@@ -1,0 +1,71 @@
+"""How often the 95% intervals cover the truth, by simulation with `hold`: python -m benchmarks.coverage"""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import tisim
+from tisim.network.scenario.scenario import scenario_names
+from tisim.statistics import estimates
+
+MEASURES = ("psnr_db", "deadline_miss_rate", "perceptible_miss_rate")
+
+
+def simulate_pool(traces: Sequence[tisim.Trace], scenario: str, seeds: int) -> pd.DataFrame:
+    """The rows of `seeds` runs of each trace, each run with a network draw of its own."""
+    link = tisim.load_scenario(scenario)
+    runs = [
+        tisim.simulate(trace, link, "hold", clip * seeds + seed).metrics.assign(seed=seed)
+        for clip, trace in enumerate(traces)
+        for seed in range(seeds)
+    ]
+    return pd.concat(runs, ignore_index=True)
+
+
+def coverage(pool: pd.DataFrame, seeds: int, trials: int = 1000) -> pd.DataFrame:
+    """Per stream and measure, the share of trials with an interval `shown`, and the share of those `covered`.
+
+    A trial draws `seeds` runs of each clip from `pool`, whose own estimate stands for the truth.
+    """
+    random = np.random.default_rng(0)
+    trial, seed = np.indices((trials, seeds)).reshape(2, -1)
+    drawn = [
+        runs.iloc[random.integers(len(runs), size=len(trial))].assign(trial=trial, seed=seed)
+        for _, runs in pool.groupby(["trace", "stream"])
+    ]
+    truth = estimates(pool, ["stream"], MEASURES)[["stream", "metric", "mean"]]
+    found = estimates(pd.concat(drawn), ["trial", "stream"], MEASURES)
+    found = found.merge(truth.rename(columns={"mean": "truth"}))
+    shown = found["margin"].notna()
+    covered = ((found["mean"] - found["truth"]).abs() <= found["margin"]).astype(float).where(shown)
+    table = found.assign(shown=shown, covered=covered)
+    return table.groupby(["stream", "metric"])[["shown", "covered"]].mean().reset_index()
+
+
+def table(pools: dict[tuple[str, str], pd.DataFrame]) -> pd.DataFrame:
+    """Per scenario, the least coverage in percent over both streams and all sets, with 5 and 20 seeds."""
+    parts = [
+        coverage(pool, seeds).assign(scenario=scenario, traces=traces, seeds=seeds)
+        for (scenario, traces), pool in pools.items()
+        for seeds in (5, 20)
+    ]
+    least = pd.concat(parts).groupby(["scenario", "traces", "metric", "seeds"])["covered"].min()
+    return (100 * least).round().unstack(["metric", "seeds"])
+
+
+if __name__ == "__main__":
+    folder = Path(sys.argv[1]) if len(sys.argv) > 1 else "lever/test"
+    sets = {
+        "one clip": ([tisim.load_trace(f"{folder}/m1_f_rigid.csv")], 1500),
+        "folder": (tisim.load_traces(folder), 300),
+        "generated": ([tisim.load_trace("generated/tap_and_hold")], 500),
+    }
+    pools = {
+        (scenario, name): simulate_pool(traces, scenario, seeds)
+        for scenario in scenario_names()
+        for name, (traces, seeds) in sets.items()
+    }
+    print(table(pools).to_string(na_rep="none"))

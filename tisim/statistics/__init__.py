@@ -1,0 +1,126 @@
+"""Means with 95% intervals over seeds and clips, paired differences, and bounds on rates of zero.
+
+`rows` is a table such as `read_results(folder).metrics`. A column's name says how its runs are combined.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from tisim.core.errors import InputError
+from tisim.statistics.runs import (
+    CONFIDENCE,
+    DECIBELS,
+    MISS_RATES,
+    REPLICATES,
+    Runs,
+    label_columns,
+    require_columns,
+    with_replicates,
+)
+
+__all__ = [
+    "CONFIDENCE",
+    "DECIBELS",
+    "MISS_RATES",
+    "REPLICATES",
+    "compare",
+    "estimate",
+    "estimates",
+    "paired",
+    "pooled",
+    "share_interval",
+    "within_noise",
+    "zero_rate_bound",
+]
+
+
+def estimate(
+    rows: pd.DataFrame, by: Sequence[str], value: str = "value", over: Sequence[str] = REPLICATES
+) -> pd.DataFrame:
+    """Per group of `by`: the `mean` of `value`, its 95% `margin`, and counts of `runs` and of `empty` values.
+
+    A PSNR is pooled over seeds, and then averaged over clips. `margin` is NaN where there is nothing to
+    vary, and where no interval would cover the truth.
+    """
+    return estimates(rows, by, [value], over).drop(columns="metric")
+
+
+def estimates(
+    rows: pd.DataFrame, by: Sequence[str], values: Sequence[str], over: Sequence[str] = REPLICATES
+) -> pd.DataFrame:
+    """`estimate` for several columns at once, which `metric` names."""
+    runs = Runs(rows, by, values, over)
+    parts = [runs.estimate(runs.pooled(value), value) for value in values]
+    labels = runs.labels.take(np.tile(np.arange(len(runs.labels)), len(values))).reset_index(drop=True)
+    columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    return labels.assign(metric=np.repeat(values, len(runs.labels)), **columns)
+
+
+def pooled(rows: pd.DataFrame, value: str, by: Sequence[str] = ()) -> pd.Series:
+    """`value`, changed so that its plain mean over a clip's seeds is the pooled one.
+
+    These are the jackknife's pseudo-values, so their spread gives the pooled value's standard error, and
+    they can be subtracted and averaged. Rows are pooled where they agree on `by` and on every text column.
+    """
+    return pd.Series(Runs(rows, by, [value]).pooled(value), rows.index, name=value)
+
+
+def paired(rows: pd.DataFrame, reference: str, value: str, match: Sequence[str] = ()) -> pd.DataFrame:
+    """The other predictors' rows, with `difference`: their `value` minus `reference`'s in the same run.
+
+    Runs are the same when they agree on `match`, the clip and the seed, and so met the same packet
+    fates. Rows without such a partner, or with an empty value, are left out.
+    """
+    require_columns(rows, [*match, "predictor", value])
+    if "clip" not in rows:
+        match = [*match, *(name for name in label_columns(rows) if name.partition(".")[0] != "predictor")]
+    filled = with_replicates(rows).dropna(subset=value)
+    keys = list(dict.fromkeys([*match, *REPLICATES, *(["user"] if "user" in rows else [])]))
+    chosen = filled["predictor"] == reference
+    partners = filled[chosen].groupby(keys, observed=True)[value].mean().rename("reference_value")
+    pairs = filled[~chosen].merge(partners.reset_index(), on=keys)
+    return pairs.assign(difference=pairs[value].astype(float) - pairs["reference_value"])
+
+
+def compare(
+    rows: pd.DataFrame, reference: str, value: str, by: Sequence[str] = (), match: Sequence[str] = ()
+) -> pd.DataFrame:
+    """Per group of `by` and other predictor, its estimate of `value` minus `reference`'s on the same runs.
+
+    The columns are those of `estimate`, and the numbers of runs in which it was `higher` and `lower`.
+    """
+    require_columns(rows, ["predictor"])
+    if reference not in set(rows["predictor"]):
+        raise InputError(f"reference: '{reference}' is not one of {', '.join(rows['predictor'].unique())}")
+    by = [name for name in by if name != "predictor"]
+    runs = Runs(paired(rows, reference, value, [*by, *match]), [*by, "predictor"], [value])
+    table = runs.estimate(runs.pooled(value) - runs.pooled(value, "reference_value"), value)
+    difference = runs.rows["difference"].to_numpy()
+    signs = {"higher": runs.total(difference > 0), "lower": runs.total(difference < 0)}
+    return runs.labels.assign(**table, **{name: count.astype(int) for name, count in signs.items()})
+
+
+def within_noise(mean: float, margin: float) -> bool:
+    """Whether a difference's interval includes zero. Without an interval this is unknown, and False."""
+    return bool(abs(mean) <= margin)
+
+
+def zero_rate_bound(ticks: ArrayLike, burst: ArrayLike) -> np.ndarray:
+    """The 95% upper bound on a rate, when none of `ticks` ticks was hit and hits come `burst` at a time.
+
+    There were only `ticks / burst` independent chances, so the bound is about `3 burst / ticks`.
+    """
+    return -np.expm1(np.log(1 - CONFIDENCE) * np.divide(burst, ticks))
+
+
+def share_interval(share: ArrayLike, runs: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """Wilson's 95% interval for the share of `runs` independent runs that had some outcome."""
+    from scipy.stats import binomtest
+
+    def wilson(share: float, runs: int) -> tuple[float, float]:
+        return tuple(binomtest(round(share * runs), int(runs)).proportion_ci(CONFIDENCE, "wilson"))
+
+    return np.vectorize(wilson, otypes=[float, float])(share, runs)
