@@ -133,7 +133,8 @@ def test_equal_rates_get_no_interval_rather_than_one_of_no_width():
 
 
 @pytest.mark.parametrize(
-    ("scenario", "psnr_shown"), [("outage", True), ("bursty", True), ("wifi", False), ("leo_satellite", False)]
+    ("scenario", "psnr_shown"),
+    [("outage", True), ("bursty", True), ("wifi", False), ("leo_satellite", False)],
 )
 def test_intervals_cover_the_truth_or_are_not_shown(scenario, psnr_shown):
     pool = simulate_pool([tisim.load_trace("generated/tapping", duration="4.7s")], scenario, 200)
