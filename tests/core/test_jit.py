@@ -48,6 +48,13 @@ def test_a_kernel_is_compiled_again_exactly_when_something_in_it_changed(start):
     assert start(constants="OFFSET = 20") == (22, False)
 
 
+@pytest.mark.parametrize("content", [b"", b"cdemo_constants\nRenamed\n."])
+def test_a_cache_that_no_longer_loads_is_replaced(start, tmp_path, content):
+    start()
+    next(tmp_path.glob("__pycache__/demo_caller*.nbi")).write_bytes(content)
+    assert [start(), start()] == [(12, False), (12, True)]
+
+
 @pytest.fixture
 def read_only(tmp_path, monkeypatch):
     """Files stand where the cache folders would be made, which stops root too."""

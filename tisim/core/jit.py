@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from enum import EnumMeta
 from pathlib import Path
+from pickle import UnpicklingError
 from types import CodeType, ModuleType
 from typing import Any
 
@@ -43,6 +44,14 @@ class _Cache(FunctionCache):
     def _index_key(self, sig: Any, codegen: Any) -> tuple:
         ingredients = "\n".join(_ingredients(self._kernel, (), set()))
         return *super()._index_key(sig, codegen), hashlib.sha256(ingredients.encode()).hexdigest()
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except (AttributeError, ImportError, EOFError, UnpicklingError):  # damaged, or names a moved class
+            with suppress(OSError):
+                self.flush()
+            return None
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with suppress(OSError):  # a full disk costs only the next start
