@@ -1,7 +1,9 @@
 """The compute time that a predictor is charged, and how long a forecast takes on this machine."""
 
 from collections.abc import Callable
+from functools import partial
 from time import perf_counter_ns, thread_time_ns
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +17,7 @@ from tisim.traces.generate import generate
 
 Clock = Callable[[], int]
 
+UPDATE, FORECAST, NEAR = range(3)
 MOMENTS, PASSES = 50, 5
 """A measurement visits at most this many moments of a task, this many times each."""
 SPACING = 100
@@ -71,18 +74,29 @@ def sample_window(samples: int) -> np.ndarray:
 def measure_compute_time(predictor: Predictor, clock: Clock = thread_time_ns) -> int:
     """CPU nanoseconds of a forecast that begins with a fit, at the slowest moment of a generated task.
 
-    Each moment counts with its fastest pass, which leaves out what other work on the machine adds.
     The predictor sees the task, so give one that serves nothing else.
     """
+    times = stage_times(predictor, clock)
+    return int((times[:, UPDATE] + times[:, FORECAST]).max())
+
+
+def stage_times(
+    predictor: Predictor, clock: Clock = thread_time_ns, allowance: int | None = None
+) -> np.ndarray:
+    """Nanoseconds (moments, 3) of an update, a forecast, and a forecast of the near steps alone.
+
+    Each counts with its fastest pass, which leaves out what other work on the machine adds.
+    """
     if _computes_nothing(predictor):
-        return 0
+        return np.zeros((1, 3))
     rehearsal = _Rehearsal(predictor)
-    rehearsal.next_call(0)()  # it may compile or load something
-    calls = ALLOWANCE // max(_timed(rehearsal.next_call(0), perf_counter_ns), 1)
+    rehearsal.times(0, perf_counter_ns)  # it may compile or load something
+    calls = (allowance or ALLOWANCE) // max(sum(rehearsal.times(0, perf_counter_ns)), 1)
     passes = min(max(calls, 1), PASSES)
     moments = min(max(calls // PASSES, 1), MOMENTS)
-    times = [[_timed(rehearsal.next_call(moment), clock) for moment in range(moments)] for _ in range(passes)]
-    return int(np.min(times, axis=0).max())
+    return np.min(
+        [[rehearsal.times(moment, clock) for moment in range(moments)] for _ in range(passes)], axis=0
+    )
 
 
 class _Rehearsal:
@@ -90,6 +104,7 @@ class _Rehearsal:
 
     def __init__(self, predictor: Predictor) -> None:
         self.predictor, self.told = predictor, 0
+        self.fit: Any = None
         info = predictor.info
         axes = np.arange(3 if info.present is None else info.present.shape[1]) % 3
         signals = generate("tapping", MOMENTS * SPACING * SECOND // 1000, 0).signals
@@ -100,26 +115,36 @@ class _Rehearsal:
         elif predictor.memory:  # searching a full memory is the slow case
             self._remember(self._before(SPACING, predictor.memory))
 
-    def next_call(self, moment: int) -> Callable[[], object]:
-        """All that a receiver would call at `moment`, with the arguments made ready."""
+    def times(self, moment: int, clock: Clock) -> tuple[int, int, int]:
+        """Of all that a receiver would call at `moment`, with the arguments made ready beforehand."""
         predictor, stop = self.predictor, (moment + 1) * SPACING
         if isinstance(predictor, LocalPredictor):
-            arrived = self._before(stop, SPACING)
-            return lambda: predictor.mediate(arrived, self.local[stop - 1])
+            took = _timed(
+                partial(predictor.mediate, self._before(stop, SPACING), self.local[stop - 1]), clock
+            )
+            return 0, took, took
         news = self._before(stop, min(SPACING, predictor.memory))
-        windows = empty_windows(1, predictor.window, self.remote.shape[-1])
-        windows[0] = self._before(stop, predictor.window)
-        return lambda: self._forecast(news, windows)
+        windows = self._window(stop, predictor.window)
+        update = _timed(partial(self._update, news, windows[0]), clock) if predictor.update_interval else 0
+        forecast = _timed(partial(predictor.predict, windows, [self.fit]), clock)
+        if not predictor.near_horizon:
+            return update, forecast, forecast
+        recent = self._window(stop, predictor.near_window)
+        return update, forecast, _timed(partial(predictor.predict_near, recent, [self.fit]), clock)
 
-    def _forecast(self, news: np.ndarray, windows: np.ndarray) -> None:
+    def _update(self, news: np.ndarray, window: np.ndarray) -> None:
         if len(news):
             self._remember(news)
-        fit = self.predictor.fit(windows[0]) if self.predictor.update_interval else None
-        self.predictor.predict(windows, [fit])
+        self.fit = self.predictor.fit(window)
 
     def _remember(self, samples: np.ndarray) -> None:
         self.predictor.remember(samples, self.told)
         self.told += len(samples)
+
+    def _window(self, stop: int, samples: int) -> np.ndarray:
+        windows = empty_windows(1, samples, self.remote.shape[-1])
+        windows[0] = self._before(stop, samples)
+        return windows
 
     def _before(self, stop: int, count: int) -> np.ndarray:
         """The task repeats, so that a history may have any length."""
