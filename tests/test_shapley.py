@@ -69,3 +69,8 @@ def test_truncation_spares_evaluations():
 def test_a_value_that_is_not_a_number_is_refused():
     with pytest.raises(InputError, match="nan"):
         shapley_values(lambda s: np.nan, 2)
+
+
+def test_a_complex_value_is_refused():
+    with pytest.raises(InputError, match="value: gave 1j"):
+        shapley_values(lambda players: np.complex128(1j), 2)

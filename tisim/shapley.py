@@ -52,13 +52,13 @@ def shapley_values(value: Game, players: int, **options: Any) -> np.ndarray:
 def shapley(value: Game, players: int, **options: Any) -> Shapley:
     """As `shapley_values`, with standard errors. `options` are those of `ShapleySettings`."""
     settings = ShapleySettings.parse({"players": players, **options})
-
     players = settings.players
 
     def checked(coalition: frozenset[int]) -> float:
-        if not isfinite(worth := float(value(coalition))):
+        worth = value(coalition)
+        if np.iscomplexobj(worth) or not isfinite(worth):
             raise InputError(f"value: gave {worth} for the players {sorted(coalition)}")
-        return worth
+        return float(worth)
 
     if settings.method == "monte_carlo" or (settings.method == "auto" and players > EXACT_BY_DEFAULT):
         return _sample(cache(checked), settings)

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,6 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from tisim import InputError, decompose
+from tisim.modes.admm import Admm
 from tisim.modes.closed_form import compactness
 
 T = np.arange(1000) / 1000
@@ -48,11 +51,45 @@ def test_the_solvers_agree(seed, mu):
     np.testing.assert_allclose(closed.frequencies, literal.frequencies, atol=1e-6)
 
 
-def test_raising_mu_makes_the_first_mode_take_more():
+def test_a_large_mu_makes_the_first_mode_take_more():
     x = (TONES * [[1], [4], [16]]).sum(axis=0)
-    left = [decompose(x, solver="admm", tau2=tau2, max_modes=1).residual.var() for tau2 in (0, 1)]
+    left = [decompose(x, mu=mu, max_modes=1).residual.var() for mu in (0, 1)]
     assert left[0] == pytest.approx(1, abs=0.05)
-    assert left[1] < 0.8
+    assert left[1] < 0.2
+
+
+def test_a_mode_that_eq_30_keeps_moving_is_reported():
+    with pytest.warns(RuntimeWarning, match="last iterate"):
+        decompose((TONES * [[1], [4], [16]]).sum(axis=0), solver="admm", tau2=1, max_modes=1)
+
+
+def test_tau2_steps_by_the_integral_of_eq_30(monkeypatch):
+    x, solvers = 7 * TONES[1], []
+    monkeypatch.setattr(
+        Admm, "_extract", lambda solver, rest, *_: solvers.append((solver, rest @ rest)) or (0.1, 0 * rest)
+    )
+    decompose(x, solver="admm", tau2=0.5, max_modes=1)
+    solver, excess = solvers[0]
+    integral = np.trapezoid(np.abs(np.fft.rfft(x, 4096)) ** 2, dx=2 * np.pi / 4096)
+    assert solver._next_mu(2, excess) == pytest.approx(2 + 0.5 * integral)
+
+
+def test_kappa1_ends_a_mode_at_the_first_small_relative_change():
+    x = TONES.sum(axis=0)
+    iterates = [
+        decompose(x, solver="admm", max_modes=1, kappa1=0, max_iterations=n).modes[0] for n in range(1, 9)
+    ]
+    changes = [np.sum((new - old) ** 2) / np.sum(old**2) for old, new in pairwise(iterates)]
+    kappa1 = 1.001 * changes[3]
+    first = next(n for n, change in enumerate(changes, 1) if change <= kappa1)
+    assert (decompose(x, solver="admm", max_modes=1, kappa1=kappa1).modes[0] == iterates[first]).all()
+
+
+def test_kappa2_ends_the_search_where_the_residual_per_mode_equals_alpha():
+    x = 7 * TONES.sum(axis=0)
+    alpha = np.sum((7 * TONES[2]) ** 2) / 2
+    counts = [len(decompose(x, solver="admm", noise=noise, kappa2=0.1).modes) for noise in (alpha, 2 * alpha)]
+    assert counts == [2, 3]
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -82,6 +119,15 @@ def test_compactness_is_the_squared_sine():
     ("x", "options", "cause"),
     [
         ([0, 1, np.nan], {}, "sample 2"),
+        (np.exp(1j * T), {}, "complex"),
+        (np.array([1, 2j], object), {}, "complex"),
+        (np.ma.masked_equal([1, 9, 2], 9), {}, "masked"),
+        (["1", "2"], {}, "real numbers"),
+        (np.arange(3).astype("datetime64[s]"), {}, "real numbers"),
+        ([1, [2, 3]], {}, "differ in length"),
+        ([1, 2], {"bandwidth": [3]}, "bandwidth"),
+        ([1, 2], {"kappa1": 0}, "admm"),
+        ([1, 2], {"kappa2": 0.1, "solver": "admm"}, "set noise"),
         ([], {}, "shape"),
         ([[1, 2]], {}, "shape"),
         ([1, 2], {"rate": 0}, "rate"),

@@ -14,7 +14,7 @@ REACH = 16
 """Bandwidths from the centre beyond which a mode's power, under 1e-14 of the signal's, cannot move it."""
 
 
-class Search(NamedTuple):
+class ModeSearch(NamedTuple):
     """The settings of a search, in the form that compiled code takes."""
 
     step: float
@@ -34,7 +34,8 @@ class Search(NamedTuple):
 @vectorised
 def beta_squared(offset: float, bandwidth: float, epsilon: float) -> float:
     """Eqs. 12 and 14, with the alpha that puts a lone mode's half-way point at `bandwidth`."""
-    denominator = np.sqrt(np.pi / 2) / (bandwidth * bandwidth * bandwidth) * offset * offset + epsilon
+    alpha = np.sqrt(np.pi / 2) / (bandwidth * bandwidth * bandwidth)
+    denominator = alpha * offset * offset + epsilon
     return 1.0 / (denominator * denominator)
 
 
@@ -49,7 +50,7 @@ def compactness(offset: float) -> float:
 
 
 @vectorised
-def next_centre(rest: np.ndarray, search: Search) -> float:
+def next_centre(rest: np.ndarray, search: ModeSearch) -> float:
     """Where the next mode starts: the peak of the spectrum that is left. Negative if the search is over."""
     energy, peak, where = 0.0, 0.0, 0
     for k in range(len(rest)):
@@ -57,18 +58,20 @@ def next_centre(rest: np.ndarray, search: Search) -> float:
         energy += power
         if power > peak:
             peak, where = power, k
-    return where * search.step if energy > search.residual_energy and peak > search.noise_peak else -1.0
+    if energy > search.residual_energy and peak > search.noise_peak:
+        return where * search.step
+    return -1.0
 
 
 @vectorised
-def add_overlap(overlap: np.ndarray, centre: float, search: Search) -> None:
+def add_overlap(overlap: np.ndarray, centre: float, search: ModeSearch) -> None:
     """Add a finished mode's term of Eq. 11 to `overlap`."""
     for k in range(len(overlap)):
         overlap[k] += beta_squared(k * search.step - centre, search.bandwidth, search.epsilon1)
 
 
 @vectorised
-def _fill_gain(gain: np.ndarray, overlap: np.ndarray, origin: float, search: Search) -> None:
+def _fill_gain(gain: np.ndarray, overlap: np.ndarray, origin: float, search: ModeSearch) -> None:
     """The limit of Eqs. 22, 28 and 29: the mode's share of each bin. Bin 0 is `origin` off centre."""
     step, bandwidth, epsilon, mu = search.step, search.bandwidth, search.epsilon2, search.mu
     for k in range(len(gain)):
@@ -78,7 +81,9 @@ def _fill_gain(gain: np.ndarray, overlap: np.ndarray, origin: float, search: Sea
 
 
 @vectorised
-def _settle(rest: np.ndarray, overlap: np.ndarray, gain: np.ndarray, centre: float, search: Search) -> float:
+def _settle(
+    rest: np.ndarray, overlap: np.ndarray, gain: np.ndarray, centre: float, search: ModeSearch
+) -> float:
     """Alternate the closed form with Eq. 25 until the centre stands still."""
     reach = len(rest) if search.mu else int(REACH * search.bandwidth / search.step) + 2
     for _ in range(search.max_iterations):
@@ -100,10 +105,12 @@ def _settle(rest: np.ndarray, overlap: np.ndarray, gain: np.ndarray, centre: flo
 
 
 @vectorised
-def find_modes(spectrum: np.ndarray, search: Search, centres: np.ndarray, gains: np.ndarray) -> int:
+def find_modes(spectrum: np.ndarray, search: ModeSearch, centres: np.ndarray, gains: np.ndarray) -> int:
     """Fill `centres` (modes,) and `gains` (modes, bins), the filters of `spectrum`. Gives their number."""
     bins = len(spectrum)
-    rest, left, overlap = spectrum.copy(), np.ones(bins), np.zeros(bins)
+    rest = spectrum.copy()
+    left = np.ones(bins)  # the share of each bin that no mode has taken
+    overlap = np.zeros(bins)
     for mode in range(len(centres)):
         start, gain = next_centre(rest, search), gains[mode]
         if start < 0:

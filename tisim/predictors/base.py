@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 from pydantic import Field
 
+from tisim.core.arrays import real_array
 from tisim.core.errors import InputError
 from tisim.core.settings import Settings
 from tisim.core.trace import Stream
@@ -95,7 +96,7 @@ class StagedPredictor(Predictor):
         raise NotImplementedError(f"{type(self).__name__} must implement predict(windows, fits)")
 
     def forecast(self, history: np.ndarray, steps: int = HORIZON) -> np.ndarray:
-        history = np.asarray(history)
+        history = real_array(history, "history")
         if history.ndim < 3 or history.shape[-2] != 3 or 0 in history.shape[-3:]:
             raise InputError(f"history: the shape must be (..., samples, 3, axes), not {history.shape}")
         if not isinstance(steps, int | np.integer) or steps < 1:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tisim.core.jit import vectorised
-from tisim.modes.closed_form import Search, find_modes
+from tisim.modes.closed_form import ModeSearch, find_modes
 from tisim.predictors.base import HORIZON, WINDOW
 from tisim.predictors.classical.burg import burg, continuation, extend
 from tisim.predictors.neural.coupled import fit_coupled
@@ -110,7 +110,17 @@ def _fill_slots(coarse: np.ndarray, future: np.ndarray, slots: np.ndarray, gains
         spectrum[k] = total
         energy += total * total
     step, bandwidth = np.pi / (COARSE + EXTENSION), BANDWIDTH_HZ * RADIANS_PER_HZ
-    search = Search(step, bandwidth, RESIDUAL_SHARE * energy, 0.0, 1e-6, 1e-6, 0.0, 1e-2, 20)
+    search = ModeSearch(
+        step=step,
+        bandwidth=bandwidth,
+        residual_energy=RESIDUAL_SHARE * energy,
+        noise_peak=0.0,
+        epsilon1=1e-6,
+        epsilon2=1e-6,
+        mu=0.0,
+        tolerance=1e-2,
+        max_iterations=20,
+    )
     centres, filters = np.empty(MAX_MODES), np.empty((MAX_MODES, BINS))
     for mode in range(find_modes(spectrum, search, centres, filters)):
         slot = 0
