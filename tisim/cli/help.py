@@ -12,7 +12,7 @@ from tisim.cli.compose import EXTRAS, GROUPS, compose_request, experiment_names
 from tisim.cli.settings import alternatives, inner_settings
 from tisim.core.settings import Settings
 from tisim.network.scenario.keys import LinkKeys, TransportKeys
-from tisim.predictors.load import predictor_config
+from tisim.predictors.config import predictor_config
 from tisim.runs.budget.settings import BudgetSettings
 from tisim.runs.settings import RunSettings
 

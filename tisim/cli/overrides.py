@@ -15,8 +15,9 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from tisim.core.errors import InputError
+from tisim.core.keys import overridden
 from tisim.core.limits import MAX_JOBS
-from tisim.runs.combinations import Choice, Grid, overridden
+from tisim.runs.combinations import Choice, Grid
 
 Groups = Mapping[str, Callable[[], Iterable[str]]]
 """Per key, the names among which `glob(...)` chooses."""

@@ -7,8 +7,9 @@ from typing import Annotated, Any, Union, get_args, get_origin
 
 from tisim.cli.overrides import parse_overrides, single_values
 from tisim.core.folder import new_folder
+from tisim.core.keys import overridden
 from tisim.core.settings import Settings
-from tisim.runs.combinations import Choice, Grid, overridden
+from tisim.runs.combinations import Choice, Grid
 
 ONE = "it takes only one here"
 

@@ -23,3 +23,7 @@ def remove_scratch(folder: Path) -> None:
     """Remove what writers that were killed have left in `folder`."""
     for path in folder.glob(f"{SCRATCH}*"):
         path.unlink(missing_ok=True)
+
+
+def expand_home(path: str | Path) -> Path:
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises on a name such as ~copy.yaml)

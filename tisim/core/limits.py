@@ -10,3 +10,11 @@ MAX_JOBS = 20_000
 
 MAX_SEEDS = 10_000
 """Per job."""
+
+MAX_NESTING = 32
+"""Levels of lists and groups in a YAML file, a dotted key or a value."""
+
+MAX_YAML_BYTES = 16 * 2**20
+
+MAX_ALIASED_VALUES = 20_000
+"""That the aliases of one YAML file may stand for."""

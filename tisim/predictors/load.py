@@ -1,4 +1,4 @@
-"""From a name, a trained folder, a YAML file or a mapping to a predictor."""
+"""From a name, a trained folder, a YAML file, a class or a mapping to a predictor."""
 
 import inspect
 import json
@@ -6,44 +6,24 @@ from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import replace
 from functools import lru_cache
-from importlib.resources import files
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
-import yaml
 
 from tisim.core.devices import check_device
 from tisim.core.errors import InputError
 from tisim.core.trace import STREAMS, Stream
 from tisim.predictors.base import Predictor, StreamInfo, Traits
+from tisim.predictors.config import SHIPPED, predictor_config, predictor_names, with_options
+from tisim.predictors.construct import construct
 from tisim.predictors.timing import charged_time, measure_compute_time
 
-SHIPPED = Path(str(files("tisim.shipped")))
+__all__ = ["SHIPPED", "PredictorSpec", "load_predictor", "predictor_names"]
 
 PredictorSpec = Any
-"""A shipped name, a trained folder, a YAML file, a mapping with `_target_`, or an object with `forecast`."""
-
-
-def predictor_names() -> list[str]:
-    return sorted(file.stem for file in SHIPPED.glob("*.yaml"))
-
-
-def predictor_config(source: str | Path) -> dict[str, Any]:
-    """Every key of a shipped predictor, a trained folder or a user's YAML file."""
-    path = Path(source).expanduser()
-    if source in predictor_names():
-        return _read_yaml(SHIPPED / f"{source}.yaml")
-    if path.is_dir():
-        path = path.resolve()
-        shared = _read_yaml(SHIPPED / "mixture.yaml")  # it has no key that the folder's card would settle
-        return shared | {"name": path.name, "method": None, "weights": str(path)}
-    if path.is_file():
-        return {"name": path.stem, "compute_time": None} | _read_yaml(path)
-    raise InputError(
-        f"predictor: '{source}' is not a trained folder, a YAML file or one of {', '.join(predictor_names())}"
-    )
+"""A shipped name, a trained folder, a YAML file, a class's import path, a mapping with `_target_`, or an
+object with `forecast`."""
 
 
 def load_predictor(
@@ -61,9 +41,9 @@ def load_predictor(
     check_device(device)
     info = StreamInfo(stream, rate, present, device)
     if isinstance(source, str | Path):
-        source = predictor_config(source)
+        return _from_config(predictor_config(source, options), info)
     if isinstance(source, Mapping):
-        return _from_config({**source, **options}, info)
+        return _from_config(with_options(source, options), info)
     if options:
         raise InputError(f"predictor.{next(iter(options))}: options go with a name, not with an object")
     original = _as_predictor(source)
@@ -98,16 +78,6 @@ def _measured(spare: Predictor, info: StreamInfo) -> int:
     return measure_compute_time(_opened(spare, info, int, compute_time=0))
 
 
-def _read_yaml(path: Path) -> dict[str, Any]:
-    try:
-        config = yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-    except yaml.YAMLError as error:
-        raise InputError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from None
-    if not isinstance(config, dict) or "_target_" not in config:
-        raise InputError(f"{path}: a predictor's file needs the key _target_, such as my_module.MyClass")
-    return config
-
-
 def _from_config(config: dict[str, Any], info: StreamInfo) -> Predictor:
     options = dict(config)
     name, compute_time, target = (options.pop(key, None) for key in ("name", "compute_time", "_target_"))
@@ -119,30 +89,16 @@ def _from_config(config: dict[str, Any], info: StreamInfo) -> Predictor:
         axes = 3 if info.present is None else info.present.shape[1]
         times = _measurements(json.dumps(config, default=repr, sort_keys=True), info.device, info.rate, axes)
         if not times:
-            times.append(_measured(_as_predictor(_construct(target, options)), info))
+            times.append(_measured(_as_predictor(construct(target, options)), info))
         return times[0]
 
-    return _opened(_as_predictor(_construct(target, options)), info, measure, **attributes)
+    return _opened(_as_predictor(construct(target, options)), info, measure, **attributes)
 
 
 @lru_cache
 def _measurements(config: str, device: str, rate: float, axes: int) -> list[int]:
     """Holds a predictor's measured time, so that all streams and seeds in a process use the same."""
     return []
-
-
-def _construct(target: Any, options: dict[str, Any]) -> Any:
-    try:
-        factory = resolve_name(str(target))
-    except (ImportError, AttributeError, ValueError, SyntaxError) as error:
-        raise InputError(f"predictor._target_: cannot import '{target}': {error}") from None
-    if inspect.isclass(factory) and issubclass(factory, Predictor) and factory.Options:
-        return factory(factory.Options.parse(options, "predictor"))  # type: ignore[call-arg]
-    try:
-        inspect.signature(factory).bind(**options)
-    except TypeError as error:
-        raise InputError(f"predictor: {target}: {error}") from None
-    return factory(**options)
 
 
 def _as_predictor(candidate: Any) -> Predictor:

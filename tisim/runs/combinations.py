@@ -1,7 +1,7 @@
 """The values that a command gives its keys, and their combinations."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from itertools import product
 from math import prod
 from typing import Any, NamedTuple
@@ -37,19 +37,3 @@ def unique_labels(names: dict[str, str]) -> dict[str, str]:
     """From each source to its name, or to the source as typed where two share a name."""
     counts = Counter(names.values())
     return {source: name if counts[name] == 1 else source for source, name in names.items()}
-
-
-def overridden(base: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:
-    """A copy of the nested `base`, with each dotted key of `values` set in turn."""
-    tree = dict(base)
-    for dotted, value in values.items():
-        for key in reversed(dotted.split(".")):
-            value = {key: value}
-        tree = _merged(tree, value)
-    return tree
-
-
-def _merged(old: Any, new: Any) -> Any:
-    if isinstance(old, dict) and isinstance(new, dict):
-        return old | {key: _merged(old.get(key), value) for key, value in new.items()}
-    return new

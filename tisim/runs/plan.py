@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from tisim.core.errors import InputError
+from tisim.core.keys import overridden
 from tisim.network.scenario.layers import section, without
 from tisim.network.scenario.scenario import InvalidCombination, load_scenario
-from tisim.network.scenario.sources import read_scenario
+from tisim.network.scenario.sources import SCENARIOS, scenario_file
 from tisim.runs import inputs
-from tisim.runs.combinations import Choice, overridden, unique_labels
+from tisim.runs.combinations import Choice, unique_labels
 from tisim.runs.inputs import Digests
 from tisim.runs.predictor_choice import predictor_configs
 from tisim.runs.settings import RunSettings
@@ -153,7 +154,7 @@ def _is_generated(trace: str) -> bool:
 
 
 def _scenario_labels(sources: list[str]) -> dict[str, str]:
-    return unique_labels({source: read_scenario(source)[0] for source in sources})
+    return unique_labels({source: SCENARIOS.label(scenario_file(source)) for source in sources})
 
 
 def _resolved_scenario(source: str, overrides: list[str]) -> tuple[dict[str, Any], Digests]:

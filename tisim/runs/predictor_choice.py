@@ -9,8 +9,9 @@ from pkgutil import resolve_name
 from typing import Any
 
 from tisim.core.errors import InputError
-from tisim.predictors.load import predictor_config
-from tisim.runs.combinations import overridden, unique_labels
+from tisim.core.keys import overridden
+from tisim.predictors.config import predictor_config
+from tisim.runs.combinations import unique_labels
 
 _ANY = "**"
 _CLASS = re.compile(r"\w+(\.\w+)*[.:](?!(yaml|yml)$)\w+")

@@ -4,12 +4,10 @@ From weakest to strongest: the file's `link`, the file's direction, overrides of
 direction. Keys are dotted, such as "link.outage.every", and hold validated values.
 """
 
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from tisim.core.keys import Keys, section, without
 from tisim.network.netem import parse_netem
-
-Keys = dict[str, Any]
 
 
 class Direction(NamedTuple):
@@ -18,16 +16,6 @@ class Direction(NamedTuple):
     """Whether the spacing of its outages was set under `link`."""
     replaced: list[str]
     """The file's keys that gave way to an override under another name."""
-
-
-def section(keys: Keys, name: str) -> Keys:
-    return {key.removeprefix(f"{name}."): value for key, value in keys.items() if key.startswith(f"{name}.")}
-
-
-def without(keys: Keys, names: Iterable[str]) -> Keys:
-    """Drop these keys and the keys under them."""
-    prefixes = tuple(f"{name}." for name in names)
-    return {key: value for key, value in keys.items() if not f"{key}.".startswith(prefixes)}
 
 
 def _stack(lower: Keys, upper: Keys) -> Keys:

@@ -1,11 +1,14 @@
 """A scenario: a deadline, a link in each direction, and how the senders use them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from tisim.core.errors import InputError
+from tisim.core.files import expand_home
+from tisim.core.keys import Keys, dereferenced, flatten, has_references, nest, section, without
 from tisim.core.settings import Settings
 from tisim.core.units import parse_duration
 from tisim.network.invalid import InvalidCombination
@@ -14,15 +17,8 @@ from tisim.network.measured.request import Replay
 from tisim.network.model import LinkModel, build_link, idle_keys
 from tisim.network.netem import netem_notes
 from tisim.network.scenario.keys import LinkKeys, ScenarioKeys, TransportKeys, scenario_keys
-from tisim.network.scenario.layers import Direction, Keys, link_keys, merge_direction, section, without
-from tisim.network.scenario.sources import (
-    expand_home,
-    flatten,
-    nest,
-    parse_overrides,
-    read_scenario,
-    scenario_names,
-)
+from tisim.network.scenario.layers import Direction, link_keys, merge_direction
+from tisim.network.scenario.sources import SCENARIOS, Overrides, override_keys, scenario_file, scenario_names
 
 __all__ = [
     "InvalidCombination",
@@ -139,7 +135,7 @@ def _build(name: str, file: Keys, typed: Keys, unset: list[str]) -> Scenario:
     merged = {direction: merge_direction(file, typed, unset, direction) for direction in DIRECTIONS}
     files: Files = {}
     links = _links(merged, files)
-    in_force = without(file | typed, ["link", *DIRECTIONS]) | link_keys(*merged.values())
+    in_force = _stacked(file, typed, unset)
     if replaced := dict.fromkeys(key for direction in merged.values() for key in direction.replaced):
         note = f"The overrides replace these keys of scenario {name}: {', '.join(replaced)}."
         in_force["notes"] = [*in_force.get("notes", ()), note]
@@ -163,13 +159,60 @@ def parse_scenario(mapping: Mapping[str, Any], name: str) -> Scenario:
     return _build(name, _validate(mapping, Path()), {}, [])
 
 
-def load_scenario(name_or_path: str | Path = "outage", overrides: Sequence[str] = ()) -> Scenario:
-    """A built-in scenario or a YAML file, changed by overrides such as "link.delay=5ms"."""
-    name, content, folder = read_scenario(name_or_path)
+def load_scenario(name_or_path: str | Path | Scenario = "outage", overrides: Overrides = ()) -> Scenario:
+    """A built-in scenario, a YAML file or another `Scenario`, changed by `overrides`.
+
+    They are texts such as "link.delay=5ms", or a mapping such as {"link.delay": "5ms"}.
+    """
+    typed = override_keys(overrides)
+    if isinstance(name_or_path, Scenario):
+        name, file = name_or_path.name, name_or_path.keys
+    else:
+        path = scenario_file(name_or_path)
+        name, file = SCENARIOS.label(path), file_keys(path, typed)
+    unset = _unset(typed)
+    return _build(name, without(file, unset), _validate(nest(typed, "scenario."), Path()), unset)
+
+
+def file_keys(path: Path, typed: Keys) -> Keys:
+    """The keys of a file. It changes those of its `defaults` just as overrides would.
+
+    A reference such as `${scenario.link.delay}` sees the `typed` overrides.
+    """
+    layers = SCENARIOS.layers(path)
+    keys: Keys = {}
+    written: Keys = {}
+    for layer in layers:
+        with _blaming(layer.path):
+            written |= flatten(layer.content)
+    for layer in layers:
+        with _blaming(layer.path):
+            own = {
+                key: _filled_in(key, value, written | typed) for key, value in flatten(layer.content).items()
+            }
+            unset, own = _unset(own), _validate(nest(own), layer.path.parent)
+        keys = _stacked(without(keys, unset), own, unset) if keys else own
+    return keys
+
+
+@contextmanager
+def _blaming(path: Path) -> Iterator[None]:
     try:
-        file = _validate(nest(flatten(content)), folder)
+        yield
     except InputError as error:
-        raise InputError(f"{name_or_path}: {str(error).removeprefix('scenario.')}") from None
-    typed = parse_overrides(overrides)
-    unset = [key for key, value in typed.items() if value is None]
-    return _build(name, without(file, unset), _validate(nest(typed), Path()), unset)
+        raise InputError(f"{path}: {str(error).removeprefix('scenario.')}") from None
+
+
+def _filled_in(key: str, value: Any, others: Keys) -> Any:
+    if key == "notes" or not has_references(value):
+        return value
+    return dereferenced({"scenario": nest(without(others, ["notes"]) | {key: value})}, f"scenario.{key}")
+
+
+def _unset(keys: Keys) -> list[str]:
+    return [key for key, value in keys.items() if value is None]
+
+
+def _stacked(lower: Keys, upper: Keys, unset: list[str]) -> Keys:
+    directions = (merge_direction(lower, upper, unset, direction) for direction in DIRECTIONS)
+    return without(lower | upper, ["link", *DIRECTIONS]) | link_keys(*directions)
