@@ -45,7 +45,8 @@ def estimate(
     A PSNR is pooled over seeds, and then averaged over clips. `margin` is NaN where there is nothing to
     vary, and where no interval would cover the truth.
     """
-    return estimates(rows, by, [value], over).drop(columns="metric")
+    runs = Runs(rows, by, [value], over)
+    return runs.labels.assign(**runs.estimate(runs.pooled(value), value))
 
 
 def estimates(
@@ -77,7 +78,7 @@ def paired(rows: pd.DataFrame, reference: str, value: str, match: Sequence[str] 
     require_columns(rows, [*match, "predictor", value])
     if "clip" not in rows:
         match = [*match, *(name for name in label_columns(rows) if name.partition(".")[0] != "predictor")]
-    filled = with_replicates(rows).dropna(subset=value)
+    filled = with_replicates(rows).dropna(subset=value).drop(columns="reference_value", errors="ignore")
     keys = list(dict.fromkeys([*match, *REPLICATES, *(["user"] if "user" in rows else [])]))
     chosen = filled["predictor"] == reference
     partners = filled[chosen].groupby(keys, observed=True)[value].mean().rename("reference_value")
