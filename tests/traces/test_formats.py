@@ -4,7 +4,7 @@ import pytest
 from scipy.io import savemat
 
 from tisim.core.errors import InputError
-from tisim.formats import tables
+from tisim.formats import opening
 from tisim.traces import formats
 from tisim.traces.columns import GROUPS
 from tisim.traces.load import load_trace
@@ -125,7 +125,7 @@ def test_a_pickled_extra_is_passed_over(frame, holds_frame, tmp_path):
         ("a.mat", b"", "not a readable .mat file"),
         ("a.npz", b"time_s,a\n", "not a readable .npz file"),
         ("a.parquet", b"PAR1 cut short", "not a readable .parquet file"),
-        ("a.csv.gz", b"\x1f\x8b\x08 cut short", "cannot be read"),
+        ("a.csv.gz", b"\x1f\x8b\x08 cut short", "not a readable .gz file"),
         ("a.xlsx", b"PK", "save it as CSV"),
     ],
     ids=range(6),
@@ -136,7 +136,7 @@ def test_an_unreadable_file_gets_a_message(tmp_path, name, content, message):
         load_trace(tmp_path / name)
 
 
-@pytest.mark.parametrize(("module", "limit"), [(formats, "MAX_SAMPLES"), (tables, "MAX_FILE_BYTES")])
+@pytest.mark.parametrize(("module", "limit"), [(formats, "MAX_SAMPLES"), (opening, "MAX_FILE_BYTES")])
 def test_a_file_beyond_a_limit_is_refused(frame, tmp_path, monkeypatch, module, limit):
     monkeypatch.setattr(module, limit, 49)
     frame.to_parquet(tmp_path / "a.parquet")

@@ -57,7 +57,7 @@ def read_file(path: Path, name: str, reading: ReadingSettings) -> Trace:
 
 
 def _marked(file: Columns, column: int) -> bool:
-    return any(block.any() for block in file.blocks([column]))
+    return bool(gather(Path(), file, [[column]])[0].any())
 
 
 def _saved_rate(file: Columns) -> float | None:

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from tisim.core.errors import InputError
+from tisim.formats.tables import Table
 from tisim.traces.formats import Columns
 from tisim.traces.grid import Grid, Stamps
 
@@ -24,7 +25,7 @@ def gather(path: Path, file: Columns, groups: Sequence[Sequence[int | None]]) ->
     columns = sorted({column for group in groups for column in group if column is not None})
     arrays = [np.empty((0, len(group))) for group in groups]
     rows = 0
-    for block in file.blocks(columns):
+    for block in _blocks(file, columns):
         start, rows = rows, rows + len(block)
         for array, group in zip(arrays, groups, strict=True):
             array.resize((rows, len(group)), refcheck=False)
@@ -83,3 +84,9 @@ def hole_notes(holes: np.ndarray, rate: float) -> list[str]:
         return [f"The recording has a hole of {longest}, which is not scored."]
     total = f"{len(holes):,} holes, {lengths.sum():g} s in all"
     return [f"The recording has {total}, which are not scored; the longest is {longest}."]
+
+
+def _blocks(file: Columns, columns: Sequence[int]) -> Iterator[np.ndarray]:
+    if not isinstance(file, Table):
+        return file.blocks(columns)
+    return (np.array([block[c] for c in columns]).T for block in file.blocks(columns, blanks=()))

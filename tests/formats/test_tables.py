@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tisim.core.errors import InputError
-from tisim.formats import tables
+from tisim.formats import tables, text
 from tisim.formats.tables import open_table, plain_name
 
 CLEAN = "seq,delay\n0,1.5\n1,-0.25\n2,1200.5\n"
@@ -24,6 +24,8 @@ def table(tmp_path):
 
 SAVED = {
     "clean": CLEAN,
+    "UTF-16": CLEAN.encode("utf-16"),
+    "UTF-16 without a mark": CLEAN.encode("utf-16-le"),
     "byte-order mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
     "no last line end": CLEAN.strip(),
@@ -99,7 +101,8 @@ def test_offsets_keep_the_nanoseconds_of_epoch_timestamps(table):
     [
         ("", "the file is empty"),
         ("a,b\n", "no rows of numbers"),
-        (CLEAN.encode("utf-16"), "not UTF-8 text"),
+        (bytes(range(256)) * 4, "not text"),
+        (b"a,b\n1,2\xc2\xb5\n" + b"3,4\n" * 20_000 + b"5,\xb5\n", "not all utf-8 text"),
         ("a,b\n1,2\n\n3,oops\n", "line 4, column 'b': 'oops' is not a finite number"),
         ("a,b\nx,2\n3,4\n5,6\n", "line 2, column 'a': 'x' is not"),
         ("a,b\n1,2\n3,\n", "line 3, column 'b': the cell is empty"),
@@ -114,6 +117,7 @@ def test_offsets_keep_the_nanoseconds_of_epoch_timestamps(table):
         ("a;b\n0,5;1\n0,6;1,234,5\n", "line 3, column 'b': '1,234,5' is not"),
         ("a;b\n0,5;1\n0,6;1.234.5\n", "line 3, column 'b': '1.234.5' is not"),
     ],
+    ids=lambda value: repr(value)[:40],
 )
 def test_a_fault_is_named_with_its_place(table, content, message):
     with pytest.raises(InputError, match=rf"table\.csv.*{message}"):
@@ -128,10 +132,10 @@ def test_small_blocks_change_neither_numbers_nor_line_numbers(table, monkeypatch
 
 
 def test_too_many_rows_are_refused_before_any_is_parsed(table, monkeypatch):
-    monkeypatch.setattr(tables, "MAX_SAMPLES", 3)
+    monkeypatch.setattr(text, "MAX_SAMPLES", 3)
     assert len(table(CLEAN).numbers()) == 3
     with pytest.raises(InputError, match="limit of 3 rows"):
-        table(CLEAN + "3,4\n")
+        table(CLEAN + "3,4\n" * 2000)
 
 
 @given(
@@ -146,10 +150,10 @@ def test_any_floats_are_read_back_exactly(tmp_path_factory, rows, style, filler)
     assert open_table(path).numbers().tolist() == [list(row) for row in rows]
 
 
-@given(text=st.text('01a.,;\t "#-e\n\r', max_size=40))
-def test_any_text_gives_finite_numbers_or_a_message(tmp_path_factory, text):
+@given(content=st.text('01a.,;\t "#-e\n\r', max_size=40))
+def test_any_text_gives_finite_numbers_or_a_message(tmp_path_factory, content):
     path = tmp_path_factory.getbasetemp() / "any.csv"
-    path.write_text(text)
+    path.write_text(content)
     try:
         assert np.isfinite(open_table(path).numbers()).all()
     except InputError as error:
