@@ -28,7 +28,11 @@ def test_the_ideal_link_reproduces_the_generator(run, task):
     result = run(trace=trace)
     assert result.trace.digest == trace.digest
     assert (result.metrics[["position_error_mm", "force_error_n"]] == 0).all(axis=None)
-    assert result.metrics["stable"].all()
+    assert (
+        result.metrics["stable"].isna().all()
+        if task == "free_motion"
+        else result.metrics["stable"].sum() == 2
+    )
 
 
 def test_a_trace_keeps_the_plant_that_generated_it(run):

@@ -1,11 +1,14 @@
 import numpy as np
+import pandas as pd
 import pytest
+from scipy.signal import lfilter
 
 from tisim.core.trace import Trace
+from tisim.metrics.loop import injected_energy, travel_ratio
+from tisim.metrics.ringing import Press, ringing_pole
 from tisim.plant.passivity import Arrivals, PassivityControl
 from tisim.plant.settings import PlantSettings
 from tisim.plant.stability import delay_margin_s
-from tisim.simulation.loop_result import injected_energy, travel_ratio
 from tisim.traces.generate import task_plant
 
 LINEAR = {
@@ -27,7 +30,8 @@ def test_the_delay_margin_of_a_delayed_spring_is_the_textbook_one():
     assert delay_margin_s(plant, rate=1e6) == pytest.approx(expected, rel=0.01)
 
 
-PLANTS = [{"wall_stiffness": 1000}, {}, {"wall_stiffness": 30_000}, {"hand_mass": 1, "hand_damping": 30}]
+PLANTS = [{"wall_stiffness": wall} for wall in (700, 1000, 3000, 10_000, 30_000)]
+PLANTS.append({"hand_mass": 1, "hand_damping": 30})
 
 
 def delays_around_the_margin_ms(plant):
@@ -36,18 +40,55 @@ def delays_around_the_margin_ms(plant):
     return np.ceil(0.9 * margin_ms), np.floor(1.1 * margin_ms)
 
 
+def verdict(result):
+    stable = result.metrics["stable"][0]
+    return None if pd.isna(stable) else bool(stable)
+
+
+@pytest.mark.parametrize("seconds", [10, 30])
 @pytest.mark.parametrize("plant", PLANTS)
-def test_the_linear_loop_turns_unstable_where_its_characteristic_equation_says(run, plant):
-    verdicts = [
-        run(f"link.delay={ms}ms", trace="tap_and_hold_slow", seconds=30, **LINEAR, **plant).metrics["stable"][
-            0
-        ]
-        for ms in delays_around_the_margin_ms(plant)
-    ]
-    assert verdicts == [True, False]
+def test_the_linear_loop_turns_unstable_where_its_characteristic_equation_says(run, plant, seconds):
+    below, above = delays_around_the_margin_ms(plant)
+    delays = (below // 2, below, above, 2 * above, 4 * above)
+    verdicts = [verdict(run(f"link.delay={ms}ms", seconds=seconds, **LINEAR, **plant)) for ms in delays]
+    assert verdicts == [True, True, False, False, False]
 
 
-@pytest.mark.parametrize("plant", [{"wall_stiffness": 700}, *PLANTS])
+def test_ringing_that_decays_on_a_soft_wall_is_stable_however_far_it_travels(run):
+    row = run("link.delay=54ms", seconds=10, wall_stiffness=700).metrics.iloc[0]
+    assert row["travel_ratio"] > 1.5 and row["ringing_growth_per_s"] < -0.5 and row["stable"]
+
+
+@pytest.mark.parametrize("delay_ms", [20, 30, 50, 100, 200])
+def test_a_tool_that_keeps_bouncing_is_unstable_though_the_bounces_do_not_grow(run, delay_ms):
+    assert verdict(run(f"link.delay={delay_ms}ms", seconds=10)) is False
+
+
+@pytest.mark.parametrize(
+    ("link", "options"),
+    [
+        ("link.loss=100%", {}),
+        ("backward.loss=100%", {"wall_stiffness": 700}),
+        ("forward.loss=100%", {"wall_pulls": True}),
+        ("link.delay=5ms", {"trace": "free_motion"}),
+        ("link.delay=5ms", {"wall_stiffness": 0}),
+        ("link.delay=3s", {}),
+    ],
+)
+def test_a_loop_that_never_closes_through_the_wall_has_no_verdict(run, link, options):
+    assert verdict(run(link, **options)) is None
+
+
+@pytest.mark.parametrize("growth", [-2.0, -0.3, 0.4])
+def test_the_growth_of_a_driven_oscillator_is_recovered(growth):
+    pole, aim = growth + 40j, np.random.default_rng(0).normal(size=300).cumsum().repeat(20)
+    handle = lfilter([1], np.poly(np.exp(np.array([pole, pole.conjugate()]) / 1000)).real, aim)
+    always = np.ones(len(aim), bool)
+    press = Press(handle, aim, always, ~always, True, 2 * always, 1000.0)
+    assert ringing_pole(press, 2) == pytest.approx(pole, abs=0.01)
+
+
+@pytest.mark.parametrize("plant", PLANTS)
 def test_ringing_decays_below_the_margin_and_grows_above_it(run, plant):
     nudge = np.zeros((5000, 3, 1))
     nudge[100:, 0] = 1e-4

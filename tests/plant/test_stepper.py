@@ -3,10 +3,10 @@ import pytest
 
 from tisim.core.errors import InputError
 from tisim.core.trace import FORCE, POS, VEL
+from tisim.metrics.loop import travel_ratio
 from tisim.plant.operator import intended_path
 from tisim.plant.settings import LoopSettings, PlantSettings
 from tisim.plant.stepper import HUMAN, ROBOT, Plant, Wall
-from tisim.simulation.loop_result import travel_ratio
 from tisim.traces.generate import TASKS, random_plant, task_plant
 
 CLEAN = {"device_friction": 0, "follower_friction": 0, "encoder_step": 0, "force_noise": 0}

@@ -1,6 +1,6 @@
 """The physical constants of the operator, the haptic device, the follower and the wall, in SI units."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
@@ -86,7 +86,7 @@ class LoopSettings(PlantSettings):
     """Whether time-domain passivity control guards both ends of the link."""
     energy_reserve: Annotated[Number, Field(ge=1e-6, le=1e3)] = 0.02
     """The joules that passivity control has the operator store at each end. Less is stricter."""
-    wall_axis: Literal["x", "y", "z"] | None = None
+    wall_axis: Annotated[str, BeforeValidator(str)] | None = None
     """For a recorded trace, the axis that the wall blocks. By default the one with the widest force."""
     wall_position: Number | None = None
-    """For a recorded trace, where the wall stands on that axis. By default a fifth into the travel."""
+    """For a recorded trace, where the wall stands on that axis. By default where the force sets in."""

@@ -5,6 +5,7 @@ integrates one tick under what was rendered `lag` samples earlier.
 """
 
 import math
+from copy import deepcopy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -45,7 +46,8 @@ class Plant:
         self, settings: PlantSettings, path: np.ndarray, rate: float, wall: Wall, rng: np.random.Generator
     ) -> None:
         samples, axes = path.shape
-        self.path, self.wall = path, wall
+        self.settings, self.path, self.wall = settings, path, wall
+        self.rate, self._unused_rng = rate, deepcopy(rng)
         self.signals = np.empty((2, samples, 3, axes))
         """The human's and the robot's samples. Ahead of the plant, the force channels hold sensor noise."""
         for side, noise_rng in zip(self.signals, rng.spawn(2), strict=True):
@@ -60,6 +62,12 @@ class Plant:
         """Step up to tick `stop`. `rendered` is shaped like `signals`, and is read up to `stop - lag`."""
         _advance(self.tick, stop, lag, self.physics, rendered)
         self.tick = stop
+
+    def on_ideal_link(self) -> np.ndarray:
+        """The signals that the same plant, with the same noise, gives when each sample acts a step later."""
+        twin = Plant(self.settings, self.path, self.rate, self.wall, deepcopy(self._unused_rng))
+        twin.advance(len(self.path), twin.signals, lag=1)
+        return twin.signals
 
 
 def filter_weight(corner_hz: float | None, rate: float) -> float:
