@@ -19,7 +19,8 @@ def commands() -> Iterator[Row]:
         "run plots=false": None,
         "run plots=false duration=600s": None,
         "run": None,
-        "decompose": None,
+        "decompose": 1 / 3,
+        "evaluate predictor=dmd_smv": None,
     }
     with TemporaryDirectory() as folder:
         run = partial(subprocess.run, cwd=folder, check=True, capture_output=True)

@@ -1,24 +1,65 @@
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import tisim
+from benchmarks import accuracy
+from tisim.cli.main import execute
+from tisim.paper.entrants import ranked_entrants
 from tisim.paper.lookahead import whole_recording_modes
-from tisim.paper.modes import plot_modes
+from tisim.paper.pairing import Pairing
 from tisim.paper.run import evaluate
-from tisim.paper.settings import DecomposeSettings, EvaluateSettings
-from tisim.paper.sliding import clips_of, score
-from tisim.traces.save import save_trace
+from tisim.paper.settings import EvaluateSettings
+from tisim.paper.sliding import Scoring
+from tisim.simulation.offline import clips_of
+
+MINE = """
+class Line:
+    def forecast(self, history, steps):
+        return history[:, -1:] + (history[:, -1:] - history[:, -2:-1]) * np.arange(1, steps + 1)[:, None, None]
+"""
 
 
-def test_sliding_scores_of_a_held_ramp():
-    signal = np.repeat(np.arange(3001.0)[:, None, None], 3, axis=1)
-    clips = clips_of([tisim.Trace("ramp", 1000, {"human": signal, "robot": signal})], 5)
-    rows = score(tisim.load_predictor("hold"), clips).query("stream == 'human'").set_index("view")
-    ticks_off = (100 - rows["accuracy"]) / 100 * 3000
-    assert ticks_off["window"].tolist() == pytest.approx([1, 3, 5.5, 13, 25.5, 50.5])
-    assert ticks_off["returning"].tolist() == pytest.approx([3] * 20)
-    assert ticks_off["outage"].tolist() == pytest.approx(3 + 5 * np.arange(20))
+def ramp(samples=3001):
+    signal = np.repeat(np.arange(float(samples))[:, None, None], 3, axis=1)
+    return tisim.Trace("ramp", 1000, {"human": signal, "robot": signal})
+
+
+def test_the_papers_views_of_a_held_ramp(tmp_path):
+    scoring = Scoring(clips_of([ramp()], 5), "cpu")
+    hold = ranked_entrants(EvaluateSettings(out=tmp_path))[0]
+    scores = scoring(hold)
+    rows = scores.by_length.query("stream == 'human'")
+
+    def ticks_off(accuracies):
+        return (100 - np.array(accuracies)) / 100 * scoring.clips[0].scorer.ranges[0, 0]
+
+    assert ticks_off(rows["accuracy"]) == pytest.approx([1, 3, 5.5, 13, 25.5, 50.5])
+    assert ticks_off(rows["force"].dropna()) == pytest.approx([1, 3])
+    assert ticks_off(scoring.returning(hold, 100)) == pytest.approx([3] * 20)
+    assert ticks_off(scores.through_outage) == pytest.approx(3 + 5 * np.arange(20))
+
+
+def test_over_enough_recordings_the_interval_is_students_on_their_differences():
+    clips = clips_of([ramp() for _ in range(6)])
+    gains = np.random.default_rng(0).normal(2, 1, (6, 2))
+    theirs = [np.full((len(clip.starts), 1), 0.01) for clip in clips]
+    ours = [squares / 10 ** (gain / 10) for squares, gain in zip(theirs, gains.ravel(), strict=True)]
+    difference, margin = Pairing(clips).difference(ours, theirs)
+    expected = stats.ttest_1samp(gains.mean(axis=1), 0).confidence_interval()
+    assert [*(difference - margin), *(difference + margin)] == pytest.approx(list(expected))
+
+
+@pytest.mark.parametrize(("samples", "units"), [(3000, 1), (5000, 3), (60_000, 3)])
+def test_one_recording_is_cut_into_stretches_if_it_is_long_enough(samples, units):
+    clips = clips_of([ramp(samples)])
+    squares = [np.linspace(0.01, 0.02, len(clip.starts))[:, None] for clip in clips]
+    pairing = Pairing(clips)
+    _, margin = pairing.difference(squares, [own**2 for own in squares])
+    assert (pairing.units, bool(margin[0] > 0)) == (units, units > 1)
 
 
 def test_whole_recording_modes_do_see_the_future():
@@ -28,46 +69,93 @@ def test_whole_recording_modes_do_see_the_future():
     assert not np.allclose(a, b)
 
 
-def test_evaluate_writes_every_figure_and_table(tmp_path):
-    keys = {
-        "networks": ["transformer"],
-        "duration": "4s",
-        "periods": 4,
-        "preset": "quick",
-        "retrain": False,
-        "runs": 2,
-    }
-    page = evaluate(EvaluateSettings(out=tmp_path, **keys)).read_text()
-    for label in (
-        "Fig. 2",
-        "Fig. 3",
-        "Fig. 4",
-        "Fig. 5",
-        "Fig. 6",
+def test_a_users_class_is_ranked_against_mixture_on_a_one_sided_log_of_seven_joints(
+    tmp_path, monkeypatch, capsys
+):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    (tmp_path / "my_lines.py").write_text("import numpy as np\n" + MINE)
+    time = np.arange(5000) / 1000
+    joints = {f"robot_pos_{joint}": joint * time for joint in range(1, 8)}
+    pd.DataFrame({"time": time} | joints | {f"robot_vel_{j}": 2 * time for j in range(1, 8)}).to_csv(
+        "arm.csv", index=False
+    )
+    assert (
+        execute(["evaluate", "predictor=my_lines.Line,linear", "trace=arm.csv", "periods=10", "out=out"]) == 0
+    )
+    table = pd.read_csv("out/tables/ranking_arm_csv.csv").query("length == 100").set_index("predictor")
+    assert list(table.index) == ["hold", "ar", "mixture", "Line", "linear"]
+    assert table.at["Line", "psnr_db"] == 100
+    assert table.at["Line", "difference_db"] == pytest.approx(100 - table.at["mixture", "psnr_db"])
+    assert table["margin_db"].notna().all()
+    assert set(pd.read_csv("out/scores.csv")["stream"]) == {"robot"}
+    said = capsys.readouterr().out
+    assert "Line has the highest PSNR" in said
+    assert "above mixture" in said
+    assert "Fig. 3" not in (tmp_path / "out/report.html").read_text()
+
+
+def test_evaluate_writes_every_figure_and_table_of_the_paper(tmp_path):
+    keys = {"networks": ["transformer"], "duration": "4s", "periods": 4, "preset": "quick", "runs": 2}
+    page = evaluate(EvaluateSettings(out=tmp_path, retrain=False, **keys)).read_text()
+    for label in [
+        *(f"Fig. {number}" for number in range(2, 7)),
         "Table I:",
-        "Table II:",
+        "Table II,",
         "Table III",
         "Table IV",
-    ):
+    ]:
         assert label in page
-    for words in ("not causal", "quoted from the paper", "generated/tap_and_hold", "transformer 2"):
+    for words in (
+        "not causal",
+        "quoted from the paper",
+        "generated/tap_and_hold",
+        "transformer 2",
+        "mixture",
+    ):
         assert words in page
-    psnr = pd.read_csv(next(tmp_path.glob("tables/psnr_*.csv")))
-    assert set(psnr["group"]) == {"reference", "transformer", "plain transformer"}
-    assert set(psnr["window"]) == {1, 5, 10, 25, 50, 100}
+    scores = pd.read_csv(tmp_path / "scores.csv")
+    assert set(scores["group"]) == {"ranked", "transformer", "plain transformer"}
+    assert set(scores["length"]) == {1, 5, 10, 25, 50, 100}
+
+
+@pytest.mark.parametrize(
+    ("keys", "cause"),
+    [
+        ({"predictor": ["mixtur"]}, "mixture"),
+        ({"predictor": ["model_mediated"]}, "closed_loop"),
+        ({"reference": "kalman"}, "not one of hold, ar"),
+        ({"duration": "300ms"}, "too short"),
+    ],
+)
+def test_what_cannot_be_scored_is_refused_and_leaves_nothing(tmp_path, keys, cause):
+    with pytest.raises(tisim.InputError, match=cause):
+        evaluate(EvaluateSettings(out=tmp_path / "out", **keys))
+    assert not list(tmp_path.iterdir())
 
 
 def test_training_clips_are_not_scored(tmp_path):
-    save_trace(tisim.load_trace("generated/tapping", duration="4s"), clip := tmp_path / "clip.csv")
+    tisim.save_trace(tisim.load_trace("generated/tapping", duration="4s"), clip := tmp_path / "clip.csv")
     with pytest.raises(tisim.InputError, match="also among the training data"):
         evaluate(EvaluateSettings(out=tmp_path / "out", data=str(clip), trace=[str(clip)]))
 
 
-def test_decompose_lists_the_modes_of_a_trace(tmp_path):
-    t = np.arange(1000) / 1000
-    signal = np.repeat((np.cos(2 * np.pi * 3 * t) + np.cos(2 * np.pi * 40 * t) / 3)[:, None, None], 3, axis=1)
-    save_trace(tisim.Trace("tones", 1000, {"human": signal, "robot": signal}), tmp_path / "tones.csv")
-    plot_modes(DecomposeSettings(out=tmp_path / "out", trace=str(tmp_path / "tones.csv"), channel="force_x"))
-    modes = pd.read_csv(tmp_path / "out/tables/modes_robot_force_x.csv")
-    assert modes["frequency (Hz)"].tolist() == pytest.approx([3, 40], abs=0.5)
-    assert len(pd.read_csv(tmp_path / "out/tables/shapley.csv")) == 9
+def test_a_predictor_is_marked_and_not_ranked_on_what_it_learned_from(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(
+        "tisim.paper.entrants.Entrant.trained_on", lambda entrant, _: entrant.name == "mixture"
+    )
+    keys = {"predictor": ["linear"], "trace": ["generated/tapping"], "duration": "3s"}
+    page = evaluate(EvaluateSettings(out=tmp_path, **keys)).read_text()
+    said = capsys.readouterr().out
+    assert "ar has the highest" in said
+    assert "mixture learned from" in said
+    assert "mixture (trained on it)" in page
+
+
+def test_the_accuracy_benchmark_skips_its_peer_by_name(tmp_path, monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "chronos", None)
+    tisim.save_trace(ramp(), tmp_path / "clip.csv")
+    accuracy.main([str(tmp_path / "clip.csv"), "linear", "chronos-2"])
+    said = capsys.readouterr().out
+    assert "linear  100.0  100.0  100.0" in said
+    assert "Skipped chronos-2" in said

@@ -1,41 +1,38 @@
-"""What a nine-channel forecast costs, in time on this machine and in counted operations."""
+"""What a nine-channel forecast costs, in CPU time on this machine and in counted operations."""
 
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from tisim.clock import MILLISECOND
+from tisim.clock import MILLISECOND, SECOND
 from tisim.paper.entrants import PLAIN, Entrant
-from tisim.paper.sliding import PERIOD
-from tisim.predictors.timing import call_times, sample_window
+from tisim.predictors.load import load_predictor
+from tisim.predictors.timing import stage_times
+from tisim.simulation.offline import PERIOD
 
-ROUNDS, REPEATS = 7, 30
+ALLOWANCE = SECOND // 8
+"""For timing each entrant."""
 
 
-def costs(entrants: Sequence[Entrant]) -> pd.DataFrame:
-    """Median times per predictor. They take turns, so that a busy moment slows all alike.
+def costs(entrants: Sequence[Entrant], device: str) -> pd.DataFrame:
+    """Median times, by group and predictor.
 
     The plain form is left out: it runs through the same code, extrapolators included, and ignores them.
     """
-    timed = [entrant for entrant in entrants if entrant.run == 0 and entrant.group != PLAIN]
-    times = np.median([[_times(entrant) for entrant in timed] for _ in range(ROUNDS)], axis=0) / MILLISECOND
-    table = pd.DataFrame([entrant.key for entrant in timed]).drop(columns="run")
-    table[["update_ms", "forecast_ms"]] = times
-    table["flops"] = [entrant.card.flops if entrant.card else np.nan for entrant in timed]
-    return table
+    rows = []
+    for entrant in entrants:
+        if entrant.run == 0 and entrant.group != PLAIN:
+            predictor = load_predictor(entrant.config, "robot", device=device)
+            update, forecast, near = (
+                np.median(stage_times(predictor, allowance=ALLOWANCE), axis=0) / MILLISECOND
+            )
+            flops = entrant.card.flops if entrant.card else np.nan
+            rows.append((entrant.group, entrant.name, update, forecast, near, flops))
+    columns = ["group", "predictor", "update_ms", "forecast_ms", "first_step_ms", "flops"]
+    return pd.DataFrame(rows, columns=columns).set_index(["group", "predictor"])
 
 
-def call_ms(costs: pd.DataFrame, window: int) -> pd.Series:
+def call_ms(costs: pd.DataFrame, length: int) -> pd.Series:
     """The time of one call for W samples, with its share of the period's update, decomposition included."""
-    return costs["forecast_ms"] + costs["update_ms"] * window / PERIOD
-
-
-def _times(entrant: Entrant) -> tuple[float, float]:
-    predictor = entrant.predictor
-    windows = sample_window(predictor.window)
-    fits = [predictor.fit(windows[0])]
-    update = call_times(lambda: predictor.fit(windows[0]), REPEATS)
-    return float(np.median(update)), float(
-        np.median(call_times(lambda: predictor.predict(windows, fits), REPEATS))
-    )
+    return costs["first_step_ms" if length == 1 else "forecast_ms"] + costs["update_ms"] * length / PERIOD

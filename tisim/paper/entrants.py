@@ -1,44 +1,77 @@
-"""The predictors that the experiments compare."""
+"""The predictors that are compared."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count, takewhile
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+from tisim.core.trace import Trace
 from tisim.paper.settings import EvaluateSettings
-from tisim.predictors.base import Predictor
-from tisim.predictors.load import load_predictor
+from tisim.predictors.load import load_predictor, predictor_config
+from tisim.predictors.local import LocalPredictor
 from tisim.predictors.neural.card import CARD, Backbone, Card, Method, run_folder, shipped_folder
-from tisim.training.corpus import Corpus
-from tisim.training.run import train
+from tisim.runs.inputs import allow_local_imports
+from tisim.runs.predictor_choice import predictor_configs
 from tisim.training.settings import TrainSettings
+
+if TYPE_CHECKING:
+    from tisim.training.corpus import Corpus
 
 METHODS: tuple[Method, ...] = ("baseline", "dmd", "dmd_smv")
 REFERENCES = ("hold", "ar")
-REFERENCE, PLAIN = "reference", "plain transformer"
-"""The groups beside the three networks. The plain form has no extrapolators."""
+RANKED, PLAIN = "ranked", "plain transformer"
+"""The groups beside the paper's three networks. The plain form has no extrapolators."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Entrant:
     group: str
-    method: str
+    name: str
     run: int
-    predictor: Predictor
-
-    @property
-    def card(self) -> Card | None:
-        return getattr(self.predictor, "card", None)
+    config: dict[str, Any]
+    """What `load_predictor` takes."""
+    card: Card | None
+    source: str = ""
+    """What the user typed, if they named it."""
 
     @property
     def key(self) -> dict[str, str | int]:
-        return {"group": self.group, "predictor": self.method, "run": self.run}
+        return {"group": self.group, "predictor": self.name, "run": self.run}
+
+    def ranked_as_retrained(self) -> "Entrant":
+        return replace(self, group=RANKED, name=f"{self.name} (retrained)")
+
+    def trained_on(self, trace: Trace) -> bool:
+        if self.card is None:
+            return False
+        clips = self.card.training["data"]["clips"]
+        return Path(trace.name).name.partition("[")[0] in (*clips["training"], *clips["validation"])
 
 
-def entrants(settings: EvaluateSettings, corpus: Corpus | None) -> Iterator[Entrant]:
-    """With a `corpus`, every network is trained on it, under `out`; otherwise the shipped ones enter."""
-    for name in REFERENCES:
-        yield Entrant(REFERENCE, name, 0, load_predictor(name))
+def _entrant(group: str, config: dict[str, Any], run: int = 0, source: str = "") -> Entrant:
+    """Loading it here refuses a bad one before any work is done."""
+    predictor = load_predictor(config, device="cpu")
+    if isinstance(predictor, LocalPredictor):
+        raise predictor.refusal()
+    card = getattr(predictor, "card", None)
+    return Entrant(group, predictor.name, run, config, card if isinstance(card, Card) else None, source)
+
+
+def ranked_entrants(settings: EvaluateSettings) -> list[Entrant]:
+    """The user's predictors, or else the shipped methods, beside the references and mixture."""
+    allow_local_imports()
+    sources = dict.fromkeys(
+        [*REFERENCES, *(() if settings.predictor else METHODS), "mixture", *settings.predictor]
+    )
+    return [
+        _entrant(RANKED, config, source=source if source in settings.predictor else "")
+        for source, config in predictor_configs(list(sources), {}).items()
+    ]
+
+
+def paper_entrants(settings: EvaluateSettings, corpus: "Corpus | None") -> Iterator[Entrant]:
+    """Each method with each network. With a `corpus` they are trained on it, under `out`."""
     groups: dict[str, tuple[Backbone, bool]] = {network: (network, True) for network in settings.networks}
     if "transformer" in groups:
         groups[PLAIN] = ("transformer", False)
@@ -46,13 +79,19 @@ def entrants(settings: EvaluateSettings, corpus: Corpus | None) -> Iterator[Entr
         for method in METHODS:
             folder = shipped_folder(method, network, extrapolate)
             if corpus:
+                from tisim.training.run import train
+
                 keys = {"predictor": method, "network": network, "extrapolate": extrapolate}
                 folder = train(
                     train_settings(settings, settings.out / "models" / folder.name, **keys), corpus
                 )
-            runs = takewhile(lambda run: (run / CARD).is_file(), (run_folder(folder, run) for run in count()))
-            for run, trained in enumerate(list(runs)[: settings.runs]):
-                yield Entrant(group, method, run, load_predictor(trained, device=settings.device))
+            for run, trained in enumerate(_run_folders(folder)[: settings.runs]):
+                yield _entrant(group, predictor_config(trained) | {"name": method}, run)
+
+
+def _run_folders(folder: Path) -> list[Path]:
+    candidates = (run_folder(folder, run) for run in count())
+    return list(takewhile(lambda candidate: (candidate / CARD).is_file(), candidates))
 
 
 def train_settings(settings: EvaluateSettings, out: Path, **keys: object) -> TrainSettings:

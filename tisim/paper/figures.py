@@ -1,121 +1,91 @@
 """The paper's figures, redrawn from our measurements."""
 
 from collections.abc import Sequence
-from typing import Any
 
+import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 
-from tisim.core.trace import STREAMS
-from tisim.paper.cost import call_ms
-from tisim.paper.entrants import METHODS, REFERENCE, REFERENCES, Entrant
-from tisim.paper.sliding import INTERVALS, PERIOD, WINDOWS
+from tisim.paper.entrants import METHODS, RANKED, REFERENCES, Entrant
+from tisim.paper.sliding import LENGTHS, SLIDE, SLIDES
 from tisim.report.document import Document
-from tisim.report.labels import METRICS, SIDES
-from tisim.report.style import legend, predictor_styles
+from tisim.report.labels import METRICS
+from tisim.report.style import legend, predictor_styles, shorten
 
 STYLES = predictor_styles([*REFERENCES, *METHODS])
-SPREAD = "Bands are the standard deviation over runs."
+INTERVAL_LINES = {100: "-", 90: "--", 40: ":"}
+SPREAD = "Bands are the standard deviation over training runs."
 
 
-def _lines(
-    axes: Axes, table: pd.DataFrame, x: str, y: str, by: str = "predictor", styles: Any = STYLES
-) -> None:
-    for name, rows in table.groupby(by, sort=False):
-        sns.lineplot(
-            rows, x=x, y=y, errorbar="sd", ax=axes, markeredgewidth=0, err_kws={"lw": 0}, **styles[name]
-        )
-    axes.set(ylabel=METRICS[y].label if y in METRICS else y)
-
-
-def _by_window(axes: Axes) -> None:
+def by_length_axis(axes: Axes) -> None:
     axes.set(xscale="log", xlabel="W (samples)")
-    axes.set_xticks(WINDOWS, [str(window) for window in WINDOWS])
+    axes.set_xticks(LENGTHS, [str(length) for length in LENGTHS])
     axes.minorticks_off()
 
 
-def _groups(table: pd.DataFrame) -> list[str]:
-    return [group for group in table["group"].unique() if group != REFERENCE]
-
-
-def _with_references(table: pd.DataFrame, group: str) -> pd.DataFrame:
-    return table[table["group"].isin([REFERENCE, group])]
+def _lines(axes: Axes, table: pd.DataFrame, x: str, y: str) -> None:
+    for name, rows in table.groupby("predictor", sort=False):
+        by_run = rows.pivot_table(y, x, "run")
+        mean, deviation = by_run.mean(axis=1), by_run.std(axis=1)
+        style = STYLES[str(name)]
+        axes.plot(mean.index, mean, markevery=max(len(mean) // 6, 1), **style)
+        axes.fill_between(
+            mean.index, mean - deviation, mean + deviation, color=style["color"], alpha=0.2, lw=0
+        )
 
 
 def training_curves(document: Document, entrants: Sequence[Entrant]) -> None:
+    cards = [(entrant, entrant.card) for entrant in entrants if entrant.card]
     curves = pd.concat(
-        [
-            pd.DataFrame(entrant.card.training["curve"]).assign(**entrant.key)
-            for entrant in entrants
-            if entrant.card
-        ],
-        ignore_index=True,
+        [pd.DataFrame(card.training["curve"]).assign(**entrant.key) for entrant, card in cards]
     )
-    curves["error at W=1 (% of range)"] = 100 - curves["accuracy_w1"]
-    curves["PSNR at W=100 (dB)"] = curves["psnr_db"]
-    groups = _groups(curves)
-    caption = f"Fig. 2: validation error while training. {SPREAD}"
-    with document.figure("fig2_training", caption, 2, len(groups), sharex=True, sharey="row") as axes:
-        for column, group in zip(axes.T, groups, strict=True):
-            for panel, y in zip(column, curves.columns[-2:], strict=True):
-                _lines(panel, curves[curves["group"] == group], "epoch", y)
-            column[0].set_title(group)
-            column[1].locator_params(axis="x", integer=True, nbins=4)
+    groups = curves.groupby("group", sort=False)
+    caption = f"Fig. 2: validation PSNR of 100-sample forecasts while training. {SPREAD}"
+    with document.figure("fig2_training", caption, 1, len(groups), sharey=True) as axes:
+        for panel, (group, rows) in zip(axes[0], groups, strict=True):
+            _lines(panel, rows, "epoch", "psnr_db")
+            panel.set(title=group, xlabel="Epoch")
+            panel.xaxis.set_major_locator(MaxNLocator(4, integer=True))
+        axes[0, 0].set_ylabel(METRICS["psnr_db"].label)
         legend(axes[0, 0].figure, {method: STYLES[method] for method in METHODS})
 
 
-def inference_times(document: Document, costs: pd.DataFrame) -> None:
-    times = pd.concat([costs.assign(window=w, time=call_ms(costs, w)) for w in WINDOWS], ignore_index=True)
-    groups = _groups(times)
-    caption = (
-        "Fig. 3, time: one nine-channel call with its share of the mode update. The dashed line is 1 ms."
-    )
-    with document.figure("fig3_time", caption, 1, len(groups), sharey=True) as axes:
-        for panel, group in zip(axes[0], groups, strict=True):
-            _lines(panel, _with_references(times, group), "window", "time")
-            panel.axhline(1, color="black", linestyle="--", linewidth=0.8)
-            panel.set(title=group, ylabel="time per call (ms)")
-            _by_window(panel)
+def by_length(document: Document, data: str, scores: pd.DataFrame) -> None:
+    references = (scores["group"] == RANKED) & scores["predictor"].isin(REFERENCES)
+    groups = [group for group in scores["group"].unique() if group != RANKED]
+    caption = f"Fig. 3 (top) and Fig. 6 (bottom): accuracy and PSNR by forecast length, on {data}. {SPREAD}"
+    with document.figure(f"fig3_fig6 {data}", caption, 2, len(groups), sharex=True, sharey="row") as axes:
+        for (top, bottom), group in zip(axes.T, groups, strict=True):
+            rows = scores[references | (scores["group"] == group)]
+            _lines(top, rows, "length", "accuracy")
+            _lines(bottom, rows, "length", "psnr_db")
+            top.set_title(group)
+            by_length_axis(bottom)
+        axes[0, 0].set_ylabel(METRICS["accuracy"].label)
+        axes[1, 0].set_ylabel(METRICS["psnr_db"].label)
+        axes[0, 0].figure.supxlabel(shorten(data))
         legend(axes[0, 0].figure, STYLES)
 
 
-def by_window(document: Document, name: str, caption: str, scores: pd.DataFrame, metric: str) -> None:
-    rows = scores[(scores["view"] == "window") & (scores["interval"] == PERIOD)]
-    groups = _groups(rows)
-    with document.figure(name, f"{caption} {SPREAD}", 2, len(groups), sharex=True, sharey=True) as axes:
-        for line, stream in zip(axes, STREAMS, strict=True):
-            for panel, group in zip(line, groups, strict=True):
-                _lines(panel, _with_references(rows[rows["stream"] == stream], group), "window", metric)
-                panel.set_title(f"{group}\n{SIDES[stream].lower()}")
-                _by_window(panel)
-        axes[0, 0].figure.supxlabel(scores["data"].iloc[0])
-        legend(axes[0, 0].figure, STYLES)
-
-
-def by_slide(document: Document, name: str, caption: str, scores: pd.DataFrame, group: str) -> None:
-    rows = _with_references(scores[scores["interval"] == PERIOD], group)
-    views = {"returning": "true samples return", "outage": "none return"}
-    with document.figure(name, f"{caption} {SPREAD}", 2, 2, sharex=True) as axes:
-        for line, stream in zip(axes, STREAMS, strict=True):
-            for panel, (view, title) in zip(line, views.items(), strict=True):
-                _lines(panel, rows[(rows["stream"] == stream) & (rows["view"] == view)], "slide", "accuracy")
-                panel.set(
-                    title=f"{SIDES[stream]}: {title}", xlabel="slide of 5 samples", xticks=[1, 5, 10, 15, 20]
-                )
-        axes[0, 0].figure.supxlabel(scores["data"].iloc[0])
-        legend(axes[0, 0].figure, STYLES)
-
-
-def by_interval(document: Document, name: str, caption: str, scores: pd.DataFrame, group: str) -> None:
-    rows = scores.query("view == 'returning' and group == @group and predictor == 'dmd_smv'")
-    styles = {
-        interval: {"color": colour, "marker": marker, "linestyle": "-"}
-        for interval, colour, marker in zip(INTERVALS, sns.color_palette("cividis", 4), "os^.", strict=True)
-    }
-    with document.figure(name, f"{caption} {SPREAD}", 1, 2) as axes:
-        for panel, stream in zip(axes[0], STREAMS, strict=True):
-            _lines(panel, rows[rows["stream"] == stream], "slide", "accuracy", "interval", styles)
-            panel.set(title=SIDES[stream], xlabel="slide of 5 samples", xticks=[1, 5, 10, 15, 20])
-        axes[0, 0].figure.supxlabel(scores["data"].iloc[0])
-        legend(axes[0, 0].figure, {f"update every {interval}": style for interval, style in styles.items()})
+def by_slide(
+    document: Document, data: str, through_outage: dict[str, np.ndarray], returning: dict[int, np.ndarray]
+) -> None:
+    """Both hold accuracies (SLIDES,): the first by predictor, and the second by dmd_smv's update interval."""
+    slides = np.arange(1, SLIDES + 1)
+    caption = f"Fig. 4 and Fig. 5: accuracy through a period of 100 samples, on {data}."
+    with document.figure(f"fig4_fig5 {data}", caption, 1, 2, height=2.6) as axes:
+        left, right = axes[0]
+        for name, values in through_outage.items():
+            left.plot(slides, values, markevery=3, **STYLES[name])
+        for interval, values in returning.items():
+            line = {"color": STYLES["dmd_smv"]["color"], "linestyle": INTERVAL_LINES[interval]}
+            right.plot(slides, values, label=f"every {interval}", **line)
+        left.set(title="No sample returns", ylabel=METRICS["accuracy"].label)
+        right.set(title="True samples return: dmd_smv by mode update")
+        right.legend(ncols=len(returning), loc="lower center", fontsize="small")
+        right.margins(y=0.25)
+        for panel in (left, right):
+            panel.set(xlabel=f"Slide of {SLIDE} samples", xticks=[1, 5, 10, 15, 20])
+        left.figure.supxlabel(shorten(data))
+        legend(left.figure, STYLES)

@@ -4,62 +4,56 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
-from scipy.signal import periodogram
+from matplotlib import colormaps
 
 from tisim.clock import SECOND
 from tisim.core.errors import InputError
-from tisim.core.trace import Trace
+from tisim.core.folder import claimed
+from tisim.core.trace import Stream, Trace
 from tisim.modes.dmd import Decomposition, decompose
-from tisim.paper.folder import check_free
 from tisim.paper.settings import DecomposeSettings
+from tisim.paper.slots import slot_values
 from tisim.predictors.load import load_predictor
 from tisim.predictors.neural.knots import SLOT_NAMES, SLOTS
-from tisim.predictors.neural.nets.forecaster import load_forecaster
 from tisim.predictors.neural.predictor import Neural
 from tisim.report.document import Document
+from tisim.report.labels import counted
 from tisim.report.style import TRUTH, shorten
+from tisim.simulation.offline import clips_of
 from tisim.traces.load import load_trace
-from tisim.training.examples import scoring_examples, stretches
-from tisim.training.selection import slot_values
 
-VALUED_ROWS = 300
+VALUED_FORECASTS = 300
+MOST_DRAWN = 40
+"""Modes in one figure."""
 
 
 def plot_modes(settings: DecomposeSettings) -> Path:
-    check_free(settings.out)
-    reading = settings.read.model_dump(exclude_defaults=True)
-    trace = load_trace(settings.trace, duration=settings.duration, seed=settings.trace_seed, **reading)
-    valuer = load_predictor(settings.predictor, device="cpu")
+    with claimed(settings.out):
+        reading = settings.read.model_dump(exclude_defaults=True)
+        trace = load_trace(settings.trace, duration=settings.duration, seed=settings.trace_seed, **reading)
+        stream = settings.stream or trace.streams[-1]
+        if stream not in trace.streams:
+            raise InputError(f"stream: {trace.name} has only the {trace.streams[0]}'s side")
+        valuer = _valuer(settings.predictor, trace, stream)
+        ticks = _ticks(trace, settings)
+        document = Document(f"Modes of {_label(trace)}", notes=trace.notes)
+        for channel, signal in _channels(trace, stream, settings.channel, ticks).items():
+            parts = decompose(signal, trace.rate, **settings.dmd.model_dump())
+            _present_modes(document, f"{stream}_{channel}", ticks, signal, parts, trace)
+        _present_values(document, trace, stream, valuer)
+        return document.write(settings.out)
+
+
+def _valuer(source: str, trace: Trace, stream: Stream) -> Neural:
+    valuer = load_predictor(source, stream, trace.rate, "cpu", present=trace.present(stream))
     if not isinstance(valuer, Neural) or len(valuer.card.architecture.slots) != SLOTS:
-        raise InputError(
-            f"predictor: {settings.predictor} does not take every mode; use dmd, or a folder trained as dmd"
-        )
-    ticks = _ticks(trace, settings)
-    document = Document(f"Modes of {trace.name}", notes=trace.notes)
-    document.notes.append(f"The trace is {'generated' if trace.generated else 'recorded'}.")
-    for channel, signal in _channels(trace, settings, ticks).items():
-        name, parts = (
-            f"{settings.stream}_{channel}",
-            decompose(signal, trace.rate, **settings.dmd.model_dump()),
-        )
-        document.sentences.append(
-            f"{name} has {len(parts.modes)} mode(s); the residual is "
-            f"{'no stronger' if parts.bounded else 'stronger'} than the weakest (Eq. 16)."
-        )
-        document.section(name)
-        _draw_modes(document, name, ticks, signal, parts, trace)
-        shares = 100 * parts.modes.var(axis=1) / (signal.var() or 1)
-        table = pd.DataFrame({"frequency (Hz)": parts.frequencies, "share of variance (%)": shares})
-        document.table(f"modes {name}", f"The modes of {name}.", table)
-    _draw_values(document, trace, settings, valuer)
-    return document.write(settings.out)
+        raise InputError(f"predictor: {source} does not take every mode; use dmd, or a folder trained as dmd")
+    return valuer
 
 
 def _label(trace: Trace) -> str:
-    return shorten(trace.name) + " (generated)" * (
-        trace.generated and not trace.name.startswith("generated/")
-    )
+    name = shorten(trace.name)
+    return f"{name} (generated)" if trace.generated and "generated" not in name else name
 
 
 def _ticks(trace: Trace, settings: DecomposeSettings) -> np.ndarray:
@@ -74,61 +68,86 @@ def _ticks(trace: Trace, settings: DecomposeSettings) -> np.ndarray:
     return ticks
 
 
-def _channels(trace: Trace, settings: DecomposeSettings, ticks: np.ndarray) -> dict[str, np.ndarray]:
-    signal, present = trace.signals[settings.stream][ticks], trace.present(settings.stream).ravel()
-    columns = dict(zip(trace.channels, signal.reshape(len(ticks), -1).T, strict=True))
-    known = np.array(trace.channels)[present].tolist()
-    if settings.channel and settings.channel not in known:
-        raise InputError(f"channel: {settings.stream} has {', '.join(known)}, and no {settings.channel}")
-    widest = np.array(trace.channels).reshape(3, -1)[range(3), np.ptp(signal, axis=0).argmax(axis=1)].tolist()
-    return {
-        name: columns[name] for name in ([settings.channel] if settings.channel else widest) if name in known
+def _channels(trace: Trace, stream: Stream, wanted: str | None, ticks: np.ndarray) -> dict[str, np.ndarray]:
+    """The channel that is `wanted`, or else each quantity's widest."""
+    signal, present = trace.signals[stream][ticks], trace.present(stream)
+    names = np.reshape(trace.channels, present.shape)
+    columns = dict(zip(names[present].tolist(), signal[:, present].T, strict=True))
+    if wanted and wanted not in columns:
+        raise InputError(f"channel: {stream} has {', '.join(columns)}, and no {wanted}")
+    widest = np.where(present, np.ptp(signal, axis=0), -1).argmax(axis=1)
+    chosen = [wanted] if wanted else names[range(3), widest].tolist()
+    return {name: columns[name] for name in chosen if name in columns}
+
+
+def _present_modes(
+    document: Document, name: str, ticks: np.ndarray, signal: np.ndarray, parts: Decomposition, trace: Trace
+) -> None:
+    if not len(parts.modes):
+        document.sentences.append(f"{name} has no modes: it is constant, or noise.")
+        return
+    shares = 100 * parts.modes.var(axis=1) / signal.var()
+    document.sentences.append(
+        f"{name} has {counted(len(parts.modes), 'mode')}. The strongest, at "
+        f"{parts.frequencies[shares.argmax()]:.1f} Hz, holds {shares.max():.0f}% of its variance, and the "
+        f"residual is {'no stronger' if parts.bounded else 'stronger'} than the weakest (Eq. 16)."
+    )
+    document.section(name)
+    _draw_modes(document, name, ticks / trace.rate, signal, parts, trace)
+    columns = {
+        "frequency (Hz)": parts.frequencies,
+        "RMS": parts.modes.std(axis=1),
+        "share of variance (%)": shares,
     }
+    document.table(
+        f"modes {name}", f"The modes of {name}. RMS is in the trace's unit.", pd.DataFrame(columns)
+    )
 
 
 def _draw_modes(
-    document: Document, name: str, ticks: np.ndarray, signal: np.ndarray, parts: Decomposition, trace: Trace
+    document: Document, name: str, times: np.ndarray, signal: np.ndarray, parts: Decomposition, trace: Trace
 ) -> None:
-    rate, times = trace.rate, ticks / trace.rate
-    labels = ["signal", *(f"{frequency:.1f} Hz" for frequency in parts.frequencies), "residual"]
-    lines = [signal, *parts.modes, parts.residual]
-    colours = [TRUTH, *sns.color_palette("viridis", len(parts.modes)), "#777777"]
-    caption = (
-        f"{name}, its modes and the residual, in the trace's units, with their spectra over the signal's."
-    )
-    with document.figure(
-        name, caption, len(lines), 2, height=0.8 + 0.62 * len(lines), sharex="col", width_ratios=(2, 1)
-    ) as axes:
-        frequencies, whole = (values[1:] for values in periodogram(signal, rate, "hann"))
-        for (wave, spectrum), label, line, colour in zip(axes, labels, lines, colours, strict=True):
-            wave.plot(times, line, color=colour, linewidth=0.8)
-            wave.set_ylabel(label, rotation=0, ha="right", va="center")
-            for power, shade in ((whole, "#CCCCCC"), (periodogram(line, rate, "hann")[1][1:], colour)):
-                spectrum.semilogx(
-                    frequencies, 10 * np.log10(power / (whole.max() or 1) + 1e-14), color=shade, linewidth=0.8
-                )
-            spectrum.set(ylim=(-110, 10), ylabel="dB", yticks=(-100, -50, 0))
-        axes[-1, 0].set_xlabel("time (s)")
-        axes[-1, 1].set_xlabel("frequency (Hz)")
-        axes[0, 0].set_title(f"{name} of {_label(trace)}")
-        axes[0, 0].figure.align_ylabels()
+    drawn = np.sort(parts.modes.var(axis=1).argsort()[-MOST_DRAWN:])
+    labels = ["signal", *(f"{frequency:.1f} Hz" for frequency in parts.frequencies[drawn]), "residual"]
+    lines = np.vstack([signal, parts.modes[drawn], parts.residual])
+    colours = [TRUTH, *colormaps["viridis"](np.linspace(0, 0.85, len(drawn))), "#999999"]
+    centred = lines - lines.mean(axis=1, keepdims=True)
+    power = np.abs(np.fft.rfft(centred * np.hanning(len(signal) + 2)[1:-1]))[:, 1:] ** 2
+    decibels = 10 * np.log10(power / (power[0].max() or 1) + 1e-14)
+    frequencies = np.fft.rfftfreq(len(signal), 1 / trace.rate)[1:]
+    which = "its modes" if len(drawn) == len(parts.modes) else f"its {MOST_DRAWN} strongest modes"
+    caption = f"{name}, {which} and the residual, each drawn at full height, and their spectra on one scale."
+    height = max(1 + 0.32 * len(lines), 2.4)
+    with document.figure(name, caption, 1, 2, height=height, width_ratios=(3, 2)) as axes:
+        waves, spectra = axes[0]
+        for row, (line, spectrum, colour) in enumerate(zip(lines, decibels, colours, strict=True)):
+            level = (line - line.min()) / (np.ptp(line) or 1) - 0.5
+            waves.plot(times, 0.85 * level - row, color=colour, linewidth=0.8)
+            spectra.semilogx(frequencies, spectrum, color=colour, linewidth=0.8)
+        waves.set_yticks(-np.arange(len(lines)), labels)
+        waves.set(title=f"{name} of {_label(trace)}", xlabel="Time (s)", ylim=(0.4 - len(lines), 0.6))
+        spectra.set(xlabel="Frequency (Hz)", ylabel="Power (dB of the signal's peak)", ylim=(-110, 5))
 
 
-def _draw_values(document: Document, trace: Trace, settings: DecomposeSettings, valuer: Neural) -> None:
+def _present_values(document: Document, trace: Trace, stream: Stream, valuer: Neural) -> None:
     document.section("Shapley values")
-    if not (recordings := stretches([trace], [settings.stream])):
+    try:
+        clip = next(
+            clip for clip in clips_of([trace], VALUED_FORECASTS, offsets=[0]) if clip.stream == stream
+        )
+    except (InputError, StopIteration):
         document.paragraph("The trace is too short or too still for forecasts to be scored on it.")
         return
-    examples = scoring_examples(recordings, VALUED_ROWS, None)
-    values = slot_values(load_forecaster(valuer.folder, valuer.card.architecture), examples)
+    values, margins = slot_values(valuer, clip)
+    document.sentences.append(
+        f"Together, the modes change the PSNR of {valuer.name}'s forecasts by {values.sum():+z.2f} dB."
+    )
     caption = (
-        f"What each slot of modes adds to the PSNR of {valuer.name}'s 100-sample forecasts, over all of the "
-        f"{settings.stream} stream: exact values, which sum to {values.sum():+.2f} dB. "
-        "The predictor finds these modes in each window. Bands are named for 1 kHz, and scale with the rate."
+        f"What each slot of modes adds to the PSNR of {valuer.name}'s 100-sample forecasts over all of the "
+        f"{stream} stream, with 95% intervals. It finds the modes in each window. Bands are named for 1 kHz."
     )
     with document.figure("shapley", caption) as axes:
-        sns.barplot(x=SLOT_NAMES, y=values, color="#009E73", ax=axes[0, 0])
-        axes[0, 0].set(title=_label(trace), xlabel="slot", ylabel="Shapley value (dB)")
-    document.table(
-        "shapley", "The same values.", pd.DataFrame({"slot": SLOT_NAMES, "Shapley value (dB)": values})
-    )
+        axes[0, 0].bar(SLOT_NAMES, values, yerr=margins, color="#009E73", error_kw={"linewidth": 0.8})
+        axes[0, 0].set(title=_label(trace), xlabel="Slot", ylabel="Shapley value (dB)")
+    columns = {"slot": SLOT_NAMES, "Shapley value (dB)": values, "margin (dB)": margins}
+    document.table("shapley", "The same values.", pd.DataFrame(columns))

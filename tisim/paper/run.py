@@ -1,172 +1,195 @@
-"""`tisim evaluate`: the paper's experiments, ending in one page."""
+"""`tisim evaluate`: predictors ranked on recordings, and the paper's experiments, on one page."""
 
-from collections import Counter
+import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from tisim.core.devices import choose_device
-from tisim.core.errors import InputError
+from tisim.core.devices import check_device
+from tisim.core.errors import InputError, visible
+from tisim.core.folder import claimed
 from tisim.core.progress import progress
 from tisim.core.trace import Trace
-from tisim.paper import figures, tables
-from tisim.paper.claims import claims_table, cost_claims, finding, quality_claims
 from tisim.paper.cost import costs
-from tisim.paper.entrants import REFERENCE, Entrant, entrants, train_settings
-from tisim.paper.folder import check_free
-from tisim.paper.lookahead import lookahead
+from tisim.paper.entrants import RANKED, Entrant, paper_entrants, ranked_entrants, train_settings
+from tisim.paper.experiments import present_experiments
+from tisim.paper.ranking import Ranking
 from tisim.paper.settings import DEFAULT_TRACE, EvaluateSettings
-from tisim.paper.sliding import INTERVALS, PERIOD, SLIDE, Clip, clips_of, score
+from tisim.paper.sliding import Scores, Scoring, long_table
 from tisim.report.document import Document
+from tisim.report.labels import counted, listing, significant
+from tisim.runs.spreadsheet import write_csv
+from tisim.simulation.offline import clips_of
 from tisim.traces.load import load_traces
-from tisim.training.corpus import Corpus
 
-PAPER = 'Vahedifar and Zhang, "Discrete Mode Decomposition Meets Shapley Value"'
+if TYPE_CHECKING:
+    from tisim.training.corpus import Corpus
+
+MOST_THREADS = 4
+
+Tests = dict[str, list[Trace]]
+"""Each set of recordings, by its label."""
 
 
 def evaluate(settings: EvaluateSettings) -> Path:
-    device = choose_device(settings.device)
-    check_free(settings.out, unfinished="models")
-    corpus = Corpus.load(train_settings(settings, settings.out))
+    """Write the page, print its opening sentences, and return its path."""
+    check_device(settings.device)
+    with claimed(settings.out, clashes=lambda name: name != "models"):
+        document, scores = _evaluated(settings)
+        page = document.write(settings.out)
+        write_csv(scores, settings.out / "scores.csv")
+    print(*map(visible, document.sentences), sep="\n")
+    return page
+
+
+def _evaluated(settings: EvaluateSettings) -> tuple[Document, pd.DataFrame]:
+    ranked = ranked_entrants(settings)
+    reference = _reference(settings, ranked)
+    corpus = _corpus(settings)
     tests = _tests(settings, corpus)
-    clips = {name: clips_of(traces, settings.periods) for name, traces in tests.items()}
-    retrain = bool(settings.data or settings.preset) if settings.retrain is None else settings.retrain
-    field, lead = list(entrants(settings, corpus if retrain else None)), settings.networks[0]
-    if not retrain:
-        _refuse_known_clips(field, tests)
-    cost = costs(field)
-    scores = {name: _score_all(name, field, own, lead) for name, own in clips.items()}
+    scorings = {
+        data: Scoring(clips_of(traces, settings.periods), settings.device) for data, traces in tests.items()
+    }
+    networks = _networks(settings, corpus, tests)
+    if networks and settings.retrains:
+        ranked += [
+            entrant.ranked_as_retrained()
+            for entrant in networks
+            if (entrant.group, entrant.run) == (networks[0].group, 0)
+        ]
+    entrants = [*ranked, *networks]
+    scores = {data: _score_all(data, scoring, entrants) for data, scoring in scorings.items()}
+    cost = costs(entrants, settings.device)
 
-    findings = [finding(name, table, lead) for name, table in scores.items()]
-    document = Document("The paper's experiments, measured", findings, _notes(settings, field, tests, device))
-    document.section("Claims")
-    for name, table in scores.items():
-        document.table(f"claims {name}", f"Quality on {name}.", claims_table(quality_claims(table, lead)))
-    document.table(
-        "claims cost", f"Cost with the {lead}, on {device}.", claims_table(cost_claims(cost, lead))
-    )
-    if settings.lookahead:
-        document.section("Modes that have seen the future")
-        document.paragraph(
-            "Decomposing a whole recording before forecasting lets later samples into the modes. No receiver "
-            "can do that, so the last input below is not causal and tisim run cannot reach it."
+    document = Document("Forecasts, measured", notes=_notes(settings, entrants, tests, scores))
+    forecast_ms, mentioned = cost.loc[RANKED, "forecast_ms"], []
+    for data, own in scores.items():
+        ranking = Ranking(
+            data, scorings[data].clips, {entrant: own[entrant] for entrant in ranked}, reference
         )
-        caption = "PSNR of the plain Transformer by its input: one run each, with the same short training."
-        document.table("lookahead", caption, lookahead(settings, corpus.traces, tests))
-    for name, table in scores.items():
-        _quality_section(document, name, table, lead)
-    document.section("Training and mode selection")
-    figures.training_curves(document, field)
-    tables.shapley_table(document, field)
-    document.section("Cost")
-    figures.inference_times(document, cost)
-    tables.cost_tables(document, cost)
-    return document.write(settings.out)
+        document.sentences += ranking.sentences()
+        ranking.present(document, forecast_ms)
+        mentioned += [ranking.best, *ranking.named]
+    times = [f"{significant(forecast_ms[name], 2)} ms with {name}" for name in dict.fromkeys(mentioned)]
+    document.sentences.append(f"On this machine a nine-channel forecast takes {listing(times)}.")
+    if networks:
+        present_experiments(document, networks, scorings, scores, cost)
+    if corpus and settings.looks_ahead:
+        _present_lookahead(document, settings, corpus.traces, tests)
+    return document, pd.concat([long_table(own).assign(data=data) for data, own in scores.items()])
 
 
-def _tests(settings: EvaluateSettings, corpus: Corpus) -> dict[str, list[Trace]]:
-    if not settings.trace and corpus.split.test:
-        return {f"the test share of {Path(str(settings.data)).name}": corpus.split.test}
-    tests, seen = (
-        {},
-        {trace.digest for trace in corpus.traces} - {trace.digest for trace in corpus.split.test},
-    )
-    for source in settings.trace or (DEFAULT_TRACE,):
+def _reference(settings: EvaluateSettings, ranked: Sequence[Entrant]) -> str:
+    wanted = settings.reference or ("mixture" if settings.predictor else "hold")
+    for entrant in ranked:
+        if wanted in (entrant.name, entrant.source):
+            return entrant.name
+    raise InputError(f"reference: '{wanted}' is not one of {', '.join(entrant.name for entrant in ranked)}")
+
+
+def _corpus(settings: EvaluateSettings) -> "Corpus | None":
+    """None where nothing needs one, which spares loading torch."""
+    if not (settings.data or settings.looks_ahead or (settings.runs_paper and settings.retrains)):
+        return None
+    from tisim.training.corpus import Corpus
+
+    return Corpus.load(train_settings(settings, settings.out))
+
+
+def _tests(settings: EvaluateSettings, corpus: "Corpus | None") -> Tests:
+    if not settings.trace and corpus and corpus.split.test:
+        return {
+            _label(f"the test share of {Path(str(settings.data)).name}", corpus.split.test): corpus.split.test
+        }
+    seen = set()
+    if corpus:
+        seen = {trace.digest for trace in corpus.traces} - {trace.digest for trace in corpus.split.test}
+    tests: Tests = {}
+    for source in dict.fromkeys(settings.trace or [DEFAULT_TRACE]):
         reading = {} if source.startswith("generated/") else settings.read.model_dump(exclude_defaults=True)
         traces = load_traces(source, duration=settings.duration, seed=settings.trace_seed, **reading)
         if trained := [trace.name for trace in traces if trace.digest in seen]:
             raise InputError(f"trace: {trained[0]} is also among the training data; score on other clips")
-        name = "/".join(Path(source).parts[-2:])
-        name += " (generated)" * (any(trace.generated for trace in traces) and "generated" not in name)
-        tests[source if name in tests else name] = traces
+        short = _label("/".join(Path(source).parts[-2:]), traces)
+        tests[_label(source, traces) if short in tests else short] = traces
     return tests
 
 
-def _refuse_known_clips(field: Sequence[Entrant], tests: dict[str, list[Trace]]) -> None:
-    clips = [entrant.card.training["data"]["clips"] for entrant in field if entrant.card]
-    known = {name for parts in clips for name in (*parts["training"], *parts["validation"])}
+def _label(name: str, traces: Sequence[Trace]) -> str:
+    unmarked = any(trace.generated for trace in traces) and "generated" not in name
+    return f"{name} (generated)" if unmarked else name
+
+
+def _networks(settings: EvaluateSettings, corpus: "Corpus | None", tests: Tests) -> list[Entrant]:
+    if not settings.runs_paper:
+        return []
+    if settings.retrains:
+        return list(paper_entrants(settings, corpus))
+    shipped = list(paper_entrants(settings, None))
     for trace in chain.from_iterable(tests.values()):
-        if Path(trace.name).name.partition("[")[0] in known:
+        if any(entrant.trained_on(trace) for entrant in shipped):
             raise InputError(
-                f"trace: the shipped networks learned from a clip named as {trace.name}; use others"
+                f"trace: the shipped networks learned from {trace.name}; use others, or paper=false"
             )
+    return shipped
 
 
-def _score_all(name: str, field: Sequence[Entrant], clips: Sequence[Clip], lead: str) -> pd.DataFrame:
-    trials = [
-        (entrant, interval)
-        for entrant in field
-        for interval in (INTERVALS if (entrant.group, entrant.method) == (lead, "dmd_smv") else (PERIOD,))
-    ]
-    parts = []
-    with progress(f"Scoring on {name}", len(trials)) as advance:
-        for entrant, interval in trials:
-            parts.append(score(entrant.predictor, clips, interval).assign(data=name, **entrant.key))
-            advance(1)
-    return pd.concat(parts, ignore_index=True)
+def _score_all(data: str, scoring: Scoring, entrants: Sequence[Entrant]) -> dict[Entrant, Scores]:
+    """The paper's networks share the cores. The others take turns, as a user's may not bear threads."""
+    pool, scores = ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)), {}
+    try:
+        pending = {entrant: pool.submit(scoring, entrant) for entrant in entrants if entrant.group != RANKED}
+        with progress(f"Scoring on {data}", len(entrants)) as advance:
+            for entrant in entrants:
+                scores[entrant] = pending[entrant].result() if entrant in pending else scoring(entrant)
+                advance(1)
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return scores
 
 
-def _quality_section(document: Document, name: str, scores: pd.DataFrame, lead: str) -> None:
-    document.section(f"Quality on {name}")
-    figures.by_window(
-        document, f"fig3_accuracy {name}", f"Fig. 3: accuracy by W, on {name}.", scores, "accuracy"
+def _present_lookahead(
+    document: Document, settings: EvaluateSettings, training: Sequence[Trace], tests: Tests
+) -> None:
+    from tisim.paper.lookahead import lookahead
+
+    document.section("Modes that have seen the future")
+    document.paragraph(
+        "Decomposing a whole recording before forecasting lets later samples into the modes. No receiver "
+        "can do that, so the last input below is not causal and tisim run cannot reach it."
     )
-    figures.by_slide(
-        document, f"fig4_slides {name}", f"Fig. 4: accuracy by slide, {lead}, on {name}.", scores, lead
+    caption = (
+        "PSNR of the plain Transformer by its input: one run each, with the same short training. "
+        "It is training's own score, per channel, so compare these rows only with one another."
     )
-    caption = f"Fig. 5: dmd_smv ({lead}) by mode-update interval, on {name}."
-    figures.by_interval(document, f"fig5_intervals {name}", caption, scores, lead)
-    figures.by_window(document, f"fig6_psnr {name}", f"Fig. 6: PSNR by W, on {name}.", scores, "psnr_db")
-    usual, varied = (
-        scores[scores["interval"] == PERIOD],
-        scores.query("group == @lead and predictor == 'dmd_smv'"),
-    )
-    for stem, caption, rows, across, metric in (
-        ("accuracy", "Accuracy (%) by W", usual.query("view == 'window'"), "window", "accuracy"),
-        ("psnr", "PSNR (dB) by W", usual.query("view == 'window'"), "window", "psnr_db"),
-        (
-            "table1_channels",
-            "Table I: accuracy (%) by channel",
-            usual.query("view == 'channel'"),
-            "channel",
-            "accuracy",
-        ),
-        (
-            "fit_age",
-            f"PSNR (dB) of 100-sample forecasts by update interval, where {SLIDE} is a fresh fit for each",
-            varied.query("view == 'horizon'"),
-            "interval",
-            "psnr_db",
-        ),
-    ):
-        tables.over_runs(document, f"{stem} {name}", f"{caption}, on {name}.", rows, across, metric)
+    document.table("lookahead", caption, lookahead(settings, training, tests))
 
 
 def _notes(
-    settings: EvaluateSettings, field: Sequence[Entrant], tests: dict[str, list[Trace]], device: str
+    settings: EvaluateSettings,
+    entrants: Sequence[Entrant],
+    tests: Tests,
+    scores: dict[str, dict[Entrant, Scores]],
 ) -> list[str]:
-    runs = Counter(
-        entrant.group for entrant in field if entrant.method == "dmd_smv" and entrant.group != REFERENCE
-    )
-    training = next(entrant.card for entrant in field if entrant.card).training
-    credits = dict.fromkeys(credit for credit in (training["credit"], settings.credit) if credit)
-    described = [
-        f"{name} ({'generated' if traces[0].generated else 'recorded'}; clips: {len(traces)}, "
-        f"seconds: {sum(len(trace) / trace.rate for trace in traces):.0f}, axes: {len(traces[0].axes)})"
-        for name, traces in tests.items()
-    ]
+    devices = {device for own in scores.values() for each in own.values() for device in each.devices}
+    credits = [entrant.card.training["credit"] for entrant in entrants if entrant.card] + [settings.credit]
     return [
-        f"Figure and table numbers follow {PAPER}. Its figures appear only in the column marked as quoted.",
-        f"Training runs: {', '.join(f'{group} {count}' for group, count in runs.items())}. "
-        "± is the standard deviation over runs.",
-        f"The networks were trained on {len(training['data']['clips']['training'])} clips and on the "
-        f"generated tasks {', '.join(training['data']['generated_tasks'])}. "
-        f"They are scored on {' and '.join(described)}.",
-        "The paper's data differ: it scores on a Novint Falcon in a virtual scene, after training on ten "
-        "data sets, and averages ten runs on GPUs. It does not define accuracy. Errors here are over each "
-        f"channel's own range, and times are those of this machine's {device}. A figure that is reached here "
-        "may be reached by hold as well.",
-        *(f"Recordings: {credit}" for credit in credits),
+        "There is no link: every sample before a forecast is known. Errors are vector lengths over each "
+        f"quantity's range, averaged in dB over clips and streams. The device: {listing(sorted(devices))}.",
+        *(f"{data}: {_described(traces)}." for data, traces in tests.items()),
+        *dict.fromkeys(note for traces in tests.values() for trace in traces for note in trace.notes),
+        *(f"Recordings: {credit}" for credit in dict.fromkeys(credits) if credit),
     ]
+
+
+def _described(traces: Sequence[Trace]) -> str:
+    kind = "generated" if any(trace.generated for trace in traces) else "recorded"
+    seconds = sum(len(trace) / trace.rate for trace in traces)
+    rates = listing([f"{rate:,}" for rate in sorted({round(trace.rate) for trace in traces})])
+    streams = sorted({stream for trace in traces for stream in trace.streams})
+    sides = "both sides" if len(streams) > 1 else f"the {streams[0]}'s side alone"
+    return f"{counted(len(traces), f'{kind} clip')}, {seconds:.0f} s at {rates} Hz, {sides}"

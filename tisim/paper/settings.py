@@ -18,39 +18,75 @@ DEFAULT_TRACE = "generated/tap_and_hold"
 
 class EvaluateSettings(Settings):
     out: Path
+    """A new or empty folder."""
+    predictor: tuple[str, ...] = ()
+    """Names, trained folders, YAML files or classes, to rank beside hold, ar and mixture."""
+    reference: str | None = None
+    """Whom differences are paired against. By default mixture if `predictor` is set, and else hold."""
     trace: tuple[str, ...] | None = None
     """What to score on: files, folders or generated tasks. By default the test share of `data`, if given."""
     duration: str = "30s"
+    """Of a generated trace."""
     trace_seed: int = Field(0, ge=0)
+    """Of a generated trace."""
     read: ReadingSettings = ReadingSettings()
+    periods: int = Field(300, ge=1)
+    """About the most 100-sample periods scored per stream, for each entry of `trace`."""
+    paper: bool | None = None
+    """Whether to run the paper's experiments. By default, unless `predictor` is set."""
+    networks: tuple[Backbone, ...] = Field(("transformer", "resnet", "lstm"), min_length=1)
+    """For the paper's experiments. Its claims are set against the first."""
+    lookahead: bool | None = None
+    """Whether to train three small networks to see what modes of the whole recording gain. By default,
+    if the paper's experiments run with `data` or `preset`."""
     data: str | None = None
-    """Recordings to train on."""
+    """Recordings to train the paper's networks on."""
     split: tuple[Share, Share, Share] = (0.7, 0.1, 0.2)
+    """The shares of `data` for training, validation and testing."""
     credit: str | None = None
     """Whose recordings they are, for the page."""
     retrain: bool | None = None
-    """Whether to train every network anew. By default, if `data` or `preset` is set."""
+    """Whether to train the paper's networks anew. By default, if `data` or `preset` is set."""
     preset: Preset | None = None
+    """As for tisim train."""
     runs: int | None = Field(None, ge=1, le=100)
-    networks: tuple[Backbone, ...] = Field(("transformer", "resnet", "lstm"), min_length=1)
-    periods: int = Field(300, ge=1)
-    """The most 100-sample periods scored per stream of each entry of `trace`."""
-    lookahead: bool = True
-    """Whether to run the experiment on modes of the whole recording, which trains three small networks."""
+    """The most training runs per network."""
     device: Device = "auto"
+    """auto, cpu, cuda, or a numbered GPU such as cuda:1."""
+
+    @property
+    def runs_paper(self) -> bool:
+        return not self.predictor if self.paper is None else self.paper
+
+    @property
+    def retrains(self) -> bool:
+        return bool(self.data or self.preset) if self.retrain is None else self.retrain
+
+    @property
+    def looks_ahead(self) -> bool:
+        return (
+            self.runs_paper and bool(self.data or self.preset) if self.lookahead is None else self.lookahead
+        )
 
 
 class DecomposeSettings(Settings):
     out: Path
+    """A new or empty folder."""
     trace: str = DEFAULT_TRACE
+    """A file or a generated task."""
     duration: str = "30s"
+    """Of a generated trace."""
     trace_seed: int = Field(0, ge=0)
+    """Of a generated trace."""
     read: ReadingSettings = ReadingSettings()
-    stream: Stream = "robot"
+    stream: Stream | None = None
+    """By default the robot's, if the trace has it."""
     channel: str | None = None
     """Such as force_x. By default each quantity's widest axis."""
     start: Duration = 0
+    """Where the decomposed stretch begins."""
     samples: int = Field(2048, ge=2, le=1_000_000)
+    """Its length."""
     dmd: DmdOptions = DmdOptions()
     predictor: str = "dmd"
     """The network whose mode slots are valued: dmd, or a folder trained as dmd."""

@@ -1,110 +1,96 @@
-"""The paper's protocol: forecasts of W samples that slide over periods of 100, with no link in between."""
+"""The paper's views of offline scores: by forecast length W, by quantity, and by slide within a period."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from tisim.core.errors import InputError
-from tisim.core.trace import STREAMS, Stream, Trace
-from tisim.endpoints.history import fill_windows
-from tisim.metrics.scores import accuracy, psnr_db
-from tisim.predictors.base import HORIZON, WINDOW, Predictor, by_channel, empty_windows
+from tisim.core.trace import QUANTITIES
+from tisim.metrics.scores import Scorer, accuracy
+from tisim.paper.entrants import Entrant
+from tisim.predictors.base import Predictor
+from tisim.simulation.offline import PERIOD, Clip, clip_scores, forecast_errors, joined, outcomes
 
-PERIOD, SLIDE = 100, 5
-OFFSETS = np.arange(0, PERIOD, SLIDE)
-"""Where in a period forecasts start. W = 1 is scored at these starts too, not at all hundred."""
-WINDOWS = (1, 5, 10, 25, 50, 100)
-INTERVALS = (100, 90, 40, SLIDE)
-"""Samples between mode updates. The last gives every forecast a fresh fit."""
+LENGTHS = (1, 5, 10, 25, 50, 100)
+"""The paper's W."""
+SLIDE = 5
+SLIDES = PERIOD // SLIDE
+INTERVALS = (100, 90, 40)
+"""Samples between mode updates."""
 
 
 @dataclass(frozen=True)
-class Clip:
-    """One stream of a trace, with the newest known sample of each period that is scored."""
+class Scores:
+    """Of one entrant on one set of clips."""
 
-    trace: Trace
-    stream: Stream
-    starts: np.ndarray
-
-    @property
-    def signal(self) -> np.ndarray:
-        return self.trace.signals[self.stream]
-
-    @property
-    def ranges(self) -> np.ndarray:
-        return np.ptp(self.signal, axis=0).ravel()
+    by_length: pd.DataFrame
+    """The rows of `clip_scores`, with the accuracy of each quantity where W is at most `SLIDE`."""
+    squares: list[np.ndarray]
+    """Per clip, the mean squared error of each period by W, (periods, len(LENGTHS))."""
+    through_outage: np.ndarray
+    """The accuracy of each slide of a forecast from a period's start, (SLIDES,)."""
+    devices: set[str]
 
 
-def clips_of(traces: Sequence[Trace], periods: int) -> list[Clip]:
-    """Periods are thinned evenly to about `periods` per stream. None reaches into a hole."""
-    stride = PERIOD * -(-sum(map(len, traces)) // (PERIOD * periods))
-    clips = []
-    for trace in traces:
-        starts = np.arange(min(WINDOW, len(trace) // 2) - 1, len(trace) - PERIOD - HORIZON, stride)
-        starts = np.array(
-            [start for start in starts if trace.recorded[start : start + PERIOD + HORIZON].all()]
-        )
-        clips += [Clip(trace, stream, starts) for stream in STREAMS if len(starts)]
-    if not (clips := [clip for clip in clips if clip.ranges.any()]):
-        raise InputError(
-            f"{traces[0].name}: too short to evaluate: it needs over 400 samples of changing signal"
-        )
-    return clips
+class Scoring:
+    """Scores entrants on one set of clips."""
+
+    def __init__(self, clips: Sequence[Clip], device: str) -> None:
+        self.clips, self.device = clips, device
+        self._quantities = [_quantity_scorers(clip) for clip in clips]
+
+    def __call__(self, entrant: Entrant) -> Scores:
+        tables, squares, outages, devices = [], [], [], set()
+        for clip, quantities in zip(self.clips, self._quantities, strict=True):
+            predictor = clip.open(entrant.config, self.device)
+            table, square, outage = _score_clip(predictor, clip, quantities)
+            tables.append(table)
+            squares.append(square)
+            outages.append(outage)
+            devices.add(predictor.device_used())
+        return Scores(pd.concat(tables, ignore_index=True), squares, np.mean(outages, axis=0), devices)
+
+    def returning(self, entrant: Entrant, interval: int) -> np.ndarray:
+        """The accuracy of each slide, (SLIDES,), when the true samples return between calls."""
+        slides = []
+        for clip in self.clips:
+            dense = replace(clip, offsets=tuple(range(0, PERIOD, SLIDE)))
+            errors = forecast_errors(dense.open(entrant.config, self.device), dense, interval)
+            slides.append(errors.absolute[:, :SLIDE].reshape(-1, SLIDES, SLIDE).mean(axis=(0, 2)))
+        return accuracy(np.mean(slides, axis=0))
 
 
-def mean_errors(predictor: Predictor, clip: Clip, interval: int) -> np.ndarray:
-    """Mean absolute and squared error in shares of range, (2, offsets, steps, varying channels)."""
-    signal, ranges = clip.signal, clip.ranges
-    flat, arrival = signal.reshape(len(signal), -1), np.zeros(len(signal), np.int64)
-    windows = empty_windows(len(OFFSETS), predictor.window, signal.shape[2])
-    updated, varying = (OFFSETS - OFFSETS % interval) // SLIDE, ranges > 0
-    total = np.zeros((2, len(OFFSETS), HORIZON, varying.sum()))
-    for start in clip.starts:
-        ends = start + OFFSETS
-        fill_windows(flat, arrival, ends.astype(np.int32), np.zeros_like(ends), by_channel(windows))
-        fits = {index: predictor.fit(windows[index]) for index in set(updated)}
-        forecast = predictor.predict(windows, [fits[index] for index in updated])
-        error = forecast - signal[ends[:, None] + np.arange(1, HORIZON + 1)]
-        error = np.abs(error.reshape(len(ends), HORIZON, -1)[..., varying] / ranges[varying])
-        total += error, error * error
-    return total / len(clip.starts)
+def _quantity_scorers(clip: Clip) -> dict[str, Scorer]:
+    trace, scorers = clip.trace, {}
+    for index, quantity in enumerate(QUANTITIES):
+        if clip.scorer.ranges[index].any():
+            alone = trace.present(clip.stream) & (np.arange(3) == index)[:, None]
+            scorers[quantity] = Scorer(clip.signal[trace.recorded], trace.groups, alone)
+    return scorers
 
 
-def _scores(errors: np.ndarray) -> dict[str, Any]:
-    return {"accuracy": float(accuracy(errors[0].mean())), "psnr_db": float(psnr_db(errors[1].mean()))}
+def _score_clip(
+    predictor: Predictor, clip: Clip, quantities: dict[str, Scorer]
+) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
+    parts, early = [], {quantity: np.zeros(SLIDE) for quantity in quantities}
+    for truth, forecasts in outcomes(predictor, clip):
+        parts.append(clip.scorer.errors(truth, forecasts))
+        for quantity, scorer in quantities.items():
+            early[quantity] += scorer.errors(truth[:, :SLIDE], forecasts[:, :SLIDE]).absolute.sum(axis=0)
+    errors = joined(parts)
+    table = clip_scores(clip, errors, LENGTHS)
+    for quantity, total in early.items():
+        by_step = total / len(clip.anchors)
+        table[quantity] = [accuracy(by_step[:w].mean()) if w <= SLIDE else np.nan for w in LENGTHS]
+    by_period = errors.square.reshape(len(clip.starts), -1, PERIOD).mean(axis=1)
+    squares = np.stack([by_period[:, :w].mean(axis=1) for w in LENGTHS], axis=1)
+    from_start = errors.absolute[:: len(clip.offsets)]
+    return table, squares, accuracy(from_start.reshape(-1, SLIDES, SLIDE).mean(axis=(0, 2)))
 
 
-def _rows(errors: np.ndarray, channels: Sequence[str]) -> Iterator[dict[str, Any]]:
-    for window in WINDOWS:
-        calls = errors[:, :: max(1, window // SLIDE), :window]
-        yield {"view": "window", "window": window} | _scores(calls)
-        for index, channel in enumerate(channels if window <= SLIDE else ()):
-            yield {"view": "channel", "window": window, "channel": channel} | _scores(calls[..., index])
-    for slide, offset in enumerate(OFFSETS):
-        yield {"view": "returning", "slide": slide + 1} | _scores(errors[:, slide, :SLIDE])
-        yield {"view": "outage", "slide": slide + 1} | _scores(errors[:, 0, offset : offset + SLIDE])
-    yield {"view": "horizon"} | _scores(errors)
-
-
-def score(predictor: Predictor, clips: Sequence[Clip], interval: int = PERIOD) -> pd.DataFrame:
-    """Accuracy and PSNR per stream, averaged over clips, in several views:
-
-    window: by W. channel: by W and channel. returning: by slide of W = 5, with true samples returning
-    between calls. outage: by slide, with none returning. horizon: all 100 steps from every start.
-    """
-    rows = []
-    for clip in clips:
-        channels = np.array(clip.trace.channels)[clip.ranges > 0]
-        errors = mean_errors(predictor, clip, interval)
-        rows += [row | {"stream": clip.stream} for row in _rows(errors, channels.tolist())]
-    keys = ["view", "stream", "window", "channel", "slide"]
-    return (
-        pd.DataFrame(rows)
-        .groupby(keys, dropna=False, sort=False)
-        .mean()
-        .reset_index()
-        .assign(interval=interval)
+def long_table(scores: dict[Entrant, Scores]) -> pd.DataFrame:
+    """Every entrant's rows, under its keys."""
+    return pd.concat(
+        [own.by_length.assign(**entrant.key) for entrant, own in scores.items()], ignore_index=True
     )

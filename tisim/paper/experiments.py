@@ -1,0 +1,69 @@
+"""The paper's part of the page: its claims, figures and tables."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import pandas as pd
+
+from tisim.core.progress import progress
+from tisim.paper import figures, tables
+from tisim.paper.claims import claims_table, cost_claims, modes_sentence, quality_claims
+from tisim.paper.entrants import RANKED, REFERENCES, Entrant
+from tisim.paper.sliding import INTERVALS, Scores, Scoring, long_table
+from tisim.report.document import Document
+
+PAPER = 'Vahedifar and Zhang, "Discrete Mode Decomposition Meets Shapley Value"'
+
+
+def present_experiments(
+    document: Document,
+    networks: Sequence[Entrant],
+    scorings: dict[str, Scoring],
+    scores: dict[str, dict[Entrant, Scores]],
+    costs: pd.DataFrame,
+) -> None:
+    """The claims are set against the first of `networks`. The two mappings are by set of recordings."""
+    lead = networks[0].group
+    tables_by_data = {data: long_table(own) for data, own in scores.items()}
+    document.sentences.append(modes_sentence(tables_by_data, lead))
+    document.notes += _notes(networks)
+    updated = next(entrant for entrant in networks if entrant.name == "dmd_smv")
+    for data, table in tables_by_data.items():
+        returning = {}
+        with progress(f"Update intervals on {data}", len(INTERVALS)) as advance:
+            for interval in INTERVALS:
+                returning[interval] = scorings[data].returning(updated, interval)
+                advance(1)
+        through_outage = {
+            entrant.name: own.through_outage
+            for entrant, own in scores[data].items()
+            if (entrant.group, entrant.run) == (lead, 0)
+            or (entrant.group == RANKED and entrant.name in REFERENCES)
+        }
+        document.section(f"The paper's experiments on {data}")
+        caption = f"Its claims, and the {lead} here. ± is the standard deviation over training runs."
+        document.table(f"claims {data}", caption, claims_table(quality_claims(table, returning, lead)))
+        figures.by_length(document, data, table)
+        figures.by_slide(document, data, through_outage, returning)
+        tables.by_quantity(document, data, table)
+    document.section("The paper's costs")
+    document.table(
+        "claims cost", f"Its claims, and the {lead} here.", claims_table(cost_claims(costs.loc[lead]))
+    )
+    tables.cost_table(document, costs)
+    document.section("Training and mode selection")
+    figures.training_curves(document, networks)
+    tables.shapley_table(document, networks)
+
+
+def _notes(networks: Sequence[Entrant]) -> list[str]:
+    runs = Counter(entrant.group for entrant in networks if entrant.name == "dmd_smv")
+    data = next(entrant.card for entrant in networks if entrant.card).training["data"]
+    return [
+        f"Figure and table numbers follow {PAPER}. Its own figures appear only in the columns marked as "
+        "quoted. It scores other data, on GPUs, and does not define accuracy, so a figure that is reached "
+        "here may be reached by hold as well.",
+        f"The networks of its experiments were trained on {len(data['clips']['training'])} clips and on the "
+        f"generated tasks {', '.join(data['generated_tasks'])}. "
+        f"Training runs: {', '.join(f'{group} {count}' for group, count in runs.items())}.",
+    ]
