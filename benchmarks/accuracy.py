@@ -25,7 +25,7 @@ def pipeline():
 
 
 class Chronos(tisim.Predictor):
-    """Amazon's pretrained model (Ansari et al., 2025), untuned: its median, with a stream's channels jointly.
+    """Amazon's pretrained model, untuned: its median, with a stream's channels jointly.
 
     It gets the last 1,024 samples. tisim's trained predictors also remember what came before those.
     """

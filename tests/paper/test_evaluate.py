@@ -19,7 +19,8 @@ from tisim.simulation.offline import clips_of
 MINE = """
 class Line:
     def forecast(self, history, steps):
-        return history[:, -1:] + (history[:, -1:] - history[:, -2:-1]) * np.arange(1, steps + 1)[:, None, None]
+        slope = history[:, -1:] - history[:, -2:-1]
+        return history[:, -1:] + slope * np.arange(1, steps + 1)[:, None, None]
 """
 
 
@@ -75,14 +76,12 @@ def test_a_users_class_is_ranked_against_mixture_on_a_one_sided_log_of_seven_joi
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
     (tmp_path / "my_lines.py").write_text("import numpy as np\n" + MINE)
-    time = np.arange(5000) / 1000
-    joints = {f"robot_pos_{joint}": joint * time for joint in range(1, 8)}
-    pd.DataFrame({"time": time} | joints | {f"robot_vel_{j}": 2 * time for j in range(1, 8)}).to_csv(
-        "arm.csv", index=False
-    )
-    assert (
-        execute(["evaluate", "predictor=my_lines.Line,linear", "trace=arm.csv", "periods=10", "out=out"]) == 0
-    )
+    signal, axes = ramp(5000).signals["robot"] * np.arange(1, 8), tuple("1234567")
+    absent = frozenset(f"human_{name}_{axis}" for name in ("pos", "vel", "force") for axis in axes)
+    arm = tisim.Trace("arm", 1000, {"human": 0 * signal, "robot": signal}, axes=axes, absent=absent)
+    monkeypatch.setattr("tisim.paper.run.load_traces", lambda *_, **__: [arm])
+    keys = ["predictor=my_lines.Line,linear", "trace=arm.csv", "periods=10", "out=out"]
+    assert execute(["evaluate", *keys]) == 0
     table = pd.read_csv("out/tables/ranking_arm_csv.csv").query("length == 100").set_index("predictor")
     assert list(table.index) == ["hold", "ar", "mixture", "Line", "linear"]
     assert table.at["Line", "psnr_db"] == 100

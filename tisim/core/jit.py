@@ -109,14 +109,15 @@ def _open_cache(kernel: Any) -> Any:
     """Beside the source or in the home folder, as numba chooses; else in the temporary folder; else none."""
     with suppress(RuntimeError):
         return _Cache(kernel)
-    chosen = config.CACHE_DIR
+    options = vars(config)
+    chosen = options["CACHE_DIR"]
     try:
-        config.CACHE_DIR = str(_private_folder())
+        options["CACHE_DIR"] = str(_private_folder())
         return _Cache(kernel)
     except (OSError, RuntimeError):
         return NullCache()
     finally:
-        config.CACHE_DIR = chosen
+        options["CACHE_DIR"] = chosen
 
 
 def _private_folder() -> Path:

@@ -30,7 +30,8 @@ class Admm:
     def find_modes(self, spectrum: np.ndarray, max_modes: int) -> tuple[np.ndarray, np.ndarray]:
         """The centres (modes,) and the modes' spectra (modes, bins)."""
         rest, overlap = spectrum.copy(), np.zeros(len(spectrum))
-        centres, modes = [], []
+        centres = []
+        modes: list[np.ndarray] = []
         weakest = np.inf
         while len(modes) < max_modes and (start := next_centre(rest, self.search)) >= 0:
             centre, mode = self._extract(rest, overlap, start, weakest)

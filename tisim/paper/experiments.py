@@ -48,7 +48,9 @@ def present_experiments(
         tables.by_quantity(document, data, table)
     document.section("The paper's costs")
     document.table(
-        "claims cost", f"Its claims, and the {lead} here.", claims_table(cost_claims(costs.loc[lead]))
+        "claims cost",
+        f"Its claims, and the {lead} here.",
+        claims_table(cost_claims(costs.loc[[lead]].droplevel("group"))),
     )
     tables.cost_table(document, costs)
     document.section("Training and mode selection")

@@ -62,7 +62,7 @@ class Ranking:
         others = [name for name in dict.fromkeys([ranked[1], "hold"]) if name != self.best]
         yield (
             f"On {self.data}, {self.best} has the highest PSNR over {PERIOD} samples, "
-            f"{PSNR.quantity(self.longest.at[self.best, 'psnr_db'])}: "
+            f"{PSNR.quantity(self.longest['psnr_db'].iloc[0])}: "
             f"{listing([self._against(self.best, other) for other in others])}."
         )
         said = {frozenset([self.best, other]) for other in others} | {frozenset([self.reference])}
@@ -116,7 +116,8 @@ class Ranking:
         caption = f"PSNR by forecast length on {self.data}, and each difference with its 95% interval."
         with document.figure(f"ranking {self.data}", caption, 1, 2, height=2.8) as axes:
             level, difference = axes[0]
-            for place, (name, rows) in enumerate(self.table.groupby("predictor", sort=False)):
+            for place, name in enumerate(self.scores):
+                rows = self.table[self.table["predictor"] == name]
                 level.plot(LENGTHS, rows["psnr_db"], **styles[name])
                 aside = 1.05 ** (place - len(styles) / 2)  # so that the bars do not hide one another
                 difference.errorbar(

@@ -66,7 +66,8 @@ def _evaluated(settings: EvaluateSettings) -> tuple[Document, pd.DataFrame]:
     cost = costs(entrants, settings.device)
 
     document = Document("Forecasts, measured", notes=_notes(settings, entrants, tests, scores))
-    forecast_ms, mentioned = cost.loc[RANKED, "forecast_ms"], []
+    forecast_ms = cost["forecast_ms"].xs(RANKED)
+    mentioned = []
     for data, own in scores.items():
         ranking = Ranking(
             data, scorings[data].clips, {entrant: own[entrant] for entrant in ranked}, reference

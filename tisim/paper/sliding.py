@@ -82,7 +82,7 @@ def _score_clip(
     table = clip_scores(clip, errors, LENGTHS)
     for quantity, total in early.items():
         by_step = total / len(clip.anchors)
-        table[quantity] = [accuracy(by_step[:w].mean()) if w <= SLIDE else np.nan for w in LENGTHS]
+        table[quantity] = [float(accuracy(by_step[:w].mean())) if w <= SLIDE else np.nan for w in LENGTHS]
     by_period = errors.square.reshape(len(clip.starts), -1, PERIOD).mean(axis=1)
     squares = np.stack([by_period[:, :w].mean(axis=1) for w in LENGTHS], axis=1)
     from_start = errors.absolute[:: len(clip.offsets)]

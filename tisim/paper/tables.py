@@ -18,7 +18,7 @@ def by_quantity(document: Document, data: str, scores: pd.DataFrame) -> None:
     rows = scores[shown & (scores["length"] <= SLIDE)]
     quantities = [quantity for quantity in QUANTITIES if quantity in rows]
     table = rows.pivot_table(quantities, ["group", "predictor"], "length", sort=False)
-    table.columns = pd.Index([f"{quantity}, W={length}" for quantity, length in table.columns])
+    table.columns = table.columns.map(lambda column: "{}, W={}".format(*column))
     caption = f"Table I: accuracy (%) by quantity on {data}, over streams and training runs."
     document.table(f"table1 {data}", caption, _flat(table), _flat(table.map("{:.2f}".format)))
 
