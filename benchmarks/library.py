@@ -13,8 +13,6 @@ from pysdkit import SVMD
 import tisim
 from benchmarks import peers
 from benchmarks.timing import Row, Work, medians
-from tisim.clock import MILLISECOND, send_times
-from tisim.endpoints.receiver import Receiver
 
 JITTERY = ["link.delay=5ms", "link.jitter=2ms", "link.loss=1%", "deadline=5ms"]
 ENCODER = "torch's stock encoder"
@@ -52,15 +50,19 @@ def decomposition(data: Path) -> Iterator[Row]:
         yield Row(f"decompose, {len(signals[0])} {kind} samples", ours, "PySDKit SVMD", theirs, target)
 
 
-def _ticking(name: str, update_interval: int) -> Work:
-    """One tick of a receiver whose every packet is late, and which so makes one new forecast."""
-    payloads = generated(10).signals["robot"]
-    sent = send_times(0, len(payloads), 1000)
-    predictor = tisim.load_predictor(name, device="cpu", update_interval=update_interval)
-    receiver, ticks = Receiver(predictor, payloads, sent + MILLISECOND, 1), count(2001)
-    receiver.accept(sent + 5 * MILLISECOND)
-    receiver.render(2000)
-    return lambda: receiver.render(next(ticks))
+def _ticking(name: str, update_interval: int, age: int = 20) -> Work:
+    """One tick of a concealer whose every packet is `age` ticks late, and which so makes one new forecast."""
+    payloads, ticks = generated(30).signals["robot"], count(22_000)
+    concealer = tisim.Concealer(name, "robot", device="cpu", update_interval=update_interval)
+    for tick in range(22_000 - age):
+        concealer.push(tick, payloads[tick])
+
+    def work() -> None:
+        tick = next(ticks)
+        concealer.push(tick - age, payloads[(tick - age) % len(payloads)])
+        concealer.render(tick)
+
+    return work
 
 
 def forecasts() -> Iterator[Row]:

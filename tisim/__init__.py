@@ -6,21 +6,27 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from tisim.core.errors import InputError
     from tisim.core.trace import Trace
+    from tisim.endpoints.concealer import Concealer
     from tisim.modes.dmd import decompose
+    from tisim.network.link import Link
     from tisim.network.scenario.scenario import Scenario, load_scenario
     from tisim.predictors.base import Predictor
     from tisim.predictors.load import load_predictor
     from tisim.shapley import shapley_values
     from tisim.simulation.result import Result
     from tisim.simulation.simulate import simulate
+    from tisim.simulation.teleoperation import Teleoperation
     from tisim.traces.load import load_trace, load_traces
     from tisim.traces.save import save_trace
 
 __all__ = [
+    "Concealer",
     "InputError",
+    "Link",
     "Predictor",
     "Result",
     "Scenario",
+    "Teleoperation",
     "Trace",
     "decompose",
     "load_predictor",
@@ -33,6 +39,9 @@ __all__ = [
 ]
 
 _HOMES = {
+    "Concealer": "endpoints.concealer",
+    "Link": "network.link",
+    "Teleoperation": "simulation.teleoperation",
     "InputError": "core.errors",
     "Predictor": "predictors.base",
     "Result": "simulation.result",

@@ -5,7 +5,9 @@ from hypothesis import strategies as st
 
 import tisim
 from tisim.clock import MILLISECOND, NEVER
-from tisim.endpoints.receiver import Receiver
+from tisim.endpoints.gaps import Span
+from tisim.endpoints.receiver import Receiver, timing_of
+from tisim.network.scenario.scenario import TransportOptions
 
 
 class Spy(tisim.Predictor):
@@ -29,16 +31,18 @@ class Spy(tisim.Predictor):
         return np.broadcast_to(1001.0 + np.arange(steps)[:, None, None], (len(history), steps, 3, 1))
 
 
-def receive(predictor, delays_ms, deadline_ms=1):
+def receive(predictor, delays_ms, deadline_ms=1, withheld=(), **transport):
     """Sample n has the value n squared. A delay of None is a loss."""
-    sent = np.arange(len(delays_ms)) * MILLISECOND
-    payloads = np.repeat(np.arange(len(sent), dtype=float)[:, None, None] ** 2, 3, axis=1)
-    receiver = Receiver(predictor, payloads, sent + deadline_ms * MILLISECOND, deadline_ms)
-    receiver.accept(
-        np.array([NEVER if d is None else t + d * MILLISECOND for t, d in zip(sent, delays_ms, strict=True)])
-    )
-    receiver.render(len(sent))
-    return receiver.rendered[:, 0, 0].tolist()
+    ticks, transport = np.arange(len(delays_ms)), TransportOptions(**transport)
+    payloads = np.repeat(ticks[:, None] ** 2.0, 3, axis=1)
+    times = np.array([NEVER if d is None else (n + d) * MILLISECOND for n, d in enumerate(delays_ms)])
+    timing = timing_of(1000, deadline_ms * MILLISECOND, predictor.compute_time, transport)
+    receiver, sent = Receiver(predictor, 1, timing, transport.holds_silence), np.setdiff1d(ticks, withheld)
+    receiver.history.set_up(payloads[0])
+    receiver.accept(sent, np.r_[-1, sent[:-1]], payloads[sent], times[sent])
+    span = Span(0, np.empty_like(payloads), np.empty(len(ticks), np.int8), np.empty_like(ticks))
+    receiver.render(span)
+    return span.rendered[:, 0].tolist()
 
 
 def test_a_packet_that_arrives_when_due_is_rendered_unchanged():
@@ -51,7 +55,7 @@ def test_past_its_horizon_a_forecast_stands_still():
 
 def test_holes_are_interpolated_and_short_histories_padded():
     receive(spy := Spy(), [None, 0, None, None, 0, None])
-    assert spy.seen[1:] == [[0, 0, 0, 0, 0, 1], [0, 0, 1, 6, 11, 16]]
+    assert spy.seen == [[0, 0, 0, 0, 0, 1], [0, 0, 1, 6, 11, 16]]
 
 
 def test_a_hole_across_the_windows_start_is_interpolated_from_before_it():
@@ -92,3 +96,34 @@ def test_hold_renders_the_newest_sample_that_has_arrived(delays, deadline):
     assert receive(tisim.load_predictor("hold"), delays, deadline) == [
         newest(n) ** 2 for n in range(len(delays))
     ]
+
+
+class Remembering(Spy):
+    memory, near_horizon, near_window = 5, 2, 1
+
+    def remember(self, samples, first):
+        self.fitted.append((first, samples[:, 0, 0].tolist()))
+
+    def predict_near(self, windows, fits):
+        return windows - np.array([0.25, 0.5])[:, None, None]
+
+
+def test_memory_is_given_what_is_new_before_each_fit_up_to_its_length():
+    receive(spy := Remembering(update_interval=4), [0, 0, None, 0, 0, None, 0, 0, 0, None, *[0] * 7, None])
+    assert spy.fitted[:4] == [(0, [0]), 0, (1, [1, 5, 9]), 9]
+    assert spy.fitted[4:] == [(4, [16, 26, 36, 49]), 49, (11, [121, 144, 169, 196, 225]), 225]
+
+
+def test_the_near_forecast_serves_the_first_ticks_of_a_gap():
+    assert receive(spy := Remembering(), [0, 0, None, 0, None, None, None])[2:] == [0.75, 9, 8.75, 8.5, 1003]
+    assert len(spy.seen) == 1
+
+
+def test_silence_is_held_until_a_heartbeat_is_overdue():
+    rendered = receive(Spy(), [1] * 7, withheld=range(2, 7), deadband=0.1, heartbeat=3 * MILLISECOND)
+    assert rendered == [0, 1, 1, 1, 1003, 1004, 1004]
+
+
+@pytest.mark.parametrize(("delay", "rendered"), [(None, [1001, 1002, 1003]), (0, [1, 9, 9])])
+def test_a_later_packet_tells_whether_the_silence_before_it_hid_a_loss(delay, rendered):
+    assert receive(Spy(), [0, 0, 0, delay, 0, 0], 5, withheld=[2, 4], deadband=0.1)[2:5] == rendered

@@ -1,13 +1,15 @@
 import numpy as np
 import pytest
 
-from tisim.clock import SECOND
+from tisim.clock import MILLISECOND, SECOND, lag_steps
 from tisim.core.errors import InputError
 from tisim.core.trace import STREAMS
+from tisim.endpoints.gaps import Span
+from tisim.endpoints.history import ARRIVAL
 from tisim.endpoints.receiver import Receiver
 from tisim.plant.settings import PlantSettings
 from tisim.plant.stepper import Plant
-from tisim.simulation.simulate import lag_steps, simulate
+from tisim.simulation.simulate import simulate
 from tisim.traces.generate import TASKS, generate, random_plant, task_plant
 
 ROUGH = "link.delay=3ms link.jitter=2ms link.loss=10% link.burst=8"
@@ -63,18 +65,20 @@ def test_the_block_size_changes_nothing(run, link, predictor):
 @pytest.mark.parametrize("predictor", ["hold", "linear", "ar", "interpolate", "model_mediated", "dmd_smv"])
 def test_garbage_in_samples_that_have_not_arrived_changes_nothing(run, monkeypatch, predictor):
     def rendered_amid(garbage):
-        def render(receiver, taken):
-            for tick in range(receiver.done, receiver.renderable(taken)):
-                hidden = receiver.arrival > receiver.due[tick]
-                hidden[0] = False
-                truth = receiver._payloads[hidden]
-                receiver._payloads[hidden] = garbage
-                receiver._render_until(tick + 1)
-                receiver._payloads[hidden] = truth
+        def render(receiver, span):
+            history = receiver.history
+            for i, tick in enumerate(range(span.start, span.start + len(span.source))):
+                due = tick * MILLISECOND + receiver.timing.deadline
+                hidden = 1 + np.flatnonzero(history.log[1 : history.count, ARRIVAL] > due)
+                truth, history.values[hidden] = history.values[hidden], garbage
+                one = slice(i, i + 1)
+                honest(receiver, Span(tick, span.rendered[one], span.source[one], span.anchor[one]))
+                history.values[hidden] = truth
 
         monkeypatch.setattr(Receiver, "render", render)
-        return rendered(run(f"{ROUGH} deadline=3ms", predictor, seconds=0.5, block=1, passivity=True))
+        return rendered(run(f"{ROUGH} deadline=3ms", predictor, seconds=0.5, passivity=True))
 
+    honest = Receiver.render
     np.testing.assert_array_equal(rendered_amid(1e9), rendered_amid(-7))
 
 

@@ -5,8 +5,11 @@ import pickle
 
 import numpy as np
 import pytest
+import simpy
 
+import tisim
 from tisim.clock import NEVER, send_times
+from tisim.network.draw import Draw
 from tisim.network.scenario.scenario import load_scenario, parse_scenario, scenario_names
 from tisim.network.transport import Transport
 
@@ -30,9 +33,10 @@ MODELS = {
     "mahimahi": "link.replay={mahimahi} link.queue=20",
     "retransmission": "link.loss=30% link.burst=4 link.rate=1Mbit/s transport.retransmit=700ms",
     "redundancy": "link.loss=30% transport.redundancy=3 transport.spacing=2ms transport.deadband=30%",
-    "deadband and queue": "link.rate=300kbit/s link.loss=5% transport.redundancy=2 transport.deadband=30%",
+    "quick retries": "link.loss=30% link.delay=100us link.jitter=50us transport.retransmit=250us",
+    "deadband and queue": "link.rate=300kbit/s link.loss=5% transport.retransmit=9ms transport.deadband=30%",
 }
-VALUES = np.random.default_rng(0).normal(size=(TICKS, 3, 2)).cumsum(axis=0) % 20
+VALUES = np.random.default_rng(0).normal(size=(2200, 3, 2)).cumsum(axis=0) % 20
 
 
 @pytest.fixture(params=[*scenario_names(), *MODELS])
@@ -45,17 +49,24 @@ def scenario(request, write):
     return load_scenario("ideal", overrides)
 
 
-def run(scenario, cuts=(), seed=1, stream="human", rate=1000):
-    transport = Transport(scenario, stream, seed, rate)
-    blocks = zip(np.split(send_times(0, TICKS, rate), cuts), np.split(VALUES, cuts), strict=True)
-    arrival = np.concatenate([transport.transmit(sent, transport.select(values)) for sent, values in blocks])
-    return [*arrival.tolist(), transport.packets_sent]
+def run(scenario, seed=1, stream="human"):
+    times = send_times(0, TICKS, 1000)
+    fates = Transport(scenario, stream, Draw(seed=seed), 1000).transmit(times, np.full(TICKS, 100))
+    return [*fates.arrival.tolist(), fates.packets_sent]
 
 
 @pytest.mark.parametrize("rate", [1000, 333.3])
-def test_the_block_size_changes_no_fate_and_no_count(scenario, rate):
-    cuts = [0, *range(200), *range(200, 3000, 7), 11_500]
-    assert run(scenario, cuts, rate=rate) == run(scenario, rate=rate)
+def test_a_link_between_single_packets_gives_the_result_of_simulate(scenario, rate):
+    trace = tisim.Trace("walk", rate, {"human": VALUES, "robot": VALUES[::-1]})
+    env = simpy.Environment()
+    pair = tisim.Teleoperation(env, trace, "hold", scenario=scenario, seed=1)
+    forward, backward = (tisim.Link(env, scenario, way, seed=1) for way in ("forward", "backward"))
+    pair.human.out, forward.out = forward, pair.robot
+    pair.robot.out, backward.out = backward, pair.human
+    env.run()
+    single, blocks = pair.result(), tisim.simulate(trace, scenario, "hold", seed=1, block=700)
+    assert single.samples.equals(blocks.samples)
+    assert single.metrics.equals(blocks.metrics)
 
 
 def test_no_packet_arrives_before_it_is_sent(scenario):

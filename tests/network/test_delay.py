@@ -6,7 +6,6 @@ from pytest import approx
 
 from tisim.clock import SECOND, send_times
 from tisim.network.scenario.scenario import InvalidCombination, load_scenario
-from tisim.network.transport import Transport
 
 Z99 = NormalDist().inv_cdf(0.99)
 SIGMA = np.sqrt(np.log(1 + 0.25**2))
@@ -18,12 +17,12 @@ def test_sixty_seconds_hold_exactly_sixty_thousand_ticks():
 
 @pytest.mark.parametrize("rate", [1000, 3000, 999.7])
 @pytest.mark.parametrize("delay", ["1ms", "0.3ms", "0.007s"])
-def test_a_delay_equal_to_the_deadline_misses_nothing(delay, rate):
+def test_a_delay_equal_to_the_deadline_misses_nothing(transmit, delay, rate):
     scenario, sent = (
         load_scenario("ideal", [f"link.delay={delay}", f"deadline={delay}"]),
         send_times(0, 60_000, rate),
     )
-    assert (Transport(scenario, "human", 0, rate).transmit(sent) == sent + scenario.deadline).all()
+    assert (transmit(scenario, sent, rate=rate).arrival == sent + scenario.deadline).all()
 
 
 @pytest.mark.parametrize(("delay", "ms"), [("5ms", 5), ("2s", 2000)])

@@ -4,7 +4,6 @@ from pytest import approx
 
 from tisim.clock import NEVER, send_times
 from tisim.network.scenario.scenario import load_scenario
-from tisim.network.transport import Transport
 
 
 def test_a_rare_loss_is_not_rounded_away(send):
@@ -24,10 +23,10 @@ def test_loss_has_its_rate_and_mean_burst_length(send, bursts, keys, length):
         ["link.outage.duration=200ms", "link.outage.every=1s", "link.outage.random=true"],
     ],
 )
-def test_the_long_run_rate_holds_from_the_start(keys):
+def test_the_long_run_rate_holds_from_the_start(transmit, keys):
     scenario, sent = load_scenario("ideal", keys), send_times(0, 1000, 1000)
     tick = 0 if "link.burst=100" in keys else 999
-    lost = [Transport(scenario, "human", seed, 1000).transmit(sent)[tick] == NEVER for seed in range(1000)]
+    lost = [transmit(scenario, sent, seed=seed).arrival[tick] == NEVER for seed in range(1000)]
     assert np.mean(lost) == approx(0.2, abs=0.04)
 
 

@@ -152,8 +152,8 @@ def test_packets_share_a_mahimahi_slot_and_the_trace_wraps(replay):
 
 
 def test_a_packet_may_span_mahimahi_slots_and_unused_bytes_are_gone(replay):
-    assert replay("1\n1\n2\n", "link.packet_size=2000", ticks=3) == [1, 1, 1]
-    assert replay("0\n0\n0\n5\n", "link.packet_size=1500", "link.delay=100ms", ticks=3) == [100, 104, 103]
+    assert replay("1\n1\n2\n", "link.packet_size=2000", ticks=3) == [1, 2, 1]
+    assert replay("0\n0\n0\n5\n", "link.packet_size=1500", "link.delay=100ms", ticks=3) == [105, 104, 103]
 
 
 @pytest.mark.parametrize(
@@ -204,7 +204,7 @@ def test_the_measured_5g_uplink_keeps_its_loss_and_delays(send, shared_data, see
         ("edaf/spiky.json.gz", "499 probes of 20.13ms each, 0.20% lost"),
         ("det6g/5G-midband-Downlink_PD-Wireless-5G-2a.csv", "p50 5.3 ms and p99 10.8 ms"),
         ("det6g/5G-URLLC-mmW-Uplink_PD-Wireless-5G-3a.csv", "p50 0.687 ms and p99 0.916 ms"),
-        ("mahimahi/ATT-LTE-driving-2016.up", "120.002 s at a mean of 1.91 Mbit/s"),
+        ("mahimahi/ATT-LTE-driving-2016.up", "120.002 s at a mean of 1.92 Mbit/s"),
     ],
 )
 def test_real_measurements_are_told_apart_and_summarised(shared_data, name, reading):

@@ -138,7 +138,7 @@ def test_an_unknown_key_is_refused_with_the_nearest(value):
         ("link.outage.duration=5ms", "without outage.every"),
         ("transport.retries=2", "without retransmit"),
         ("link.loss=90% link.burst=2", "bursts of at least 9"),
-        ("link.rate=1Mbit/s transport.deadband=10% transport.retransmit=5ms", "limited rate"),
+        ("transport.heartbeat=10ms", "without deadband"),
     ],
 )
 def test_keys_that_do_not_work_together_are_an_invalid_combination(overrides, cause):

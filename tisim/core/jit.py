@@ -1,4 +1,4 @@
-"""The project's two ways to compile a scalar loop. Both release the GIL and cache their code on disk."""
+"""The project's ways to compile a scalar loop. All release the GIL and cache their code on disk."""
 
 import hashlib
 import os
@@ -28,8 +28,13 @@ def vectorised(function: Callable) -> Any:
     return _kernel(function, fastmath={"reassoc", "contract", "nsz", "arcp"})
 
 
-def _kernel(function: Callable, fastmath: Any) -> Any:
-    kernel: Any = njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
+def inlined(function: Callable) -> Any:
+    """As `exact`, for a small step of another kernel's loop, where a call would cost more than the step."""
+    return _kernel(function, fastmath=False, forceinline=True)
+
+
+def _kernel(function: Callable, **options: Any) -> Any:
+    kernel: Any = njit(nogil=True, error_model="numpy", **options)(function)
     kernel._cache = _open_cache(kernel) if is_jitted(kernel) else None
     return kernel
 

@@ -16,6 +16,10 @@ ROTATIONS = ("rx", "ry", "rz")
 POS, VEL, FORCE = range(3)
 
 
+def other_stream(stream: Stream) -> Stream:
+    return "robot" if stream == "human" else "human"
+
+
 def axis_groups(axes: Sequence[str]) -> list[np.ndarray]:
     """The indices of the axes that are not rotations, then of those that are. No group is empty."""
     rotates = np.isin(axes, ROTATIONS)

@@ -1,54 +1,153 @@
-"""Which ticks start a forecast, and which step of one each tick renders."""
+"""Filling gaps with forecasts: which ticks start one, and which step of it each tick renders."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
-from tisim.core.jit import exact
+from tisim.core.jit import exact, inlined
 from tisim.core.record import FORECAST, HELD, PACKET
+from tisim.endpoints.fits import Fits
+from tisim.endpoints.gaps import Holding, Span, checked
+from tisim.endpoints.history import History
+from tisim.endpoints.timing import Timing, ready
+from tisim.predictors.base import Predictor, by_channel, by_sample
+
+NEAR, FULL, NONE = range(3)
+"""The kind of forecast that a tick renders."""
+_TICK, _KIND, _ANCHOR, _TIME = range(4)
+"""The rows of a batch of requests."""
 
 
-@exact
-def next_batch(
-    start: int, stop: int, source: np.ndarray, anchor: np.ndarray, current: int, firsts: np.ndarray
-) -> tuple[int, int]:
-    """Fill `firsts` with the ticks without a packet whose anchor is new, the one in use being `current`.
-
-    Returns how many there are, and the tick up to which their forecasts will serve.
+class Forecasting(Holding):
+    """A forecast starts from a tick's anchor. It is made at the first tick that needs it, and serves until a
+    newer anchor arrives. With `holds_silence`, ticks at which the sender was silent keep their anchor.
     """
-    count = 0
-    for n in range(start, stop):
-        if source[n] != PACKET and anchor[n] != current:
-            if count == len(firsts):
-                return count, n
-            firsts[count], current = n, anchor[n]
-            count += 1
-    return count, stop
+
+    def __init__(self, history: History, timing: Timing, predictor: Predictor, holds_silence: bool) -> None:
+        super().__init__(history, timing)
+        self.fits = Fits(history, timing, predictor)
+        self._predictor, self._holds_silence = predictor, holds_silence
+        self._requests = np.empty((4, predictor.batch), np.int64)
+        self._anchors = np.full(2, -1)
+        """Per kind, the anchor of the forecast in use."""
+        self._in_use = [np.empty((1, history.axes, 3, steps)) for steps in self._horizons]
+
+    @property
+    def _horizons(self) -> tuple[int, int]:
+        return self._predictor.near_horizon, self._predictor.horizon
+
+    def lookback(self, done: int) -> tuple[int, int]:
+        tick, ticks = self.fits.lookback(done)
+        return tick, max(ticks, self._predictor.near_window)
+
+    def fill(self, span: Span) -> None:
+        kinds = _kinds(span.start, span.source, span.anchor, self._predictor.near_horizon)
+        if self._holds_silence:
+            kinds[self._look_ahead(span)[1]] = NONE
+        timing, done = tuple(self.timing), 0
+        while done < len(kinds):
+            planned = (timing, span.start, kinds, span.anchor, self._anchors, self._requests)
+            count, until = _next_batch(done, *planned)
+            batches = self._predict(self._requests[:, :count]) if count else self._in_use
+            arrays = (kinds, span.anchor, self._anchors, span.rendered, span.source)
+            _play(done, until, span.start, *arrays, *self._in_use, *batches)
+            done, self._in_use = until, [batch[-1:] for batch in batches]
+
+    def _predict(self, requests: np.ndarray) -> list[np.ndarray]:
+        """Per kind, the forecasts (requests, axes, 3, steps), or else the one in use."""
+        predictor, batches = self._predictor, list(self._in_use)
+        fits = [self.fits.at(tick) for tick in requests[_TICK].tolist()]
+        kinds = requests[_KIND].tolist()
+        for kind in set(kinds):
+            own = [fit for fit, each in zip(fits, kinds, strict=True) if each == kind]
+            chosen = requests if len(own) == len(fits) else requests[:, requests[_KIND] == kind].copy()
+            if kind == NEAR:
+                batches[kind] = self._run(predictor.predict_near, predictor.near_window, kind, chosen, own)
+            else:
+                batches[kind] = self._run(predictor.predict, predictor.window, kind, chosen, own)
+        return batches
+
+    def _run(
+        self, predict: Callable, window: int, kind: int, requests: np.ndarray, fits: Sequence[Any]
+    ) -> np.ndarray:
+        windows = self.history.windows(requests[_ANCHOR], requests[_TIME], window)
+        shape = (len(fits), self._horizons[kind], 3, self.history.axes)
+        return by_channel(checked(self._predictor, predict(by_sample(windows), fits), shape))
 
 
 @exact
-def play(
+def _kinds(start: int, source: np.ndarray, anchor: np.ndarray, near_horizon: int) -> np.ndarray:
+    kinds = np.full(len(source), NONE, np.int8)
+    for i in range(len(source)):
+        age = start + i - anchor[i]
+        if source[i] != PACKET and age > 0:
+            kinds[i] = NEAR if age <= near_horizon else FULL
+    return kinds
+
+
+@exact
+def _next_batch(
+    first: int,
+    timing: tuple,
     start: int,
-    stop: int,
+    kinds: np.ndarray,
     anchor: np.ndarray,
-    current: int,
-    forecast: np.ndarray,
-    batch: np.ndarray,
+    in_use: np.ndarray,
+    requests: np.ndarray,
+) -> tuple[int, int]:
+    """Fill `requests` with the ticks from row `first` on whose anchor is new to their kind of forecast.
+
+    Returns how many there are, and the row up to which their forecasts will serve.
+    """
+    count, anchors = 0, in_use.copy()
+    for i in range(first, len(kinds)):
+        kind = kinds[i]
+        if kind == NONE or anchor[i] == anchors[kind]:
+            continue
+        if count == requests.shape[1]:
+            return count, i
+        requests[_TICK, count], requests[_TIME, count] = start + i, ready(timing, start + i)
+        requests[_KIND, count], requests[_ANCHOR, count] = kind, anchor[i]
+        anchors[kind] = anchor[i]
+        count += 1
+    return count, len(kinds)
+
+
+@exact
+def _play(
+    first: int,
+    stop: int,
+    start: int,
+    kinds: np.ndarray,
+    anchor: np.ndarray,
+    in_use: np.ndarray,
     rendered: np.ndarray,
     source: np.ndarray,
-) -> int:
-    """Render from `forecast` (axes, 3, horizon), which is of the anchor `current`, and then from `batch`.
-
-    Past its horizon, a forecast stays at its last value. Returns the anchor of the last one used.
-    """
-    axes, horizon, used = forecast.shape[0], forecast.shape[2], 0
-    for n in range(start, stop):
-        if source[n] == PACKET:
+    old_near: np.ndarray,
+    old_full: np.ndarray,
+    new_near: np.ndarray,
+    new_full: np.ndarray,
+) -> None:
+    """Render rows `first` to `stop - 1` from the forecasts in use, and then from the new ones in turn."""
+    used = np.zeros(2, np.int64)
+    for i in range(first, stop):
+        kind = kinds[i]
+        if kind == NONE:
             continue
-        if anchor[n] != current:
-            forecast, current = batch[used], anchor[n]
-            used += 1
-        age = n - current
-        source[n] = FORECAST if age <= horizon else HELD
-        for axis in range(axes if age else 0):  # tick 0 is known from the set-up
-            for quantity in range(3):
-                rendered[n, quantity, axis] = forecast[axis, quantity, min(age, horizon) - 1]
-    return current
+        if anchor[i] != in_use[kind]:
+            in_use[kind] = anchor[i]
+            used[kind] += 1
+        old, new = (old_near, new_near) if kind == NEAR else (old_full, new_full)
+        forecast, age = new[used[kind] - 1] if used[kind] else old[0], start + i - anchor[i]
+        source[i] = FORECAST if age <= forecast.shape[2] else HELD
+        _step(forecast, age, rendered[i])
+
+
+@inlined
+def _step(forecast: np.ndarray, age: int, sample: np.ndarray) -> None:
+    """Read `forecast` (axes, 3, steps) into a flat sample. Past its horizon, it stays at its last value."""
+    axes, step = forecast.shape[0], min(age, forecast.shape[2]) - 1
+    for axis in range(axes):
+        for quantity in range(3):
+            sample[quantity * axes + axis] = forecast[axis, quantity, step]

@@ -1,20 +1,38 @@
-"""What a link would do to a packet sent at each tick, leaving aside the packets around it.
+"""What a link would do to a packet sent at any time, leaving aside the packets around it.
 
-The channel runs whether or not anything is sent, and each impairment of each copy has its own random stream.
-So neither the block size, a withheld sample nor an extra copy changes the draws of any other packet.
+The channel steps once a tick whether or not anything is sent, and each impairment of each copy has its own
+random stream. So neither the block size, a withheld sample nor an extra copy changes the draws of any other
+packet. Further packets within one tick share its burst, correlated delay and probe, and draw the rest anew.
 """
 
 from collections.abc import Sequence
 from typing import NamedTuple
-from zlib import crc32
 
 import numpy as np
 
+from tisim.clock import NEVER, SECOND, send_time
+from tisim.core.jit import inlined
 from tisim.network.delay import CorrelatedDelay, Distribution, Histogram
+from tisim.network.draw import Draw
 from tisim.network.loss import LossProcess, MarkovLoss
 from tisim.network.measured.measurement import Probes
 from tisim.network.model import LinkModel
-from tisim.network.outage import RecurringOutages, covered
+from tisim.network.outage import RecurringOutages
+
+FIRST_TICKS, MOST_DRAWS = 2048, 8192
+"""Ticks drawn at first, and ticks times copies drawn at once later, which stay in the processor's cache."""
+SPARES = 2048
+
+DELAY, LOSS, DUPLICATE, REORDER = range(4)
+"""Rows of draws: a delay in nanoseconds, then a uniform number for each chance."""
+
+_STATE = np.dtype(
+    [(name, np.int64) for name in ("first", "end", "spare", "outage", "probe_interval", "first_probe")]
+    + [(name, float) for name in ("ticks_per_ns", "duplicate", "reorder")]
+    + [("measured_loss", bool), ("netem", bool)],
+    align=True,
+)
+"""The first tick drawn and the time at which the draws end; the next spare draw and outage; the settings."""
 
 
 class Copy(NamedTuple):
@@ -26,9 +44,15 @@ class Copy(NamedTuple):
     """Whether the link makes this copy, rather than the sender."""
 
 
+ACKNOWLEDGEMENT, _SPARE = Copy(retry=100), Copy(retry=101)
+"""Stand-ins that name further random streams."""
+
+
 class Channel:
-    def __init__(self, link: LinkModel, stream: str, seed: int, copies: Sequence[Copy]) -> None:
-        self._link, self._stream, self._seed, self._copies = link, stream, seed, copies
+    """`stream` names the sender. `tables` holds a stretch of ticks, in the form that `meet` takes."""
+
+    def __init__(self, link: LinkModel, stream: str, draw: Draw, rate: float, copies: Sequence[Copy]) -> None:
+        self._link, self._stream, self._draw, self._rate, self._copies = link, stream, draw, rate, copies
         self._rngs: dict[tuple[str, Copy], np.random.Generator] = {}
         self._spreads: dict[str, Distribution] = {"jitter": link.jitter} if link.jitter else {}
         if isinstance(link.measured, Histogram):
@@ -38,64 +62,143 @@ class Channel:
             for name, spread in self._spreads.items()
             if link.correlation
         }
-        self._bursts = (
-            LossProcess(link.loss, self._rng("burst")) if isinstance(link.loss, MarkovLoss) else None
-        )
-        self._outages = link.recurring and RecurringOutages(
-            link.recurring, self._rng("outage", shared=link.recurring.shared)
-        )
-        paired = isinstance(link.measured, Probes) and link.measured.paired
-        self.start = self._rng("start", shared=paired).random() if link.measured and seed else 0.0
-        """How far into a measurement the run starts, as a share of its length."""
+        self._bursts = None
+        if isinstance(link.loss, MarkovLoss):
+            self._bursts = LossProcess(link.loss, self._rng("burst"))
+        self._recurring = None
+        if link.recurring:
+            rng = self._rng("outage", shared=link.recurring.shared)
+            self._recurring = RecurringOutages(link.recurring, rng)
+        self._listed = np.array([*link.outages, (NEVER, NEVER)])
+        self.start = start_of(link, stream, draw)
+        self._probes = self._probe_table()
+        self._state = self._first_state()
+        self._latest = np.full(len(copies), -1)
+        self._spares = np.empty((4, 0))
+        self._drawn = 0
+        self._draw_ticks()
+
+    def cover(self, now: int) -> None:
+        """Draw what is needed for a packet sent `now`. Times must not fall from call to call."""
+        while self._state["end"][0] <= now:
+            self._draw_ticks()
+        if self._state["spare"][0] > self._spares.shape[1]:
+            self._spares = self._own_draws([_SPARE], SPARES)[0]
+            self._state["spare"] = 0
+            self.tables = (*self.tables[:-1], self._spares)
+
+    def _probe_table(self) -> tuple[np.ndarray, np.ndarray]:
+        probes = self._link.measured
+        if isinstance(probes, Probes):
+            return probes.delay, probes.lost
+        return np.empty(0, np.int64), np.empty(0, bool)
+
+    def _first_state(self) -> np.ndarray:
+        link, state = self._link, np.zeros(1, _STATE)
+        state["ticks_per_ns"] = self._rate / SECOND
+        state["duplicate"], state["reorder"], state["netem"] = link.duplicate, link.reorder, link.netem
+        if isinstance(link.measured, Probes):
+            state["probe_interval"] = link.measured.interval or 0
+            state["first_probe"] = int(self.start * len(link.measured.lost))
+            state["measured_loss"] = link.loss is None
+        return state
 
     def _rng(self, impairment: str, copy: Copy = Copy(), shared: bool = False) -> np.random.Generator:  # noqa: B008
         if (impairment, copy) not in self._rngs:
             name = impairment if shared else f"{self._stream} {impairment}"
-            entropy = np.random.SeedSequence(self._seed, spawn_key=(crc32(name.encode()), *map(int, copy)))
-            self._rngs[impairment, copy] = np.random.default_rng(entropy)
+            self._rngs[impairment, copy] = self._draw.generator(name, *map(int, copy))
         return self._rngs[impairment, copy]
 
-    def _uniform(self, impairment: str, ticks: int) -> np.ndarray:
-        draws = np.empty((len(self._copies), ticks))
-        for copy, row in zip(self._copies, draws, strict=True):
-            self._rng(impairment, copy).random(out=row)
+    def _draw_ticks(self) -> None:
+        first = self._drawn
+        ticks = max((MOST_DRAWS if first else FIRST_TICKS) // len(self._copies), 64)
+        self._drawn += ticks
+        begin, end = send_time(first, self._rate), send_time(self._drawn, self._rate)
+        self._state["first"], self._state["end"], self._state["outage"] = first, end, 0
+        outages = self._listed
+        if self._recurring:
+            outages = np.concatenate([self._recurring.between(begin, end), outages])
+        outages = outages[outages[:, 1] > begin]
+        outages = outages[outages[:, 0].argsort()]
+        own, common = self._own_draws(self._copies, ticks), self._common_draws(ticks)
+        self.tables = (self._state, self._latest, own, common, outages, *self._probes, self._spares)
+
+    def _common_draws(self, ticks: int) -> np.ndarray:
+        """(2, ticks): the delay and the chance of loss that all packets of a tick share."""
+        link, common = self._link, np.empty((2, ticks))
+        common[DELAY] = 0 if link.jitter else link.delay
+        for process in self._correlated.values():
+            common[DELAY] += _whole(process.draw(ticks))
+        common[LOSS] = self._bursts.chances(ticks) if self._bursts else link.loss or 0.0
+        return common
+
+    def _own_draws(self, copies: Sequence[Copy], count: int) -> np.ndarray:
+        """(copies, 4, count). The rows of chances that are 0 are not filled."""
+        link, draws = self._link, np.empty((len(copies), 4, count))
+        chances = {LOSS: "loss", DUPLICATE: "duplicate", REORDER: "reorder"}
+        for copy, rows in zip(copies, draws, strict=True):
+            rows[DELAY] = 0
+            for name, spread in self._spreads.items():
+                if name not in self._correlated:
+                    rows[DELAY] += _whole(spread.quantile(self._rng(name, copy).random(count)))
+            for row, name in chances.items():
+                if getattr(link, name):
+                    self._rng(name, copy).random(out=rows[row])
         return draws
 
-    def happens(self, impairment: str, chance: float | np.ndarray, ticks: int) -> np.ndarray:
-        """Independent events, as booleans of shape (copies, ticks)."""
-        if isinstance(chance, float) and not chance:
-            return np.zeros((len(self._copies), ticks), bool)
-        return self._uniform(impairment, ticks) < chance
 
-    def draw(self, first: int, sent_ns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The int64 delay and whether it is lost, both (copies, ticks), for the ticks from `first` on."""
-        link = self._link
-        delay, lost = self._delay(len(sent_ns)), self._lost(len(sent_ns))
-        if isinstance(probes := link.measured, Probes):
-            position = sent_ns // probes.interval if probes.interval else first + np.arange(len(sent_ns))
-            probe = (position + int(self.start * len(probes.lost))) % len(probes.lost)
-            delay += probes.delay[probe]
-            if link.loss is None:
-                lost |= probes.lost[probe]
-        if link.outages:
-            lost |= covered(sent_ns, link.outages)
-        if self._outages:
-            lost |= self._outages.down(sent_ns)
-        return delay, lost
+def start_of(link: LinkModel, stream: str, draw: Draw) -> float:
+    """How far into the link's measurement a run begins, as a share of its length."""
+    if draw.start is not None:
+        return draw.start
+    if link.measured is None or not (draw.seed or draw.clip):
+        return 0.0
+    is_shared = isinstance(link.measured, Probes) and link.measured.paired
+    return draw.generator("start" if is_shared else f"{stream} start", *Copy()).random()
 
-    def _delay(self, ticks: int) -> np.ndarray:
-        delay = np.full((len(self._copies), ticks), 0 if self._link.jitter else self._link.delay, np.int64)
-        for name, spread in self._spreads.items():
-            process = self._correlated.get(name)
-            drawn = process.draw(ticks) if process else spread.quantile(self._uniform(name, ticks))
-            delay += np.maximum(drawn, 0, out=drawn).astype(np.int64)
-        return delay
 
-    def _lost(self, ticks: int) -> np.ndarray:
-        loss = self._link.loss
-        chance = self._bursts.chances(ticks) if self._bursts else loss if isinstance(loss, float) else 0.0
-        lost = self.happens("loss", chance, ticks)
-        if self._link.netem and self._link.duplicate:
-            # In netem a loss cancels a duplication, so one packet of the pair always gets through.
-            lost[[copy.duplicate for copy in self._copies]] = False
-        return lost
+def _whole(delays: np.ndarray) -> np.ndarray:
+    """Whole nanoseconds, in place. A negative draw leaves at once."""
+    return np.floor(np.maximum(delays, 0, out=delays), out=delays)
+
+
+@inlined
+def is_drawn(tables: tuple, copy: int, now: int) -> bool:
+    """Whether `meet` can be called, or `Channel.cover` must be first."""
+    state, latest, spares = tables[0][0], tables[1], tables[7]
+    if now >= state.end:
+        return False
+    if latest[copy] == int((now + 1) * state.ticks_per_ns) and state.spare == spares.shape[1]:
+        state.spare += 1
+        return False
+    return True
+
+
+@inlined
+def meet(tables: tuple, copy: int, is_duplicate: bool, now: int) -> tuple[int, bool, bool, bool]:
+    """A packet's delay, and whether it is lost, exists at all if it is a duplicate, and may overtake."""
+    states, latest, own, common, outages, probe_delays, probe_losses, spares = tables
+    state = states[0]
+    tick = int((now + 1) * state.ticks_per_ns)  # send times are rounded, by less than a nanosecond
+    column = min(tick - state.first, own.shape[2] - 1)
+    if latest[copy] == tick:
+        delay, loss = spares[DELAY, state.spare], spares[LOSS, state.spare]
+        duplicate, reorder = spares[DUPLICATE, state.spare], spares[REORDER, state.spare]
+        state.spare += 1
+    else:
+        delay, loss = own[copy, DELAY, column], own[copy, LOSS, column]
+        duplicate, reorder = own[copy, DUPLICATE, column], own[copy, REORDER, column]
+        latest[copy] = tick
+    total = int(delay + common[DELAY, column])
+    # In netem a loss cancels a duplication, so one packet of the pair always gets through.
+    lost = common[LOSS, column] > 0 and loss < common[LOSS, column] and not (is_duplicate and state.netem)
+    if len(probe_delays):
+        position = now // state.probe_interval if state.probe_interval else tick
+        probe = (position + state.first_probe) % len(probe_delays)
+        total += probe_delays[probe]
+        lost |= state.measured_loss and probe_losses[probe]
+    while outages[state.outage, 1] <= now:
+        state.outage += 1
+    lost |= outages[state.outage, 0] <= now
+    exists = not is_duplicate or duplicate < state.duplicate
+    return total, lost, exists, state.reorder > 0 and reorder < state.reorder

@@ -1,6 +1,5 @@
 """Times at which a link is down."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,14 +18,6 @@ class Recurring:
     """Whether both directions draw the same times."""
 
 
-def covered(sent_ns: np.ndarray, intervals: Iterable[tuple[int, int]]) -> np.ndarray:
-    """Which of the ascending times lie in any of the half-open (start, stop) intervals."""
-    down = np.zeros(len(sent_ns), bool)
-    for first, last in np.searchsorted(sent_ns, list(intervals)):
-        down[first:last] = True
-    return down
-
-
 class RecurringOutages:
     """One run of recurring outages. The link is down for `duration / every` of the time."""
 
@@ -36,15 +27,20 @@ class RecurringOutages:
         self._phase = int(rng.random() * self._uptime)
         self._stops = np.zeros(1, np.int64)
 
-    def down(self, sent_ns: np.ndarray) -> np.ndarray:
-        """Which of these times, ascending from call to call, lie in an outage."""
-        if not (self._pattern.random and self._uptime):
-            return (sent_ns - self._phase) % self._pattern.every < self._pattern.duration
+    def between(self, begin: int, end: int) -> np.ndarray:
+        """Half-open intervals (outages, 2), with all that meet these times. Calls must move on in time."""
+        duration, every = self._pattern.duration, self._pattern.every
+        if self._pattern.random and self._uptime:
+            starts = self._random_stops(begin, end) - duration
+        else:
+            starts = np.arange(begin - (begin - self._phase) % every, end, every)
+        return np.stack([starts, starts + duration], axis=1)
+
+    def _random_stops(self, begin: int, end: int) -> np.ndarray:
         batches = [self._stops]
-        while batches[-1][-1] <= sent_ns[-1]:
+        while batches[-1][-1] <= end:
             uptimes = self._rng.exponential(self._uptime, _BATCH).astype(np.int64)
             batches.append(batches[-1][-1] + np.cumsum(uptimes + self._pattern.duration))
         stops = np.concatenate(batches)
-        ahead = np.searchsorted(stops, sent_ns, side="right")
-        self._stops = stops[ahead[-1] :]
-        return sent_ns >= stops[ahead] - self._pattern.duration
+        self._stops = stops[stops > begin]
+        return self._stops

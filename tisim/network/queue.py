@@ -1,106 +1,99 @@
 """The part of a link where packets affect each other: the queue, its bottleneck, and their order."""
 
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
-from tisim.clock import NEVER, SECOND
-from tisim.core.jit import exact
+from tisim.clock import MILLISECOND, NEVER, SECOND
+from tisim.core.jit import inlined
 from tisim.network.measured.measurement import SLOT_BYTES, Capacity
 from tisim.network.model import LinkModel
 
-_DEPARTURE, _ARRIVAL, _BYTES, _SINCE_REORDER, _HEAD, _TAIL = range(6)
+_STATE = np.dtype(
+    [(name, np.int64) for name in ("departure", "arrival", "used", "since_reorder", "head", "tail")]
+    + [("gap", np.int64), ("period", np.int64), ("ns_per_byte", float), ("netem", bool), ("fifo", bool)],
+    align=True,
+)
+"""The latest departure and arrival, the slots' bytes used up, the ends of the ring; then the settings."""
 
-
-class Queue(NamedTuple):
-    """A link's settings and state, in the form that compiled code takes."""
-
-    netem: bool
-    fifo: bool
-    gap: int
-    packet_size: int
-    service_ns: int
-    slots: np.ndarray
-    period_ns: int
-    """Of the slots; 0 if there are none."""
-    departures: np.ndarray
-    """A ring of the queued packets' departure times, ascending. Its length is the limit; 0 for none."""
-    state: np.ndarray
-    """The latest departure and arrival, slot bytes used up, packets since a reordering, the ring's ends."""
+Queue = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""The state; a Mahimahi trace's slots, if any; a ring of the queued packets' departure times, ascending,
+whose length is the limit, or 0 for none."""
 
 
 def empty_queue(link: LinkModel, start: float) -> Queue:
     """`start` is how far into a Mahimahi trace to begin, as a share of its length."""
-    slots, period = np.zeros(0, np.int64), 0
+    state, slots = np.zeros(1, _STATE), np.zeros(0, np.int64)
+    state["netem"], state["fifo"], state["gap"] = link.netem, link.fifo, link.gap
+    if link.rate:
+        state["ns_per_byte"] = 8 * SECOND / link.rate
     if isinstance(link.measured, Capacity):
-        period = int(link.measured.slots[-1])
-        slots = link.measured.slots - int(start * period)
+        state["period"] = period = int(link.measured.slots[-1])
+        # The trace counts whole milliseconds, so no start may give a sender a luckier phase than another.
+        slots = link.measured.slots - int(start * period) // MILLISECOND * MILLISECOND
         slots = np.concatenate([slots[slots >= 0], slots[slots < 0] + period])
-    service = round(link.packet_size * 8 * SECOND / link.rate) if link.rate else 0
-    ring = np.empty(link.queue or 0, np.int64)
-    return Queue(
-        link.netem, link.fifo, link.gap, link.packet_size, service, slots, period, ring, np.zeros(6, np.int64)
-    )
+    return state, slots, np.empty(link.queue or 0, np.int64)
 
 
-@exact
-def _serve(queue: Queue, ready: int) -> int:
+@inlined
+def _slot_time(state: Any, slots: np.ndarray, slot: int) -> int:
+    return slots[slot % len(slots)] + slot // len(slots) * state.period
+
+
+@inlined
+def _serve(state: Any, slots: np.ndarray, ready: int, size: int) -> int:
     """When the last byte of a packet that is `ready` has passed the bottleneck."""
-    state, count = queue.state, len(queue.slots)
-    if state[_DEPARTURE] > NEVER // 2:
+    if state.departure > NEVER // 2:
         return NEVER
-    if count:
-        slot = state[_BYTES] // SLOT_BYTES
-        while queue.slots[slot % count] + slot // count * queue.period_ns < ready:
+    if len(slots):
+        slot = state.used // SLOT_BYTES
+        while _slot_time(state, slots, slot) <= ready:  # as in mm-link, a slot at that very time has gone
             slot += 1
-            state[_BYTES] = slot * SLOT_BYTES
-        state[_BYTES] += queue.packet_size
-        slot = (state[_BYTES] - 1) // SLOT_BYTES
-        state[_DEPARTURE] = queue.slots[slot % count] + slot // count * queue.period_ns
-    elif queue.service_ns:
-        state[_DEPARTURE] = max(ready, state[_DEPARTURE]) + queue.service_ns
+            state.used = slot * SLOT_BYTES
+        state.used += size
+        state.departure = _slot_time(state, slots, (state.used - 1) // SLOT_BYTES)
+    elif state.ns_per_byte:
+        state.departure = max(ready, state.departure) + round(size * state.ns_per_byte)
     else:
         return ready
-    return state[_DEPARTURE]
+    return state.departure
 
 
-@exact
-def _is_full(queue: Queue, now: int) -> bool:
-    state, limit = queue.state, len(queue.departures)
-    while state[_HEAD] < state[_TAIL] and queue.departures[state[_HEAD] % limit] <= now:
-        state[_HEAD] += 1
-    return limit > 0 and state[_TAIL] - state[_HEAD] == limit
+@inlined
+def _is_full(state: Any, ring: np.ndarray, now: int) -> bool:
+    while state.head < state.tail and ring[state.head % len(ring)] <= now:
+        state.head += 1
+    return len(ring) > 0 and state.tail - state.head == len(ring)
 
 
-@exact
-def _hold(queue: Queue, departure: int) -> None:
-    state, ring, limit = queue.state, queue.departures, len(queue.departures)
+@inlined
+def _hold(state: Any, ring: np.ndarray, departure: int) -> None:
+    limit, place = len(ring), state.tail
     if limit:
-        place = state[_TAIL]
-        while place > state[_HEAD] and ring[(place - 1) % limit] > departure:
+        while place > state.head and ring[(place - 1) % limit] > departure:
             ring[place % limit] = ring[(place - 1) % limit]
             place -= 1
         ring[place % limit] = departure
-        state[_TAIL] += 1
+        state.tail += 1
 
 
-@exact
-def carry(queue: Queue, now: int, delay: int, lost: bool, may_overtake: bool) -> int:
-    """The arrival time of a packet sent `now`. Packets must be given in the order of sending."""
-    state = queue.state
-    if (lost and queue.netem) or _is_full(queue, now):
+@inlined
+def carry(queue: Queue, now: int, size: int, delay: int, lost: bool, may_overtake: bool) -> int:
+    """The arrival time of a packet of `size` bytes sent `now`. Packets must come in the order of sending."""
+    state, slots, ring = queue[0][0], queue[1], queue[2]
+    if (lost and state.netem) or _is_full(state, ring, now):
         return NEVER
-    overtakes = may_overtake and state[_SINCE_REORDER] >= queue.gap - 1
-    state[_SINCE_REORDER] = 0 if overtakes else state[_SINCE_REORDER] + 1
-    if overtakes and queue.netem:
+    overtakes = may_overtake and state.since_reorder >= state.gap - 1
+    state.since_reorder = 0 if overtakes else state.since_reorder + 1
+    if overtakes and state.netem:
         return now
-    departure = _serve(queue, now + delay if queue.netem else now)
-    _hold(queue, departure)
-    if lost:
+    departure = _serve(state, slots, now + delay if state.netem else now, size)
+    _hold(state, ring, departure)
+    if lost or departure == NEVER:
         return NEVER
     if overtakes:
         return departure
-    arrival = departure if queue.netem else departure + delay
-    if queue.fifo:
-        arrival = state[_ARRIVAL] = max(arrival, state[_ARRIVAL])
+    arrival = departure if state.netem else departure + delay
+    if state.fifo:
+        arrival = state.arrival = max(arrival, state.arrival)
     return arrival

@@ -1,136 +1,207 @@
-"""One direction of a scenario at work: a sender's samples go in, and their arrival times come out."""
+"""One direction of a scenario at work: packets go in with their times and sizes, and arrival times come out.
 
-from math import ceil
+It makes the copies that `transport.redundancy` and `transport.retransmit` ask for. It keeps no clock, so it
+serves a SimPy link, a whole run worked out ahead, and real traffic alike.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from tisim.clock import NEVER, SECOND, send_times
-from tisim.core.errors import InputError
+from tisim.clock import NEVER
 from tisim.core.jit import exact
-from tisim.core.trace import Stream
-from tisim.network.channel import Channel, Copy
-from tisim.network.deadband import Deadband
+from tisim.core.trace import Stream, other_stream
+from tisim.network.agenda import COPY, PACKET, SIZE, TIME, add, remove_first
+from tisim.network.channel import ACKNOWLEDGEMENT, Channel, Copy, is_drawn, meet
+from tisim.network.draw import Draw
 from tisim.network.queue import Queue, carry, empty_queue
 from tisim.network.scenario.scenario import Scenario
 
-_LEAST_AHEAD = 1024
-"""Ticks simulated at once however small the blocks are, which makes a block of one packet cheap."""
-_MOST_AT_ONCE = 8192
-"""Keeps the working arrays in the processor's cache."""
+ACKNOWLEDGEMENT_BYTES = 64
+_COPIES_AT_ONCE = 16_384
+_ACKNOWLEDGE = -1
+"""In place of a copy's number, on the agenda."""
 _LAG, _IS_RETRY, _IS_DUPLICATE = range(3)
+_TAKEN, _PENDING, _WRITTEN, _OLDEST, _SENDING = range(5)
+"""Places in `counts`: packets taken in, entries on the agenda, rows written by this call, the packet that
+`acknowledged` starts with, and whether the copy that a duplicate would follow was sent."""
 
 
-@exact
-def _send(
-    queue: Queue,
-    plan: np.ndarray,
-    sent_ns: np.ndarray,
-    fates: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
-    first: int,
-    samples: tuple[np.ndarray, np.ndarray, np.ndarray],
-) -> None:
-    """Send every copy that is due at these ticks, in order.
+class Sent(NamedTuple):
+    """A row for each copy that has left, in order. The arrays are valid until the next call of `send`."""
 
-    `plan` has a row for each copy and `fates` are (copies, ticks). `samples` are updated in place; the sample
-    taken at the first of these ticks is at index `first` in them.
-    """
-    delay, lost, duplicated, may_overtake = fates
-    selected, arrival, packets = samples
-    for tick in range(len(sent_ns)):
-        now, sending = sent_ns[tick], False
-        for copy in range(len(plan)):
-            sample = first + tick - plan[copy, _LAG]
-            if sample < 0 or not selected[sample]:
-                continue
-            if plan[copy, _IS_DUPLICATE]:
-                sending = sending and duplicated[copy, tick]
-            else:
-                sending = not plan[copy, _IS_RETRY] or arrival[sample] > now
-                packets[sample] += sending
-            if sending:
-                time = carry(queue, now, delay[copy, tick], lost[copy, tick], may_overtake[copy, tick])
-                arrival[sample] = min(arrival[sample], time)
+    packet: np.ndarray
+    """Packets are numbered from 0, in the order in which they were given."""
+    arrival: np.ndarray
+    """NEVER if the copy is lost."""
+    copy: np.ndarray
+    """Its place in `Transport.copies`; the original is 0."""
+
+
+class Fates(NamedTuple):
+    arrival: np.ndarray
+    """Per packet, that of its earliest copy; NEVER if none arrives."""
+    packets_sent: int
+    """The copies that the sender made are included."""
+    bytes_sent: int
 
 
 class Transport:
     """`stream` names the sender: "human" takes the forward link. `rate` is in ticks a second."""
 
-    def __init__(self, scenario: Scenario, stream: Stream, seed: int, rate: float) -> None:
-        if seed < 0:
-            raise InputError(f"seed: {seed} is negative")
-        self._link = link = scenario.forward if stream == "human" else scenario.backward
-        options = scenario.transport
-        copies = [
+    def __init__(self, scenario: Scenario, stream: Stream, draw: Draw, rate: float) -> None:
+        link, options = scenario.link(stream), scenario.transport
+        self.copies = [
             Copy(retry, repeat, duplicate)
             for retry in range(options.retries + 1)
             for repeat in range(options.redundancy)
             for duplicate in ((False, True) if link.duplicate else (False,))
         ]
-        # A sender acts once a tick, so its waits are rounded up to whole ticks.
-        timeout, spacing = (
-            ceil(round(ns * rate / SECOND, 6)) for ns in (options.retransmit, options.spacing)
-        )
-        self._plan = np.array(
-            [(c.retry * timeout + c.repeat * spacing, c.retry, c.duplicate) for c in copies]
-        )
-        self._longest_lag = int(self._plan[-1, _LAG])
-        self._channel = Channel(link, stream, seed, copies)
-        interacting = len(copies) > 1 or link.has_bottleneck or link.queue or link.fifo or link.reorder
-        self._queue = empty_queue(link, self._channel.start) if interacting else None
-        self._deadband = Deadband(options.deadband) if options.deadband else None
-        self._rate = rate
-        self._simulated = 0
-        # For the samples that have been simulated, wholly or in part, but not yet asked for:
-        self._arrival, self._packets = np.zeros(0, np.int64), np.zeros(0, np.uint8)
-        self.packets_sent = 0
-        """Including redundant and retransmitted copies."""
+        lags = [copy.retry * options.retransmit + copy.repeat * options.spacing for copy in self.copies]
+        self._plan = np.array([(lag, c.retry, c.duplicate) for lag, c in zip(lags, self.copies, strict=True)])
+        self._retries = options.retries
+        self._out = self._back = Channel(link, stream, draw, rate, self.copies)
+        self._out_queue = self._back_queue = empty_queue(link, self._out.start)
+        if options.retries:
+            returning = other_stream(stream)
+            self._back = Channel(scenario.link(returning), returning, draw, rate, [ACKNOWLEDGEMENT])
+            self._back_queue = empty_queue(scenario.link(returning), self._back.start)
+        self._counts = np.zeros(5, np.int64)
+        self._agenda = np.empty((0, 4), np.int64)
+        self._acknowledged = np.empty(0, np.int64)
+        self._sent = np.empty((3, 0), np.int64)
 
     @property
-    def bytes_sent(self) -> int:
-        return self.packets_sent * self._link.packet_size
+    def next_time(self) -> int:
+        """When the next copy or acknowledgement is due to leave; NEVER if none is waiting."""
+        return int(self._agenda[0, TIME]) if self._counts[_PENDING] else NEVER
 
     @property
-    def has_deadband(self) -> bool:
-        return self._deadband is not None
+    def oldest_pending(self) -> int:
+        """The number of the oldest packet of which a copy may yet be sent."""
+        counts = self._counts
+        return int(self._agenda[: counts[_PENDING], PACKET].min() if counts[_PENDING] else counts[_TAKEN])
 
-    def select(self, values: np.ndarray) -> np.ndarray | None:
-        """Which of the next samples, shape (n, 3, axes), pass the deadband; None if there is none."""
-        return self._deadband.select(values) if self._deadband else None
+    def send(self, times: np.ndarray, sizes: np.ndarray, until: int) -> Sent:
+        """Take further packets, and send every copy that is due by `until`, which is no earlier than they.
 
-    def transmit(self, sent_ns: np.ndarray, selected: np.ndarray | None = None) -> np.ndarray:
-        """The earliest arrival of any copy of each sample, as int64 (n,); NEVER if lost or withheld.
-
-        `sent_ns` continues `clock.send_times` from tick 0, in blocks of any size.
+        `times` are int64 nanoseconds that never fall, also from call to call, and `sizes` int64 bytes.
         """
-        count = len(sent_ns)
-        missing = count + self._longest_lag - len(self._arrival)
-        if selected is not None and self._link.has_bottleneck:
-            self._simulate(missing, selected)  # A withheld sample frees capacity, so look no further ahead.
-        elif missing > 0:
-            self._simulate(max(missing, _LEAST_AHEAD))
-        arrival, self._arrival = self._arrival[:count], self._arrival[count:]
-        packets, self._packets = self._packets[:count], self._packets[count:]
-        if selected is not None:
-            arrival, packets = np.where(selected, arrival, NEVER), packets[selected]
-        self.packets_sent += len(packets) if len(self._plan) == 1 else int(packets.sum())
-        return arrival
+        self._make_room(len(times))
+        first, counts = self._counts[_TAKEN], self._counts
+        counts[_WRITTEN] = 0
+        while True:
+            out, back = (self._out.tables, self._out_queue), (self._back.tables, self._back_queue)
+            work = self._plan, counts, self._agenda, self._acknowledged, self._sent
+            undrawn = _send(times, sizes, first, until, *out, *back, *work)
+            if undrawn == NEVER:
+                return Sent(*self._sent[:, : counts[_WRITTEN]])
+            self._out.cover(undrawn)
+            self._back.cover(undrawn)
 
-    def _simulate(self, ticks: int, selected: np.ndarray | None = None) -> None:
-        """Run the link for `ticks` more ticks."""
-        kept = len(self._arrival)
-        self._arrival = np.concatenate([self._arrival, np.broadcast_to(np.int64(NEVER), ticks)])
-        self._packets = np.concatenate([self._packets, np.zeros(ticks, np.uint8)])
-        selected = np.ones(kept + ticks, bool) if selected is None else np.array(selected)
-        for first in range(kept, kept + ticks, _MOST_AT_ONCE):
-            count = min(_MOST_AT_ONCE, kept + ticks - first)
-            sent_ns = send_times(self._simulated, self._simulated + count, self._rate)
-            delay, lost = self._channel.draw(self._simulated, sent_ns)
-            self._simulated += count
-            if self._queue is None:
-                arrival = np.add(sent_ns, delay[0], out=self._arrival[first : first + count])
-                arrival[lost[0]] = NEVER
-                continue
-            duplicated = self._channel.happens("duplicate", self._link.duplicate, count)
-            may_overtake = self._channel.happens("reorder", self._link.reorder, count)
-            fates, samples = (delay, lost, duplicated, may_overtake), (selected, self._arrival, self._packets)
-            _send(self._queue, self._plan, sent_ns, fates, first, samples)
+    def transmit(self, times: np.ndarray, sizes: np.ndarray) -> Fates:
+        """The fates of a whole run's packets, on a transport that has carried nothing yet."""
+        arrival, packets, total = np.full(len(times), NEVER), 0, 0
+        step = max(_COPIES_AT_ONCE // len(self.copies), 1)
+        for start in range(0, len(times), step):
+            stop = start + step
+            until = times[stop - 1] if stop < len(times) else NEVER - 1
+            sent = self.send(times[start:stop], sizes[start:stop], until)
+            made, made_bytes = _gather(*sent, self._plan, sizes, arrival)
+            packets, total = packets + made, total + made_bytes
+        return Fates(arrival, packets, total)
+
+    def _make_room(self, packets: int) -> None:
+        counts = self._counts
+        most = counts[_PENDING] + packets * len(self.copies)
+        if most > len(self._agenda):  # an acknowledgement takes the place of its copy
+            self._agenda = np.resize(self._agenda, (2 * most, 4)) if len(self._plan) > 1 else self._agenda
+        if most > self._sent.shape[1]:
+            self._sent = np.empty((3, most), np.int64)
+        if self._retries and counts[_TAKEN] + packets > counts[_OLDEST] + len(self._acknowledged):
+            oldest = self.oldest_pending
+            kept = self._acknowledged[oldest - counts[_OLDEST] : counts[_TAKEN] - counts[_OLDEST]]
+            self._acknowledged = np.concatenate([kept, np.full(packets + len(kept), NEVER)])
+            counts[_OLDEST] = oldest
+
+
+@exact
+def _send(
+    times: np.ndarray,
+    sizes: np.ndarray,
+    first: int,
+    until: int,
+    tables: tuple,
+    queue: Queue,
+    back_tables: tuple,
+    back_queue: Queue,
+    plan: np.ndarray,
+    counts: np.ndarray,
+    agenda: np.ndarray,
+    acknowledged: np.ndarray,
+    sent: np.ndarray,
+) -> int:
+    """Work through the packets, numbered from `first`, and the agenda, in order of time.
+
+    Returns NEVER when done, or the time for which a channel must draw before it is called again.
+    """
+    taken, pending, written = counts[_TAKEN], counts[_PENDING], counts[_WRITTEN]
+    undrawn = NEVER
+    while True:
+        is_new = taken - first < len(times)
+        limit = times[taken - first] if is_new else until
+        if pending and agenda[0, TIME] <= limit:
+            is_new = False
+            now, packet, copy, size = agenda[0, TIME], agenda[0, PACKET], agenda[0, COPY], agenda[0, SIZE]
+        elif is_new:
+            now, packet, copy, size = limit, taken, 0, sizes[taken - first]
+        else:
+            break
+        if not (is_drawn(back_tables, 0, now) if copy == _ACKNOWLEDGE else is_drawn(tables, copy, now)):
+            undrawn = now
+            break
+        if is_new:
+            taken += 1
+            for later in range(1, len(plan)):
+                pending = add(agenda, pending, now + plan[later, _LAG], packet, later, size)
+        else:
+            pending = remove_first(agenda, pending)
+        place = packet - counts[_OLDEST]
+        if copy == _ACKNOWLEDGE:
+            delay, lost, _, may_overtake = meet(back_tables, 0, False, now)
+            returned = carry(back_queue, now, size, delay, lost, may_overtake)
+            acknowledged[place] = min(acknowledged[place], returned)
+            continue
+        is_duplicate = plan[copy, _IS_DUPLICATE] == 1
+        if not is_duplicate:
+            counts[_SENDING] = not plan[copy, _IS_RETRY] or acknowledged[place] > now
+        if not counts[_SENDING]:
+            continue
+        delay, lost, exists, may_overtake = meet(tables, copy, is_duplicate, now)
+        if not exists:
+            continue
+        arrival = carry(queue, now, size, delay, lost, may_overtake)
+        sent[0, written], sent[1, written], sent[2, written] = packet, arrival, copy
+        written += 1
+        if len(acknowledged) and arrival <= now + plan[-1, _LAG]:  # a later one could stop no retry
+            pending = add(agenda, pending, arrival, packet, _ACKNOWLEDGE, ACKNOWLEDGEMENT_BYTES)
+    counts[_TAKEN], counts[_PENDING], counts[_WRITTEN] = taken, pending, written
+    return undrawn
+
+
+@exact
+def _gather(
+    packets: np.ndarray,
+    arrivals: np.ndarray,
+    copies: np.ndarray,
+    plan: np.ndarray,
+    sizes: np.ndarray,
+    earliest: np.ndarray,
+) -> tuple[int, int]:
+    """Keep each packet's `earliest` arrival. Returns how many copies the sender made, and their bytes."""
+    count = total = 0
+    for row in range(len(packets)):
+        earliest[packets[row]] = min(earliest[packets[row]], arrivals[row])
+        if not plan[copies[row], _IS_DUPLICATE]:
+            count, total = count + 1, total + sizes[packets[row]]
+    return count, total

@@ -55,6 +55,8 @@ class PassivityControl:
         plant, control = self.plant, (self.reserve_j, self._tanks_j, self._given_j, self.applied)
         _advance(plant.tick, stop, lag, plant.physics, rendered, tuple(self.arrivals), control)
         plant.tick = stop
+        if stop == len(plant.path):  # no step follows the last sample
+            self.applied[:, -1] = self.applied[:, -2]
 
 
 @exact
@@ -64,8 +66,9 @@ def _advance(
     constants, state, path, signals = physics
     (anchors, forecast), (reserve, tanks, given, applied) = arrivals, control
     p = constants[0]
-    for n in range(start, stop):
-        sense(p, state, signals, n)
+    if start == 0:
+        sense(p, state, signals, 0)
+    for n in range(max(start - 1, 0), stop - 1):
         received, m = rendered if n >= lag else signals, max(n - lag, 0)
         for end in range(2):
             total = given[1 - end, anchors[1 - end][m]] if n >= lag else 0.0
@@ -80,6 +83,7 @@ def _advance(
             given[end, n] = given[end, max(n - 1, 0)] + gift
             tanks[end, 0], tanks[end, 1] = level - gift, total
         integrate(p, state, path, n, applied, n)
+        sense(p, state, signals, n + 1)
 
 
 @exact

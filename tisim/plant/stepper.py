@@ -59,7 +59,7 @@ class Plant:
         self.tick = 0
 
     def advance(self, stop: int, rendered: np.ndarray, lag: int) -> None:
-        """Step up to tick `stop`. `rendered` is shaped like `signals`, and is read up to `stop - lag`."""
+        """Take the samples before `stop`. `rendered` is like `signals`, and read before `stop - 1 - lag`."""
         _advance(self.tick, stop, lag, self.physics, rendered)
         self.tick = stop
 
@@ -112,9 +112,10 @@ def _substeps(p: PlantSettings, rate: float) -> int:
 def _advance(start: int, stop: int, lag: int, physics: Physics, rendered: np.ndarray) -> None:
     constants, state, path, signals = physics
     for n in range(start, stop):
+        if n:
+            # Until the first rendered sample acts, both ends use sample 0, which they know from set-up.
+            integrate(constants[0], state, path, n - 1, rendered if n > lag else signals, max(n - 1 - lag, 0))
         sense(constants[0], state, signals, n)
-        # Until the first rendered sample acts, both ends use sample 0, which they know from set-up.
-        integrate(constants[0], state, path, n, rendered if n >= lag else signals, max(n - lag, 0))
 
 
 @exact

@@ -6,16 +6,17 @@ from typing import Any
 
 import numpy as np
 
+from tisim.clock import send_times
 from tisim.core.errors import InputError
 from tisim.core.trace import STREAMS, Stream, Trace
-from tisim.endpoints.receiver import Receiver
+from tisim.endpoints.timing import anchors_ahead
 from tisim.plant.passivity import Arrivals, PassivityControl
 from tisim.plant.recorded import recorded_plant
 from tisim.plant.settings import LoopSettings
 from tisim.plant.stepper import Plant
 from tisim.predictors.base import Predictor
 from tisim.predictors.local import LocalPredictor
-from tisim.simulation.engine import Direction, Source
+from tisim.simulation.endpoint import Incoming
 from tisim.traces.generate import task_plant
 
 TASK_KEYS = ("tempo", "reach", "press_depth", "irregularity", "tremor", "tremor_hz")
@@ -30,8 +31,8 @@ def refuse_changed(settings: LoopSettings, keys: Sequence[str], reason: str) -> 
             raise InputError(f"loop.{key}: {reason}")
 
 
-class ClosedLoop(Source):
-    """The operator of the `given` trace, at work on a plant that `connect` couples to two receivers."""
+class ClosedLoop:
+    """The operator of the `given` trace, at work on a plant that `couple` ties to two receivers."""
 
     def __init__(self, given: Trace, options: Mapping[str, Any], lag: int) -> None:
         self.given, self.lag = given, lag
@@ -44,53 +45,71 @@ class ClosedLoop(Source):
         """What both sides really do. It fills as the plant advances."""
         self.rendered = np.empty_like(self.plant.signals)
         self._control: PassivityControl | None = None
+        self._renderable = np.arange(len(given))
+        """Per number of samples sent, the ticks that no further sample could change."""
+        self._direct_until = np.zeros(len(given), np.int64)
+        """Per next sample, the tick before which all follow from packets known to be on time."""
 
-    def receiver(self, stream: Stream, predictor: Predictor, due: np.ndarray) -> Receiver:
-        """The receiver of `stream`, whose rendering will act on the plant."""
-        sender, signals = STREAMS.index(stream), self.plant.signals
+    def attach(self, stream: Stream, predictor: Predictor) -> tuple[np.ndarray, np.ndarray]:
+        """For the receiver of `stream`: the array whose rendering acts on the plant, and its side's own."""
+        sender = STREAMS.index(stream)
         if isinstance(predictor, LocalPredictor):
             predictor.connect(self.settings)
-        return Receiver(predictor, signals[sender], due, self.lag, self.rendered[sender], signals[1 - sender])
+        return self.rendered[sender], self.plant.signals[1 - sender]
 
-    def connect(self, directions: Sequence[Direction], sent: np.ndarray) -> None:
-        """Learn what can be known of both links before the first sample is taken."""
-        for direction in directions:
-            direction.foresee(sent)
-        forward, backward = self._receivers = [direction.receiver for direction in directions]
-        ticks = np.arange(len(sent))
-        missed = np.flatnonzero(np.maximum(forward.arrival, backward.arrival) > forward.due)
-        self._on_time_until = np.append(missed, len(ticks))[missed.searchsorted(ticks - self.lag)] + self.lag
-        """Per step, the first step from it on that acts on a missed tick, or on one of unknown fate."""
+    def couple(self, incoming: Mapping[Stream, Incoming]) -> None:
+        """Take both receivers, and then the first sample, which both ends know from the set-up."""
+        forward, backward = self._incoming = [incoming[stream] for stream in STREAMS]
         if self.settings.passivity:
-            forecast = forward.source if forward.predictor.horizon else np.zeros_like(forward.source)
+            forecast = forward.source if forward.receiver.predictor.horizon else np.zeros_like(forward.source)
             arrivals = Arrivals((forward.anchor, backward.anchor), forecast)
             self._control = PassivityControl(self.plant, self.settings.energy_reserve, arrivals)
+        self.advance(0, 1)
+        for each, signal in zip(self._incoming, self.plant.signals, strict=True):
+            each.receiver.history.set_up(signal[0])
+
+    def plan(self, arrivals: Mapping[Stream, np.ndarray]) -> None:
+        """Given every packet's arrival time, work out how far the plant can step without a receiver."""
+        ticks = np.arange(len(self.given))
+        needed, missed = np.zeros_like(ticks), np.zeros(len(ticks), bool)
+        for stream, incoming in zip(STREAMS, self._incoming, strict=True):
+            timing, arrival = incoming.receiver.timing, arrivals[stream]
+            incoming.anchor[:] = anchors_ahead(tuple(timing), arrival, 1)
+            absent = arrival > send_times(0, len(ticks), self.given.rate) + timing.deadline
+            read = self._newest_read(incoming, arrival)
+            needed, missed = np.maximum(needed, np.where(absent, read, ticks)), missed | absent
+        self._renderable = np.maximum.accumulate(needed).searchsorted(ticks)
+        gaps = np.flatnonzero(missed)
+        next_gap = np.append(gaps, len(ticks))[gaps.searchsorted(ticks - 1 - self.lag)]
+        self._direct_until = next_gap + self.lag + 1
 
     def reach(self, start: int) -> int:
-        """At least `lag` ticks on; further while no rendering waits for a sample that is yet to be taken."""
-        forward, backward = self._receivers
-        rendered = min(forward.renderable(start), backward.renderable(start))
-        return max(rendered + self.lag, int(self._on_time_until[start]))
+        """The tick before which samples can be taken, once those before `start` have been sent."""
+        return max(self._renderable.item(start) + self.lag + 1, self._direct_until.item(start), start + 1)
 
-    def advance(self, stop: int) -> None:
-        plant = self.plant
-        if stop == plant.tick:
-            return
+    def advance(self, start: int, stop: int) -> None:
+        """Take samples `start` to `stop - 1`. Sample `n` follows from the rendering of tick `n - 1 - lag`."""
+        renderable = min(stop - 1 - self.lag, self._renderable.item(start))
+        for incoming in self._incoming:
+            incoming.render(renderable)
         # A packet that is on time is rendered unchanged, so a run of them needs no receiver in between.
-        rendered = plant.signals if stop <= self._on_time_until[plant.tick] else self.rendered
-        (self._control or plant).advance(stop, rendered, self.lag)
+        rendered = self.plant.signals if stop <= self._direct_until.item(start) else self.rendered
+        (self._control or self.plant).advance(stop, rendered, self.lag)
+
+    def _newest_read(self, incoming: Incoming, arrival: np.ndarray) -> np.ndarray:
+        """Per tick, the newest sample of either side that filling it may read."""
+        predictor, timing = incoming.receiver.predictor, incoming.receiver.timing
+        if isinstance(predictor, LocalPredictor):
+            return np.arange(len(arrival))
+        if predictor.uses_later_samples:
+            return anchors_ahead(tuple(timing), arrival, -timing.reach)
+        return incoming.anchor
 
     def applied(self) -> np.ndarray:
         """What acted on the plant during each step, shaped like its signals."""
         if self._control:
             return self._control.applied
-        return self.rendered[:, np.maximum(np.arange(len(self.given)) - self.lag, 0)]
-
-    def reference(self) -> np.ndarray:
-        """The plant's signals on an ideal link, without passivity control."""
-        plant = self._plant_at_rest()
-        plant.advance(len(self.given), plant.signals, lag=1)
-        return plant.signals
+        return np.take(self.rendered, np.maximum(np.arange(len(self.given)) - self.lag, 0), axis=1)
 
     def _plant_at_rest(self) -> Plant:
         if origin := self.given.origin:

@@ -38,6 +38,8 @@ class Result:
         """`records` holds the streams that were sent. There is no `scenario` over a user's own links."""
         self.trace, self.scenario = trace, scenario
         self.predictor = predictor
+        self.predictors = [predictor]
+        """Each stream's own instance."""
         fixed = metrics.range if metrics else None
         self._streams = {
             stream: StreamScores(trace, stream, records[stream], perception, fixed)
@@ -93,11 +95,13 @@ class Result:
             if left_out
         ]
         notes = [*self.trace.notes, *(self.scenario.notes if self.scenario else ()), *self._unscored()]
+        devices = {name for each in self.predictors for name in each.device_used().split("+")}
         return {
             "trace_sha256": self.trace.digest,
             "generated": self.trace.generated,
             "rate_hz": self.trace.rate,
             "weights_sha256": self.predictor.digest,
+            "device": "+".join(sorted(devices)),
             "compute_time_ns": self.predictor.compute_time,
             "constant_channels": constant,
             "notes": notes,
@@ -135,7 +139,7 @@ def _has_rare_gaps(scenario: Scenario | None, stream: Stream) -> bool:
     """Whether the link may have long gaps too seldom for a few runs to meet them. An unknown link may."""
     if scenario is None:
         return True
-    link = scenario.forward if stream == "human" else scenario.backward
+    link = scenario.link(stream)
     delay_has_memory = link.correlation > 0 or (link.fifo and link.jitter is not None)
     replayed = link.measured is not None and not isinstance(link.measured, Histogram)
     return bool(delay_has_memory or replayed or (link.recurring and link.recurring.random))

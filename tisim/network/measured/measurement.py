@@ -6,7 +6,7 @@ import numpy as np
 
 from tisim.network.delay import Histogram
 
-SLOT_BYTES = 1500
+SLOT_BYTES = 1504
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer
 
-from tisim.clock import SECOND
+from tisim.clock import MILLISECOND, SECOND
 from tisim.core.settings import Settings
 from tisim.core.units import BitRate, Duration, Probability, format_duration, parse_duration
 from tisim.network.netem import MAX_QUEUE, parse_netem
@@ -25,6 +25,12 @@ def _short(duration: int) -> int:
     if duration > 10 * SECOND:
         raise ValueError("must be at most 10s")
     return duration
+
+
+def _not_too_often(spacing: int) -> int:
+    if spacing < MILLISECOND // 10:
+        raise ValueError("must be at least 100us; for anything more frequent, use loss")
+    return spacing
 
 
 def _readable(netem: str) -> str:
@@ -55,7 +61,7 @@ class Outage(Settings):
 
 class RecurringKeys(Settings):
     duration: Duration | None = None
-    every: Period | None = None
+    every: Annotated[Duration, AfterValidator(_not_too_often)] | None = None
     random: bool | None = None
 
 
@@ -88,6 +94,7 @@ class TransportKeys(Settings):
     redundancy: int | None = Field(None, ge=1, le=8)
     spacing: Annotated[Duration, AfterValidator(_short)] | None = None
     deadband: Probability | None = None
+    heartbeat: Annotated[Period, AfterValidator(_short)] | None = None
 
 
 class ScenarioKeys(Settings):

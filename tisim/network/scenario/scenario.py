@@ -3,16 +3,19 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
+from tisim.clock import MILLISECOND, SECOND
 from tisim.core.errors import InputError
 from tisim.core.files import expand_home
 from tisim.core.keys import Keys, dereferenced, flatten, has_references, nest, section, without
 from tisim.core.settings import Settings
-from tisim.core.units import parse_duration
+from tisim.core.trace import Stream
+from tisim.core.units import format_duration, parse_duration
 from tisim.network.invalid import InvalidCombination
-from tisim.network.measured.measurement import Measurement
+from tisim.network.measured.measurement import Capacity, Measurement, Probes
 from tisim.network.measured.request import Replay
 from tisim.network.model import LinkModel, build_link, idle_keys
 from tisim.network.netem import netem_notes
@@ -32,6 +35,7 @@ __all__ = [
 DIRECTIONS = ("forward", "backward")
 DEFAULT_DEADLINE = "1ms"
 DEFAULT_RETRIES = 3
+DEFAULT_HEARTBEAT = 100 * MILLISECOND
 
 Files = dict[Replay, Measurement]
 
@@ -45,6 +49,21 @@ class TransportOptions:
     redundancy: int = 1
     spacing: int = 0
     deadband: float = 0.0
+    heartbeat: int = DEFAULT_HEARTBEAT
+
+    @property
+    def withholds(self) -> bool:
+        """Whether the senders keep some samples back."""
+        return self.deadband > 0
+
+    @property
+    def holds_silence(self) -> bool:
+        """Whether a sender's silence means that the last sample still stands."""
+        return self.deadband > 0
+
+    def heartbeat_ticks(self, rate: float) -> int:
+        """The most ticks from one packet to the next; 0 if every sample is sent."""
+        return max(int(self.heartbeat * rate / SECOND + 1e-9), 1) if self.withholds else 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +83,20 @@ class Scenario:
     """What a reader of the results should know about the links."""
     digests: dict[str, str]
     """The SHA-256 of each measured file."""
+
+    def link(self, stream: Stream) -> LinkModel:
+        """The link that carries the samples of this sender."""
+        return self.forward if stream == "human" else self.backward
+
+    def measured_span(self, rate: float) -> int | None:
+        """The nanoseconds after which the longer of its measurements repeats; None if it replays none."""
+        spans = []
+        for measured in (self.forward.measured, self.backward.measured):
+            if isinstance(measured, Probes):
+                spans.append(round(len(measured.lost) * (measured.interval or SECOND / rate)))
+            elif isinstance(measured, Capacity):
+                spans.append(int(measured.slots[-1]))
+        return max(spans, default=None)
 
     def resolved(self) -> dict[str, Any]:
         """The keys in force, with their units, fit for JSON. `parse_scenario` reads them back."""
@@ -90,17 +123,23 @@ def _numbers(model: type[Settings], keys: Keys) -> Keys:
     return flatten(model.parse(nest(keys)).model_dump(exclude_none=True))
 
 
-def _transport(keys: Keys, links: Sequence[LinkModel]) -> TransportOptions:
-    for key, needed in (("retries", "retransmit"), ("spacing", "redundancy")):
+def _transport(keys: Keys) -> TransportOptions:
+    for key, needed in (("retries", "retransmit"), ("spacing", "redundancy"), ("heartbeat", "deadband")):
         if keys.get(key) and needed not in keys:
             raise InvalidCombination(f"scenario.transport.{key} has no effect without {needed}")
-    options = TransportOptions(**{"retries": DEFAULT_RETRIES if "retransmit" in keys else 0} | keys)
-    sends_later = options.retries or (options.spacing and options.redundancy > 1)
-    if options.deadband and sends_later and any(link.has_bottleneck for link in links):
-        raise InvalidCombination(
-            "scenario.transport.deadband cannot be combined with retransmit or spacing at a limited rate"
-        )
-    return options
+    return TransportOptions(**{"retries": DEFAULT_RETRIES if "retransmit" in keys else 0} | keys)
+
+
+def _copy_notes(transport: TransportOptions, links: Sequence[LinkModel]) -> list[str]:
+    """Copies that leave within one probe of a measurement meet the same fate, and so gain nothing."""
+    probes = [link.measured for link in links if isinstance(link.measured, Probes)]
+    interval = max((each.interval or MILLISECOND for each in probes), default=0)
+    if transport.redundancy == 1 or transport.spacing >= interval:
+        return []
+    return [
+        "Copies that are sent within one probe of the measurement share its delay and loss, so redundancy "
+        f"gains little or nothing. Set transport.spacing to {format_duration(interval)} or more."
+    ]
 
 
 def _read(keys: Keys, files: Files, where: str) -> Measurement:
@@ -142,12 +181,14 @@ def _build(name: str, file: Keys, typed: Keys, unset: list[str]) -> Scenario:
     notes = [*in_force.get("notes", ()), *(note for read in files.values() for note in read.notes)]
     notes += [note for link in links for note in link.notes()]
     notes += [note for key, text in in_force.items() if key.endswith(".netem") for note in netem_notes(text)]
+    transport = _transport(_numbers(TransportKeys, section(in_force, "transport")))
+    notes += _copy_notes(transport, links)
     return Scenario(
         name=name,
         deadline=parse_duration(in_force.setdefault("deadline", DEFAULT_DEADLINE)),
         forward=links[0],
         backward=links[1],
-        transport=_transport(_numbers(TransportKeys, section(in_force, "transport")), links),
+        transport=transport,
         keys=in_force,
         notes=tuple(dict.fromkeys(notes)),
         digests={path: digest for read in files.values() for path, digest in read.digests.items()},
@@ -216,3 +257,12 @@ def _unset(keys: Keys) -> list[str]:
 def _stacked(lower: Keys, upper: Keys, unset: list[str]) -> Keys:
     directions = (merge_direction(lower, upper, unset, direction) for direction in DIRECTIONS)
     return without(lower | upper, ["link", *DIRECTIONS]) | link_keys(*directions)
+
+
+def as_scenario(source: Scenario | str | PathLike[str]) -> Scenario:
+    """A scenario as it is, or from its name or file."""
+    if isinstance(source, str | PathLike):
+        return load_scenario(fspath(source))
+    if not isinstance(source, Scenario):
+        raise InputError(f"scenario: expected a name, a file or what load_scenario returns, not {source!r}")
+    return source

@@ -1,0 +1,138 @@
+"""`Concealer`: a receiver for a control loop of the user's own."""
+
+from math import isfinite
+from operator import index
+from os import PathLike
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tisim.core.arrays import real_array
+from tisim.core.errors import InputError
+from tisim.core.record import PACKET, SOURCES
+from tisim.core.trace import Stream
+from tisim.endpoints.gaps import Span
+from tisim.endpoints.history import TICK
+from tisim.endpoints.receiver import Receiver, timing_of
+from tisim.network.scenario.scenario import Scenario, TransportOptions, as_scenario
+from tisim.predictors.load import PredictorSpec, load_predictor
+from tisim.predictors.local import LocalPredictor
+
+FURTHEST_AHEAD_S = 600
+"""A tick that lies further beyond the latest one is taken for a mistake."""
+MOST_UNRENDERED = 60_000
+"""Samples kept for a loop that pushes and does not render."""
+
+
+class Concealer:
+    """Fills the gaps of one stream, sample by sample, in bounded memory. Ticks count from 0.
+
+    `stream` names the sender. `present` (3, axes) marks the channels that exist. Give the `scenario` if its
+    sender withholds samples, so that silence is not taken for loss; only its `transport` keys are read.
+    `options` go to the predictor.
+    """
+
+    def __init__(
+        self,
+        predictor: PredictorSpec = "dmd_smv",
+        stream: Stream = "human",
+        rate: float = 1000.0,
+        *,
+        device: str = "auto",
+        present: np.ndarray | None = None,
+        scenario: Scenario | str | PathLike[str] | None = None,
+        **options: Any,
+    ) -> None:
+        if not (isinstance(rate, int | float | np.number) and isfinite(rate) and rate > 0):
+            raise InputError(f"rate: must be a number of ticks a second above 0, not {rate!r}")
+        self.predictor = load_predictor(predictor, stream, rate, device, present=present, **options)
+        if isinstance(self.predictor, LocalPredictor):
+            raise self.predictor.refusal()
+        self._transport = as_scenario(scenario).transport if scenario else TransportOptions()
+        self._furthest = round(FURTHEST_AHEAD_S * rate)
+        self._timing = timing_of(rate, 0, 0, self._transport)._replace(reach=2**40)
+        self._shape = None if present is None else np.shape(present)
+        self.receiver: Receiver | None = None
+        """There is none until the first sample has shown the number of axes."""
+        self._newest = 0
+        self._ticks, self._previous, self._times = np.zeros((3, 1), np.int64)
+
+    @property
+    def source(self) -> str:
+        """Where the sample last rendered came from: "packet", "forecast" or "held"."""
+        return SOURCES[self._span.source[0]]
+
+    def push(self, tick: int, sample: ArrayLike, previous: int | None = None) -> None:
+        """Take the sample (3, axes) of `tick`, which has just arrived. It may be late or a repeat.
+
+        Where the sender withholds samples, `previous` is the tick of the one that it sent before.
+        """
+        tick, values = self._checked_tick(tick), self._checked_sample(sample)
+        previous = tick - 1 if previous is None else _whole("previous", previous)
+        receiver = self.receiver or self._open(values.shape)
+        self._ticks[0], self._previous[0] = tick, min(max(previous, -1), tick - 1)
+        self._times[0] = self._timing.ready(receiver.done)
+        if not receiver.history.has_room(1):
+            self._pass_over(receiver)
+        receiver.accept(self._ticks, self._previous, values.reshape(1, -1), self._times)
+        self._newest = max(self._newest, tick)
+
+    def render(self, tick: int) -> np.ndarray:
+        """The sample (3, axes) of `tick` if it was pushed, or else the best estimate.
+
+        Ticks may be skipped, and the latest may be asked for again, but they cannot go back.
+        """
+        tick, receiver = self._checked_tick(tick), self.receiver
+        if receiver is None:
+            raise InputError("render: no sample has been pushed yet; push the one at which both ends start")
+        if tick < receiver.done - 1:
+            raise InputError(f"tick: {tick} has passed; the earliest to render is {receiver.done - 1}")
+        if tick < receiver.done:  # its packet may have come since
+            pushed = receiver.history.between(tick, tick + 1, self._timing.ready(receiver.done))
+            if len(pushed):
+                self._span.source[0] = PACKET
+                return pushed[0]
+        self._span.start = tick
+        receiver.render(self._span)
+        return self._span.rendered.reshape(3, -1).copy()
+
+    def _open(self, shape: tuple[int, ...]) -> Receiver:
+        self._shape = shape
+        self._span = Span(-1, np.empty((1, 3 * shape[1])), np.zeros(1, np.int8), np.zeros(1, np.int64))
+        self.receiver = Receiver(self.predictor, shape[1], self._timing, self._transport.holds_silence)
+        return self.receiver
+
+    def _pass_over(self, receiver: Receiver) -> None:
+        """Give up on rendering the ticks that lie too many samples back."""
+        history = receiver.history
+        if history.count > MOST_UNRENDERED:
+            receiver.done = max(receiver.done, history.log.item(history.count - MOST_UNRENDERED, TICK))
+
+    def _checked_tick(self, tick: int) -> int:
+        tick = _whole("tick", tick)
+        if tick < 0:
+            raise InputError(f"tick: {tick} is negative")
+        latest = max(self._newest, self.receiver.done - 1 if self.receiver else 0)
+        if tick > latest + self._furthest:
+            raise InputError(
+                f"tick: {tick} is over {FURTHEST_AHEAD_S} s after the latest, {latest}; ticks count from 0"
+            )
+        return tick
+
+    def _checked_sample(self, sample: ArrayLike) -> np.ndarray:
+        values = np.ascontiguousarray(real_array(sample, "sample"))
+        if self._shape and values.shape != self._shape:
+            raise InputError(f"sample: the shape must be {self._shape}, not {values.shape}")
+        if values.ndim != 2 or len(values) != 3 or not values.size:
+            raise InputError(f"sample: the shape must be (3, axes), not {values.shape}")
+        if np.count_nonzero(np.isfinite(values)) < values.size:
+            raise InputError("sample: holds a NaN or an infinite value")
+        return values
+
+
+def _whole(name: str, value: Any) -> int:
+    try:
+        return index(value)
+    except TypeError:
+        raise InputError(f"{name}: must be a whole number, not {value!r}") from None

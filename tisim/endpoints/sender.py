@@ -1,0 +1,83 @@
+"""What a sender puts on the link."""
+
+import numpy as np
+
+from tisim.core.jit import exact
+from tisim.network.scenario.scenario import TransportOptions
+
+
+class Sender:
+    """Sends every sample. The base of the senders that withhold some."""
+
+    withholds = False
+
+    def select(self, samples: np.ndarray) -> np.ndarray:
+        """Which of the next `samples` (n, 3, axes) to send, as booleans. No choice depends on a later one."""
+        return np.ones(len(samples), bool)
+
+
+class Deadband(Sender):
+    """The perceptual deadband of haptic codecs: by Weber's law, a small relative change is not felt.
+
+    It sends the first sample, each in which a vector differs from the last one sent by more than `weber`
+    times that one's length, and any that ends a silence of `heartbeat` ticks.
+    """
+
+    withholds = True
+
+    def __init__(self, weber: float, heartbeat: int, groups: list[np.ndarray]) -> None:
+        """`groups` holds the indices of the axes that form each vector."""
+        self._weber, self._heartbeat, self._age = weber, heartbeat, heartbeat
+        self._members = np.zeros((len(groups), sum(map(len, groups))), bool)
+        for members, axes in zip(self._members, groups, strict=True):
+            members[axes] = True
+        self._last = np.zeros((3, self._members.shape[1]))
+
+    def select(self, samples: np.ndarray) -> np.ndarray:
+        selected, samples = np.zeros(len(samples), bool), np.ascontiguousarray(samples, float)
+        rule = self._members, self._weber, self._heartbeat
+        self._age = _select(samples, self._last, self._age, *rule, selected)
+        return selected
+
+
+def open_sender(transport: TransportOptions, rate: float, groups: list[np.ndarray]) -> Sender:
+    """The sender that a scenario's `transport` keys describe, for one stream."""
+    if transport.deadband:
+        return Deadband(transport.deadband, transport.heartbeat_ticks(rate), groups)
+    return Sender()
+
+
+@exact
+def _select(
+    samples: np.ndarray,
+    last: np.ndarray,
+    age: int,
+    members: np.ndarray,
+    weber: float,
+    heartbeat: int,
+    selected: np.ndarray,
+) -> int:
+    """`age` is that of the `last` sample sent, at the first of `samples`. Returns it for the next one."""
+    for tick in range(len(samples)):
+        selected[tick] = age >= heartbeat or _leaves_band(samples[tick], last, members, weber)
+        if selected[tick]:
+            for quantity in range(3):
+                for axis in range(last.shape[1]):
+                    last[quantity, axis] = samples[tick, quantity, axis]
+            age = 0
+        age += 1
+    return age
+
+
+@exact
+def _leaves_band(sample: np.ndarray, last: np.ndarray, members: np.ndarray, weber: float) -> bool:
+    for quantity in range(3):
+        for group in range(len(members)):
+            change = size = 0.0
+            for axis in range(last.shape[1]):
+                if members[group, axis]:
+                    change += (sample[quantity, axis] - last[quantity, axis]) ** 2
+                    size += last[quantity, axis] ** 2
+            if change > weber * weber * size:
+                return True
+    return False

@@ -1,0 +1,166 @@
+"""`Teleoperation`: a human and a robot as SimPy elements, with the links between them left open."""
+
+from collections.abc import Callable, Generator, Mapping
+from dataclasses import replace
+from os import PathLike
+from typing import Any, Literal
+
+import numpy as np
+import simpy
+from pydantic import Field
+
+from tisim.clock import lag_steps, send_times
+from tisim.core.errors import InputError
+from tisim.core.settings import Settings
+from tisim.core.trace import STREAMS, Stream, Trace, other_stream
+from tisim.core.units import Duration
+from tisim.endpoints.receiver import Receiver, timing_of
+from tisim.endpoints.sender import open_sender
+from tisim.metrics.scores import MetricSettings, Perception
+from tisim.network.link import Link, at, now
+from tisim.network.packet import Flow
+from tisim.network.scenario.scenario import Scenario, as_scenario, parse_scenario
+from tisim.plant.settings import LoopSettings
+from tisim.predictors.load import PredictorSpec, load_predictor
+from tisim.simulation.endpoint import Endpoint, Incoming, Outgoing, record
+from tisim.simulation.loop import ClosedLoop, refuse_changed
+from tisim.simulation.loop_result import LoopResult
+from tisim.simulation.result import Result
+
+CATCH_UP = 1024
+"""Ticks between the times at which a replay renders, and at which progress is reported."""
+
+
+class _Keys(Settings):
+    mode: Literal["replay", "closed_loop"]
+    deadline: Duration | None
+    packet_size: int | None = Field(ge=1, le=65_535)
+    seed: int = Field(ge=0)
+
+
+class Teleoperation:
+    """Sends both streams of `trace`, a packet a tick, from the environment's present time on.
+
+    Connect `human.out` through any elements to `robot`, and `robot.out` to `human`, and run `env`, which
+    counts seconds. The `deadline` is 1 ms and the `packet_size` 100 bytes, unless given here or by a
+    `scenario`, which also says what the senders withhold. `seed` only labels the result. The other
+    arguments are those of `simulate`.
+    """
+
+    def __init__(
+        self,
+        env: simpy.Environment,
+        trace: Trace,
+        predictor: PredictorSpec = "dmd_smv",
+        deadline: str | None = None,
+        *,
+        scenario: Scenario | str | PathLike[str] | None = None,
+        packet_size: int | None = None,
+        flow_id: Any = 0,
+        seed: int = 0,
+        device: str = "auto",
+        mode: str = "replay",
+        loop: Mapping[str, Any] | None = None,
+        perception: Mapping[str, Any] | None = None,
+        metrics: Mapping[str, Any] | None = None,
+    ) -> None:
+        keys = _Keys.parse({"mode": mode, "deadline": deadline, "packet_size": packet_size, "seed": seed})
+        if not isinstance(trace, Trace):
+            raise InputError(f"trace: expected what load_trace returns, not a {type(trace).__name__}")
+        self.env, self.seed, self.scenario = env, keys.seed, as_scenario(scenario) if scenario else None
+        self._scoring = Perception.parse(perception or {}, "perception")
+        self._ranges = MetricSettings.parse(metrics or {}, "metrics")
+        terms = self.scenario or parse_scenario({}, "")
+        self._terms = terms if keys.deadline is None else replace(terms, deadline=keys.deadline)
+        self._lag = lag_steps(self._terms.deadline, trace.rate)
+        self._loop = ClosedLoop(trace, loop or {}, self._lag) if mode == "closed_loop" else None
+        if loop and not self._loop:
+            settings = LoopSettings.parse(loop, "loop")
+            refuse_changed(settings, list(loop), "has no effect without mode=closed_loop")
+        self.trace = self._loop.trace if self._loop else trace
+        self._origin, self._sent = now(env), send_times(0, len(trace), trace.rate)
+        self.human, self.robot = (Endpoint(env, side, self._origin) for side in STREAMS)
+        self._outgoing: dict[Stream, Outgoing] = {}
+        self._incoming: dict[Stream, Incoming] = {}
+        for stream in self.trace.streams:
+            self._open_sender(stream, keys.packet_size, flow_id)
+            self._open_receiver(stream, predictor, device)
+        if self._loop:
+            self._loop.couple(self._incoming)
+        self._block = 1
+        self.on_progress: Callable[[float], None] = lambda ticks: None
+        self.finished = env.process(self._run())
+        """The event of the last packet's leaving."""
+
+    def endpoint(self, side: Stream) -> Endpoint:
+        return self.human if side == "human" else self.robot
+
+    def book(self, links: Mapping[Stream, Link], block: int) -> None:
+        """Before the run, where `links` carry each stream alone: pass up to `block` packets at a time.
+
+        The result is the same. A closed loop whose senders withhold samples stays with single packets,
+        since what it will send depends on what arrives.
+        """
+        if block == 1 or (self._loop and self._terms.transport.withholds):
+            return
+        self._block = block
+        arrivals = {stream: outgoing.book(links[stream]) for stream, outgoing in self._outgoing.items()}
+        if self._loop:
+            self._loop.plan(arrivals)
+
+    def result(self) -> Result:
+        """The scores of a finished run. A packet that is still on its way counts as lost."""
+        if not self.finished.triggered:
+            seconds = (self._origin + self._sent[-1]) / 1e9
+            raise InputError(f"the pair sends until {seconds:g} s; run the environment further first")
+        self._render(len(self._sent))
+        records = {stream: record(sent, self._incoming[stream]) for stream, sent in self._outgoing.items()}
+        predictors = [incoming.receiver.predictor for incoming in self._incoming.values()]
+        run = self.scenario, self.seed, predictors[0], records, self._scoring, self._ranges
+        result = LoopResult(self._loop, *run) if self._loop else Result(self.trace, *run)
+        result.predictors = predictors
+        return result
+
+    def _open_sender(self, stream: Stream, packet_size: int | None, flow_id: Any) -> None:
+        trace, size = self.trace, packet_size or self._terms.link(stream).packet_size
+        samples = np.ascontiguousarray(trace.signals[stream], np.float64)
+        sender = open_sender(self._terms.transport, trace.rate, trace.groups)
+        outgoing = Outgoing(samples, self._sent, sender, size, Flow(trace.rate), flow_id)
+        self.endpoint(stream).outgoing = self._outgoing[stream] = outgoing
+
+    def _open_receiver(self, stream: Stream, spec: PredictorSpec, device: str) -> None:
+        trace, transport, outgoing = self.trace, self._terms.transport, self._outgoing[stream]
+        predictor = load_predictor(spec, stream, trace.rate, device, present=trace.present(stream))
+        timing = timing_of(trace.rate, self._terms.deadline, predictor.compute_time, transport)
+        if self._loop:
+            rendered, local = self._loop.attach(stream, predictor)
+        else:
+            rendered, local = np.empty(outgoing.samples.shape), None
+        receiver = Receiver(predictor, len(trace.axes), timing, transport.holds_silence, local)
+        if not self._loop:
+            receiver.history.set_up(outgoing.samples[0])
+        incoming = Incoming(receiver, outgoing.flow, rendered)
+        self.endpoint(other_stream(stream)).incoming = self._incoming[stream] = incoming
+
+    def _run(self) -> Generator[simpy.Event, None, None]:
+        """A replay's block leaves with its first sample. A plant's leaves once its last has been taken."""
+        env, loop, sent, ticks = self.env, self._loop, self._sent, len(self._sent)
+        senders = [(self.endpoint(stream), outgoing) for stream, outgoing in self._outgoing.items()]
+        start = reported = 0
+        while start < ticks:
+            stop = min(start + self._block, loop.reach(start) if loop else ticks, ticks)
+            yield at(env, self._origin + sent.item(stop - 1 if loop else start))
+            if loop:
+                loop.advance(start, stop)
+            for endpoint, outgoing in senders:
+                endpoint.send(outgoing.packet(start, env.now) if self._block == 1 else outgoing.block(stop))
+            if stop - reported >= CATCH_UP:
+                if not loop:
+                    self._render(start - self._lag)
+                self.on_progress(stop - reported)
+                reported = stop
+            start = stop
+
+    def _render(self, stop: int) -> None:
+        for incoming in self._incoming.values():
+            incoming.render(stop)
