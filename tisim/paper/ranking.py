@@ -32,10 +32,9 @@ class Ranking:
         ]
         """Those that learned from these recordings, and so are not ranked."""
         self.table = pd.concat(map(self._rows, self.scores), ignore_index=True)
-        longest = self.table[self.table["length"] == PERIOD]
-        self.longest = longest.sort_values(["trained_on", "psnr_db"], ascending=[True, False]).set_index(
-            "predictor"
-        )
+        longest = self.table[self.table["length"] == PERIOD].set_index("predictor")
+        self.longest = longest.sort_values(["trained_on", "psnr_db"], ascending=[True, False])
+        """The rows of whole forecasts, best first."""
 
     def _rows(self, name: str) -> pd.DataFrame:
         rows = self.scores[name].by_length.groupby("length")[["psnr_db", "accuracy", "perceptible"]].mean()
@@ -57,35 +56,31 @@ class Ranking:
     def best(self) -> str:
         return self.longest.index[0]
 
-    def sentences(self) -> Iterator[str]:
-        ranked = [name for name in self.longest.index if name not in self.known]
-        others = [name for name in dict.fromkeys([ranked[1], "hold"]) if name != self.best]
-        yield (
-            f"On {self.data}, {self.best} has the highest PSNR over {PERIOD} samples, "
-            f"{PSNR.quantity(self.longest['psnr_db'].iloc[0])}: "
-            f"{listing([self._against(self.best, other) for other in others])}."
-        )
-        said = {frozenset([self.best, other]) for other in others} | {frozenset([self.reference])}
-        untold = [
-            name for name in self.named if name in ranked and frozenset([name, self.reference]) not in said
-        ]
-        if untold and self.reference not in self.known:
-            yield (
-                "There, "
-                + "; ".join(f"{name} is {self._against(name, self.reference)}" for name in untold)
-                + "."
-            )
+    def finding(self) -> str:
+        """Who wins and by how much, where the user's own stand, and what speaks against any."""
+        best, second = self.longest.index[:2]
+        rivals = [name for name in dict.fromkeys([second, "hold"]) if name != best]
+        psnr = PSNR.quantity(self.longest["psnr_db"].iloc[0])
+        leads = listing([self._against(best, rival) for rival in rivals])
+        opening = f"On {self.data}, {best} has the highest PSNR over {PERIOD} samples, {psnr}: {leads}."
+        told = {frozenset([best, rival]) for rival in rivals}
+        return " ".join([opening, *self._standings(told), *self._drawbacks()])
+
+    def _standings(self, told: set[frozenset[str]]) -> Iterator[str]:
+        for name in self.named:
+            pair = frozenset([name, self.reference])
+            if len(pair) == 2 and pair not in told and pair.isdisjoint(self.known):
+                yield f"{name} is {self._against(name, self.reference)}."
+
+    def _drawbacks(self) -> Iterator[str]:
         felt = self.longest["perceptible"]
-        worse = [
-            name
-            for name in dict.fromkeys([self.best, *self.named])
-            if felt[name] > felt["hold"] + MORE_PERCEPTIBLE
-        ]
+        of_interest = dict.fromkeys([self.best, *self.named])
+        worse = [name for name in of_interest if felt[name] > felt["hold"] + MORE_PERCEPTIBLE]
         if worse:
             shares = listing([f"{felt[name]:.0%} with {name}" for name in worse])
             yield f"Perceptible errors are more common than hold's {felt['hold']:.0%} of samples: {shares}."
         if self.known:
-            yield f"{listing(self.known)} learned from {self.data}, and so cannot be ranked on it."
+            yield f"{listing(self.known)} learned from these recordings, and so cannot be ranked on them."
 
     def present(self, document: Document, forecast_ms: pd.Series) -> None:
         document.section(f"Predictors on {self.data}")

@@ -72,7 +72,7 @@ def _evaluated(settings: EvaluateSettings) -> tuple[Document, pd.DataFrame]:
         ranking = Ranking(
             data, scorings[data].clips, {entrant: own[entrant] for entrant in ranked}, reference
         )
-        document.sentences += ranking.sentences()
+        document.sentences.append(ranking.finding())
         ranking.present(document, forecast_ms)
         mentioned += [ranking.best, *ranking.named]
     times = [f"{significant(forecast_ms[name], 2)} ms with {name}" for name in dict.fromkeys(mentioned)]

@@ -1,8 +1,9 @@
 """The keys of `tisim evaluate` and `tisim decompose`."""
 
 from pathlib import Path
+from typing import Any
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from tisim.core.devices import Device
 from tisim.core.settings import Settings
@@ -54,9 +55,16 @@ class EvaluateSettings(Settings):
     device: Device = "auto"
     """auto, cpu, cuda, or a numbered GPU such as cuda:1."""
 
+    @field_validator("predictor", mode="before")
+    @classmethod
+    def _refuse_options(cls, value: Any) -> Any:
+        if isinstance(value, dict):
+            raise ValueError("takes no options here; put them in a predictor's YAML file, and name that")
+        return value
+
     @property
     def runs_paper(self) -> bool:
-        return not self.predictor if self.paper is None else self.paper
+        return bool(self.retrain or not self.predictor) if self.paper is None else self.paper
 
     @property
     def retrains(self) -> bool:

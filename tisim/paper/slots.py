@@ -1,5 +1,6 @@
 """What each slot of modes is worth to a trained network's forecasts of one stream."""
 
+from math import ceil
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,7 +35,7 @@ def slot_values(predictor: Neural, clip: Clip) -> SlotValues:
     def square_sum(batch: Batch) -> float:
         return clip.scorer.errors(clip.truth(batch.anchors), forecast(predictor, clip, batch)).square.sum()
 
-    vars(predictor).update(run=masked, batch=-(-len(clip.anchors) // ORDERS))
+    vars(predictor).update(run=masked, batch=ceil(len(clip.anchors) / ORDERS))
     rng, savings, unaided = np.random.default_rng(0), [], 0.0
     for batch in batches(predictor, clip):
         order = rng.permutation(slots)

@@ -3,14 +3,15 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import ceil
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from tisim.core.arrays import real_array
 from tisim.core.errors import InputError
 from tisim.core.trace import Stream, Trace
+from tisim.endpoints.gaps import checked
 from tisim.metrics.scores import Errors, Scorer, accuracy, psnr_db
 from tisim.predictors.base import Predictor, empty_windows
 from tisim.predictors.load import PredictorSpec, load_predictor
@@ -74,7 +75,8 @@ def clips_of(
 
     No forecast reaches into a hole, or a glitch of the recording.
     """
-    stride = PERIOD * (-(-sum(map(len, traces)) // (PERIOD * periods)) if periods else 1)
+    available = sum(map(len, traces)) / PERIOD
+    stride = PERIOD * (ceil(available / periods) if periods else 1)
     clips = []
     for trace in traces:
         starts = np.arange(min(LEAD_IN, len(trace) // 2) - 1, len(trace) - 2 * PERIOD, stride)
@@ -134,25 +136,17 @@ def _remember(predictor: Predictor, signal: np.ndarray, start: int, stop: int) -
 def forecast(predictor: Predictor, clip: Clip, batch: Batch) -> np.ndarray:
     """(forecasts, PERIOD, 3, axes). Past its horizon, a forecast stays at its last value."""
     future = np.repeat(clip.signal[batch.anchors, None], PERIOD, axis=1)
+    count, sample_shape = len(future), future.shape[2:]
     if predictor.horizon:
         ahead = predictor.predict(clip.windows(batch.anchors, predictor.window), batch.fits)
-        ahead = _checked(predictor, ahead, future, predictor.horizon)
+        ahead = checked(predictor, ahead, (count, predictor.horizon, *sample_shape))[:, :PERIOD]
         future[:, : ahead.shape[1]] = ahead
         future[:, ahead.shape[1] :] = ahead[:, -1:]
     if predictor.near_horizon:
         near = predictor.predict_near(clip.windows(batch.anchors, predictor.near_window), batch.fits)
-        future[:, : predictor.near_horizon] = _checked(predictor, near, future, predictor.near_horizon)
+        near = checked(predictor, near, (count, predictor.near_horizon, *sample_shape))[:, :PERIOD]
+        future[:, : near.shape[1]] = near
     return future
-
-
-def _checked(predictor: Predictor, forecasts: np.ndarray, future: np.ndarray, steps: int) -> np.ndarray:
-    name, expected = f"predictor {predictor.name}", (len(future), steps, *future.shape[2:])
-    forecasts = real_array(forecasts, name)
-    if forecasts.shape != expected:
-        raise InputError(f"{name}: gave the shape {forecasts.shape}, not {expected}")
-    if not np.isfinite(forecasts).all():
-        raise InputError(f"{name}: forecast a NaN or an infinite value")
-    return forecasts[:, :PERIOD]
 
 
 def outcomes(
