@@ -2,13 +2,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tisim.traces.columns import GROUPS
+from tisim.traces.names import VECTORS
 
 
 @pytest.fixture
 def frame():
     """Fifty rows at 1 kHz on three axes, in which every value is different."""
-    names = [f"{group}_{axis}" for group in GROUPS for axis in "xyz"]
+    names = [f"{group}_{axis}" for group in VECTORS for axis in "xyz"]
     values = np.random.default_rng(0).normal(size=(50, 18))
     return pd.DataFrame({"time_s": np.arange(50) / 1000} | dict(zip(names, values.T, strict=True)))
 
@@ -18,9 +18,9 @@ def holds_frame(frame):
     """Whether a trace is exactly that of `frame`."""
     expected = frame.to_numpy()[:, 1:].reshape(50, 2, 3, 3)
 
-    def check(trace):
+    def check(trace, notes=0):
         signals = np.stack([trace.signals["human"], trace.signals["robot"]], axis=1)
-        return trace.rate == 1000 and not trace.notes and np.array_equal(signals, expected)
+        return trace.rate == 1000 and len(trace.notes) == notes and np.array_equal(signals, expected)
 
     return check
 

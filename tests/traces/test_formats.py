@@ -5,9 +5,9 @@ from scipy.io import savemat
 
 from tisim.core.errors import InputError
 from tisim.formats import opening
-from tisim.traces import formats
-from tisim.traces.columns import GROUPS
 from tisim.traces.load import load_trace
+from tisim.traces.names import VECTORS
+from tisim.traces.readers import base, parquet
 
 
 def vectors(frame):
@@ -15,7 +15,9 @@ def vectors(frame):
 
 
 def matrices(frame):
-    return {"time_s": frame.time_s.to_numpy()} | {name: frame.filter(like=name).to_numpy() for name in GROUPS}
+    return {"time_s": frame.time_s.to_numpy()} | {
+        name: frame.filter(like=name).to_numpy() for name in VECTORS
+    }
 
 
 def sides(frame):
@@ -65,7 +67,9 @@ def test_a_mapping_reaches_matrices_and_their_columns(frame, holds_frame, tmp_pa
     variables["xm"] = variables.pop("human_pos")
     del variables["time_s"]
     columns = {"time_s": "scope_1", "human_pos": "xm"}
-    assert holds_frame(load_trace(save(tmp_path / "a.mat", {"run": variables}), columns=columns))
+    trace = load_trace(save(tmp_path / "a.mat", {"run": variables}), columns=columns)
+    assert holds_frame(trace, notes=1)
+    assert "Left out, though they look like signals: run.scope_2, run.scope_3" in trace.notes[0]
 
 
 TIMES = {
@@ -81,7 +85,7 @@ TIMES = {
 
 @pytest.mark.parametrize("retime", TIMES.values(), ids=TIMES)
 def test_parquet_is_read_with_any_kind_of_time(frame, holds_frame, tmp_path, retime, monkeypatch):
-    monkeypatch.setattr(formats, "_BLOCK_ROWS", 16)
+    monkeypatch.setattr(parquet, "_BATCH_ROWS", 16)
     retime(frame).assign(note="text").to_parquet(tmp_path / "a.parquet")
     assert holds_frame(load_trace(tmp_path / "a.parquet"))
 
@@ -89,12 +93,12 @@ def test_parquet_is_read_with_any_kind_of_time(frame, holds_frame, tmp_path, ret
 @pytest.mark.parametrize(
     ("values", "message"),
     [
-        ([*range(20), None, *range(29)], "row 21, column 'robot_pos_y': nan is not a finite number"),
+        ([*range(20), np.inf, *range(29)], "row 21, column 'robot_pos_y': inf is not a finite number"),
         (["high"] * 50, "column 'robot_pos_y': values such as 'high' are not real numbers"),
     ],
 )
 def test_a_bad_parquet_value_is_named(frame, tmp_path, values, message, monkeypatch):
-    monkeypatch.setattr(formats, "_BLOCK_ROWS", 16)
+    monkeypatch.setattr(parquet, "_BATCH_ROWS", 16)
     frame.assign(robot_pos_y=values).to_parquet(tmp_path / "a.parquet")
     with pytest.raises(InputError, match=message):
         load_trace(tmp_path / "a.parquet")
@@ -121,12 +125,12 @@ def test_a_pickled_extra_is_passed_over(frame, holds_frame, tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.mat", b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM" + bytes(400), r"v7\.3 files.*'-v7'"),
+        ("a.mat", b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM" + bytes(400), "not a readable .mat file"),
         ("a.mat", b"", "not a readable .mat file"),
         ("a.npz", b"time_s,a\n", "not a readable .npz file"),
         ("a.parquet", b"PAR1 cut short", "not a readable .parquet file"),
         ("a.csv.gz", b"\x1f\x8b\x08 cut short", "not a readable .gz file"),
-        ("a.xlsx", b"PK", "save it as CSV"),
+        ("a.xlsx", b"PK", "not a readable .xlsx file"),
     ],
     ids=range(6),
 )
@@ -136,7 +140,7 @@ def test_an_unreadable_file_gets_a_message(tmp_path, name, content, message):
         load_trace(tmp_path / name)
 
 
-@pytest.mark.parametrize(("module", "limit"), [(formats, "MAX_SAMPLES"), (opening, "MAX_FILE_BYTES")])
+@pytest.mark.parametrize(("module", "limit"), [(base, "MAX_SAMPLES"), (opening, "MAX_FILE_BYTES")])
 def test_a_file_beyond_a_limit_is_refused(frame, tmp_path, monkeypatch, module, limit):
     monkeypatch.setattr(module, limit, 49)
     frame.to_parquet(tmp_path / "a.parquet")

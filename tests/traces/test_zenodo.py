@@ -84,7 +84,7 @@ def test_a_damaged_download_is_refused_and_installs_nothing(site, archive):
     file = archive()
     publish(site, file)
     file.write_bytes(file.read_bytes()[:-1])
-    with pytest.raises(InputError, match=r"MD5 hash.*does not match"):
+    with pytest.raises(InputError, match=r"does not match its checksum"):
         fetch()
     with pytest.raises(InputError, match="run `tisim fetch`"):
         load_trace("zenodo/Dry/Tap")

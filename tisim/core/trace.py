@@ -1,4 +1,4 @@
-"""A two-sided haptic trace on an even time grid."""
+"""A haptic trace on an even time grid."""
 
 import hashlib
 from collections.abc import Sequence
@@ -8,11 +8,17 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from tisim.core.arrays import real_array
+from tisim.core.errors import InputError
+
 Stream = Literal["human", "robot"]
 STREAMS: tuple[Stream, Stream] = ("human", "robot")
 QUANTITIES = ("pos", "vel", "force")
 AXES = ("x", "y", "z")
 ROTATIONS = ("rx", "ry", "rz")
+AXIS_FAMILIES = (AXES, ROTATIONS, ("roll", "pitch", "yaw"), ("qx", "qy", "qz", "qw"), ("gripper",))
+"""Axes that share a unit. Joints, and any others, make one more family."""
+MAX_AXES = 64
 POS, VEL, FORCE = range(3)
 
 
@@ -20,10 +26,16 @@ def other_stream(stream: Stream) -> Stream:
     return "robot" if stream == "human" else "human"
 
 
+def default_axes(count: int) -> tuple[str, ...]:
+    """The first of x, y and z, or joint numbers if there are more than three."""
+    return AXES[:count] if count <= len(AXES) else tuple(str(number) for number in range(1, count + 1))
+
+
 def axis_groups(axes: Sequence[str]) -> list[np.ndarray]:
-    """The indices of the axes that are not rotations, then of those that are. No group is empty."""
-    rotates = np.isin(axes, ROTATIONS)
-    return [np.flatnonzero(mask) for mask in (~rotates, rotates) if mask.any()]
+    """The indices of the axes of each family that has any: translations, then joints, then rotations."""
+    translations, *others = (np.isin(axes, family) for family in AXIS_FAMILIES)
+    joints = ~np.any([translations, *others], axis=0)
+    return [np.flatnonzero(mask) for mask in (translations, joints, *others) if mask.any()]
 
 
 class Origin(NamedTuple):
@@ -46,7 +58,7 @@ class Trace:
     """Per stream, finite float64 of shape (samples, 3, axes): position, velocity, force."""
     generated: bool = False
     axes: tuple[str, ...] = ()
-    """The axes' names; by default the first of x, y, z."""
+    """The axes' names; by default those of `default_axes`."""
     absent: frozenset[str] = frozenset()
     """Columns that the recording lacks, such as "human_force_x". They hold zeros and are never reported."""
     holes: np.ndarray = field(default_factory=lambda: np.empty((0, 2), np.int64))
@@ -56,8 +68,28 @@ class Trace:
     origin: Origin | None = None
 
     def __post_init__(self) -> None:
-        if not self.axes:
-            object.__setattr__(self, "axes", AXES[: self.signals["human"].shape[2]])
+        signals = self._checked_signals()
+        count = signals["human"].shape[2]
+        axes = tuple(map(str, self.axes)) or default_axes(count)
+        if len(set(axes)) != len(axes) or len(axes) != count:
+            raise InputError(f"{self.name}: {count} axes need {count} different names, not {', '.join(axes)}")
+        object.__setattr__(self, "axes", axes)
+        unrecorded = {
+            f"{stream}_{name}" for stream in STREAMS if stream not in self.signals for name in self.channels
+        }
+        object.__setattr__(self, "absent", frozenset(self.absent) | unrecorded)
+        object.__setattr__(self, "signals", signals)
+
+    def _checked_signals(self) -> dict[Stream, np.ndarray]:
+        """Both streams as float64, with zeros for one that is left out."""
+        given = {stream: real_array(x, f"{self.name}, {stream}") for stream, x in self.signals.items()}
+        if not given or not given.keys() <= set(STREAMS):
+            raise InputError(f"{self.name}: the signals' keys must be human, robot or both")
+        shape, *others = {x.shape for x in given.values()}
+        if others or len(shape) != 3 or shape[1] != len(QUANTITIES):
+            shapes = " and ".join(str(x.shape) for x in given.values())
+            raise InputError(f"{self.name}: the signals need one shape, (samples, 3, axes), not {shapes}")
+        return {stream: given[stream] if stream in given else np.zeros(shape) for stream in STREAMS}
 
     def __len__(self) -> int:
         return len(self.signals["human"])
@@ -74,7 +106,7 @@ class Trace:
 
     @property
     def groups(self) -> list[np.ndarray]:
-        """The indices of the axes that share a unit, and so form a vector: the others, then rotations."""
+        """The indices of the axes that share a unit, and so form a vector, as `axis_groups` gives them."""
         return axis_groups(self.axes)
 
     def present(self, stream: Stream) -> np.ndarray:

@@ -47,6 +47,10 @@ class Table:
 
     path: Path
     opener: Opener
+    kind: str
+    """Such as "text in utf-8"."""
+    lines: int
+    """About how many the file has."""
     separator: str
     names: tuple[str, ...]
     """The header's cells, with the units of a row beneath it in brackets. Empty without a header."""
@@ -216,17 +220,18 @@ def open_table(path: Path, sheet: str | None = None) -> Table:
     """A text file, which may be compressed, or a workbook's sheet. Its numbers are read when asked for."""
     check_file(path)
     if path.suffix.lower() in WORKBOOKS:
-        return table_in(path, sheet_text(path, sheet))
-    return _find_table(path, find_text(path).open)
+        return table_in(path, sheet_text(path, sheet), "workbook")
+    file = find_text(path)
+    return _find_table(path, file.open, f"text in {file.encoding}", file.lines)
 
 
-def table_in(path: Path, text: str) -> Table:
+def table_in(path: Path, text: str, kind: str = "text") -> Table:
     """A table in `text`, which came from `path`."""
     content = text.encode()
-    return _find_table(path, lambda: io.TextIOWrapper(io.BytesIO(content), "utf-8"))
+    return _find_table(path, lambda: io.TextIOWrapper(io.BytesIO(content), "utf-8"), kind, text.count("\n"))
 
 
-def _find_table(path: Path, opener: Opener) -> Table:
+def _find_table(path: Path, opener: Opener, kind: str, lines: int) -> Table:
     with opener() as file:
         head = file.read(_HEAD_CHARS)
         for line in islice(iter(partial(_read_line, path, file), ""), _HEAD_LINES):
@@ -237,7 +242,7 @@ def _find_table(path: Path, opener: Opener) -> Table:
         layout = find_layout(head)
     if layout is None:
         raise InputError(f"{path}: {'no rows of numbers' if head.strip() else 'the file is empty'}")
-    return Table(path, opener, *layout)
+    return Table(path, opener, kind, lines, *layout)
 
 
 def _read_line(path: Path, file: TextIO) -> str:

@@ -30,6 +30,8 @@ class TextFile:
 
     path: Path
     encoding: str
+    lines: int
+    """How many line feeds it has, and one more."""
 
     @contextmanager
     def open(self) -> Iterator[TextIO]:
@@ -48,11 +50,11 @@ def find_text(path: Path, encodings: Sequence[str] = TABLE_ENCODINGS, limit: int
     """Pass over the file once, in constant memory, to check its size and to have its encoding named."""
     import chardet
 
-    sample = _survey(path, limit)
-    encoding = chardet.detect(sample, include_encodings=encodings, no_match_encoding=None)["encoding"]
+    sample, lines = _survey(path, limit)
+    encoding = chardet.detect(sample, include_encodings=encodings, no_match_encoding="utf-8")["encoding"]
     if encoding is None:
         raise InputError(f"{path}: not text in UTF-8, UTF-16 or Windows-1252")
-    return TextFile(path, encoding)
+    return TextFile(path, encoding, lines)
 
 
 def read_text(path: Path, encodings: Sequence[str] = TABLE_ENCODINGS, limit: int = MAX_WHOLE_BYTES) -> str:
@@ -61,9 +63,9 @@ def read_text(path: Path, encodings: Sequence[str] = TABLE_ENCODINGS, limit: int
         return file.read()
 
 
-def _survey(path: Path, limit: int | None) -> bytes:
-    """Count the lines, and return the first block that has more than ASCII, or else the first of all."""
-    lines = 0
+def _survey(path: Path, limit: int | None) -> tuple[bytes, int]:
+    """The first block that has more than ASCII, or else the first of all, and the number of lines."""
+    lines = 1
     with open_bytes(path, limit) as content:
         sample = block = content.read(_BLOCK_BYTES)
         plain = True
@@ -74,4 +76,4 @@ def _survey(path: Path, limit: int | None) -> bytes:
             if lines > MAX_SAMPLES + _TITLE_LINES:
                 raise InputError(f"{path}: more than the limit of {MAX_SAMPLES:,} rows; split it")
             block = content.read(_BLOCK_BYTES)
-    return sample
+    return sample, int(lines)

@@ -1,149 +1,199 @@
-"""Which column of a file holds which signal."""
+"""Which column of a file holds which signal, and what is absent or left out."""
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from difflib import get_close_matches
-from itertools import product
 
 from tisim.core.errors import InputError
-from tisim.core.trace import AXES, QUANTITIES, STREAMS
+from tisim.core.trace import AXIS_FAMILIES, MAX_AXES, QUANTITIES, STREAMS, axis_groups
 from tisim.formats.tables import plain_name
+from tisim.traces import names as naming
+from tisim.traces.mapping import mapped_columns
+from tisim.traces.names import GENERATED, TIME_COLUMNS, VECTORS, Signal, some
+from tisim.traces.readers.base import Columns
+from tisim.traces.reading import ReadingSettings
 
-TIME_COLUMNS = {"time_s": 1.0, "time_ms": 1e-3, "time_us": 1e-6, "time_ns": 1e-9}
-"""With their units in seconds."""
-GROUPS = tuple(f"{stream}_{quantity}" for stream, quantity in product(STREAMS, QUANTITIES))
-SIGNALS = tuple(f"{group}_{axis}" for group, axis in product(GROUPS, AXES))
-GENERATED = "generated"
-"""A column that is 1 where the trace came from the generator."""
-
-_SIGNAL = re.compile(r"(human|robot)(pos|vel|force)(?:ition|ocity)?([xyz]?)")
-_TIME = re.compile(r"(?:time_?stamps?|time|t)_?(?:in_)?(m|u|n|milli|micro|nano|)(?:s|secs?|seconds?)")
-_UNITLESS_TIMES = ("t", "ts", "tout", "time", "times", "timestamp", "timestamps", "time_stamp")
-_BRACKETS = re.compile(r"\s*[\[(](.*)[\])]\s*$")
+_OTHER_SIDE = {"human": "robot", "robot": "human"}
+_QUANTITY_WORDS = dict(zip(QUANTITIES, ("position", "velocity", "force"), strict=True))
 
 
-def check_target(name: str) -> None:
-    """Refuse a key of `columns` that is none of our names."""
-    if name not in (*TIME_COLUMNS, *GROUPS, *SIGNALS):
-        raise ValueError(
-            f"{name!r} is not one of tisim's columns, such as time_s, human_pos_x or robot_force; "
-            "those are the keys, and the file's columns are the values"
-        )
+@dataclass(frozen=True)
+class Selection:
+    signals: dict[str, int]
+    """Our names, such as "human_pos_x", each with the index of its column."""
+    time: int | None
+    time_unit_s: float
+    generated: int | None
+    notes: tuple[str, ...]
+    empty: tuple[int, ...] = ()
+    """Columns that were chosen, but proved to hold no value."""
 
 
-def match_columns(names: Sequence[str], width: int, mapping: Mapping[str, str | int]) -> dict[str, int]:
-    """Our names for the columns that have one, each with its index. `mapping` outranks the header."""
-    mapped: dict[str, int] = {}
-    for target, source in mapping.items():
-        mapped |= _mapped(target, source, names, width)
-    timed = any(name in TIME_COLUMNS for name in mapped)
+def select_columns(file: Columns, reading: ReadingSettings) -> Selection:
+    """`read.columns` outranks the header, and our own names outrank a guess from a rig's."""
+    mapped = mapped_columns(reading.columns or {}, file.names, file.width)
+    free = {index: name for index, name in enumerate(file.names) if index not in mapped.values()}
+    signals = {name: index for name, index in mapped.items() if name not in TIME_COLUMNS}
+    recognised = {index: naming.read_signal(name) for index, name in free.items()}
+    signals = _by_our_name(recognised, file.names, skip=signals) | signals
+    notes: list[str] = []
+    if not signals:
+        signals, notes = _guessed(free, file.names, reading.swap_sides)
+    if reading.swap_sides:
+        signals = {_OTHER_SIDE[name[:5]] + name[5:]: index for name, index in signals.items()}
+    if reading.axes:
+        signals = _renamed(signals, reading.axes)
+    time, unit_s = _time_column(file, mapped, free, rate_stated=reading.rate is not None)
+    generated = next((index for index, name in free.items() if plain_name(name) == GENERATED), None)
+    return Selection(signals, time, unit_s, generated, tuple(notes))
+
+
+def _by_our_name(
+    signals: Mapping[int, Signal | None], names: Sequence[str], skip: Mapping[str, int]
+) -> dict[str, int]:
+    known = {index: signal for index, signal in signals.items() if signal}
+    pairs = zip(naming.our_names(list(known.values())), known, strict=True)
+    return _unique([(ours, index) for ours, index in pairs if ours not in skip], names)
+
+
+def _unique(pairs: Sequence[tuple[str, int]], names: Sequence[str]) -> dict[str, int]:
     found: dict[str, int] = {}
-    for index, name in enumerate(names):
-        ours = None if index in mapped.values() else _recognise(name)
-        if ours is None or ours in mapped or (timed and ours in TIME_COLUMNS):
-            continue
-        if ours in found:
+    for ours, index in pairs:
+        first = found.setdefault(ours, index)
+        if first != index:
             raise InputError(
-                f"columns {found[ours] + 1} ({names[found[ours]]!r}) and {index + 1} ({name!r}) are both "
+                f"columns {first + 1} ({names[first]!r}) and {index + 1} ({names[index]!r}) are both "
                 f"{ours}; choose one with read.columns={{{ours}:{index + 1}}}"
             )
-        found[ours] = index
-    return found | mapped
+    return found
 
 
-def time_column(found: Mapping[str, int], names: Sequence[str]) -> str | None:
-    """The first of our time columns that the file has. A time column without a unit is refused."""
-    if times := [name for name in found if name in TIME_COLUMNS]:
-        return times[0]
-    for name in names:
-        if plain_name(name.rpartition(".")[2]) in _UNITLESS_TIMES:
-            raise InputError(
-                f"column {name!r} has no unit; name it time_s, time_ms or time_us, "
-                f"or say which it is, as in read.columns={{time_s:{name}}}"
-            )
-    return None
-
-
-def signal_axes(found: Mapping[str, int], names: Sequence[str], partial: bool) -> tuple[str, ...]:
-    """The trace's axes, once it is clear that no column is missing."""
-    axes = tuple(axis for axis in AXES if any(f"{group}_{axis}" in found for group in GROUPS))
-    if not axes:
-        seen = f"its columns are {_some(names)}" if names else "it has no header"
+def _guessed(
+    free: Mapping[int, str], names: Sequence[str], swapped: bool
+) -> tuple[dict[str, int], list[str]]:
+    """For a file with none of our names: axes that are words, or other words for sides and quantities."""
+    worded = {index: naming.read_signal(name, free_axes=True) for index, name in free.items()}
+    if found := _by_our_name(worded, names, skip={}):
+        return found, [f"The axes are taken to be {some(trace_axes(found), 16)}."]
+    guesses = {index: signal for index, name in free.items() if (signal := naming.guess_signal(name))}
+    if not guesses:
+        seen = f"its columns are {some(names)}" if names else "it has no header"
         raise InputError(
             f"no column is named like human_pos_x or robot_force_x ({seen}); "
             "map them by name or number, as in read.columns={time_s:1,human_pos_x:2}"
         )
-    recorded = [group for group in GROUPS if any(name.startswith(group) for name in found)]
-    missing = [f"{group}_{axis}" for group in recorded for axis in axes if f"{group}_{axis}" not in found]
+    sided = {index: signal for index, signal in guesses.items() if signal.stream}
+    taken = sided or {index: signal._replace(stream="human") for index, signal in guesses.items()}
+    found = _by_our_name(taken, names, skip={})
+    if not sided:
+        side = "the robot's" if swapped else "the human's; read.swap_sides=true makes them the robot's"
+        return found, [f"The columns name no side, and are taken to be {side}."]
+    examples = {signal.stream: names[index] for index, signal in reversed(sided.items())}
+    meanings = (
+        f"{name!r} is the {_OTHER_SIDE[side] if swapped else side}'s" for side, name in examples.items()
+    )
+    return found, [f"The sides are told from the columns' names: {' and '.join(meanings)}."]
+
+
+def _renamed(signals: dict[str, int], axes: Sequence[str]) -> dict[str, int]:
+    old = trace_axes(signals)
+    if len(old) != len(axes):
+        raise InputError(f"read.axes names {len(axes)} axes, but there are {len(old)}: {some(old, 16)}")
+    new = dict(zip(old, axes, strict=True))
+    return {name.removesuffix(_axis(name)) + new[_axis(name)]: index for name, index in signals.items()}
+
+
+def _time_column(
+    file: Columns, mapped: Mapping[str, int], free: Mapping[int, str], rate_stated: bool
+) -> tuple[int | None, float]:
+    """Its index and its unit in seconds. One that has no unit is refused."""
+    times = {name: index for name, index in mapped.items() if name in TIME_COLUMNS}
+    if not times and file.clock:
+        return file.clock
+    if not times:
+        named = [(time, index) for index, name in free.items() if (time := naming.read_time(name))]
+        times = _unique(named, file.names)
+    for name, index in times.items():
+        return index, 1.0 if index in file.dated else TIME_COLUMNS[name]
+    unitless = [index for index, name in free.items() if naming.is_unitless_time(name)]
+    dated = [index for index in unitless if index in file.dated] or (
+        [] if rate_stated else sorted(file.dated)
+    )
+    if dated:
+        return dated[0], 1.0
+    if unitless:
+        name = file.names[unitless[0]]
+        raise InputError(
+            f"column {name!r} has no unit; name it time_s, time_ms or time_us, "
+            f"or say which it is, as in read.columns={{time_s:{_typed(file.names, unitless[0])}}}"
+        )
+    return None, 1.0
+
+
+def _typed(names: Sequence[str], index: int) -> str:
+    """A column as it can be typed in `read.columns` with no quotes."""
+    return names[index] if re.fullmatch(r"[A-Za-z_/][\w./]*", names[index], re.ASCII) else str(index + 1)
+
+
+def _axis(name: str) -> str:
+    return name.split("_", 2)[2]
+
+
+def trace_axes(signals: Mapping[str, int]) -> tuple[str, ...]:
+    """Translations, rotations, then the others by their numbers and names, whatever the columns' order."""
+    found = set(map(_axis, signals))
+    known = [axis for family in AXIS_FAMILIES for axis in family if axis in found]
+    others = sorted(found.difference(known), key=lambda axis: re.sub(r"\d+", lambda n: n[0].zfill(9), axis))
+    if len(found) > MAX_AXES:
+        raise InputError(f"{len(found)} axes are more than the limit of {MAX_AXES}; choose in read.columns")
+    return (*known, *others)
+
+
+def absent_notes(signals: Mapping[str, int], names: Sequence[str], partial: bool) -> list[str]:
+    """Say what the recording lacks. A vector that lacks only some of its axes must be asked for."""
+    axes = trace_axes(signals)
+    groups = [[axes[index] for index in group] for group in axis_groups(axes)]
+    missing, lacking = [], []
+    for vector in VECTORS:
+        stream, quantity = vector.split("_")
+        words = f"the {stream}'s {_QUANTITY_WORDS[quantity]}"
+        unrecorded = []
+        for group in groups:
+            absent = [f"{vector}_{axis}" for axis in group if f"{vector}_{axis}" not in signals]
+            if len(absent) < len(group):
+                missing += absent
+            else:
+                unrecorded += group
+        if unrecorded and any(name.startswith(stream) for name in signals):
+            lacking.append(words if len(unrecorded) == len(axes) else f"{words} in {some(unrecorded)}")
     if missing and not partial:
-        spare = [name for index, name in enumerate(names) if index not in found.values()]
-        if near := get_close_matches(missing[0], spare, n=1, cutoff=0.7):
-            fix = f"if {near[0]!r} is meant, set read.columns={{{missing[0]}:{near[0]}}}"
-        else:
-            fix = "read.partial=true replays what there is"
-        raise InputError(f"missing column{'s' * (len(missing) > 1)} {_some(missing)}; {fix}")
-    return axes
+        raise InputError(
+            f"missing column{'s' * (len(missing) > 1)} {some(missing)}; {_fix(missing, signals, names)}"
+        )
+    streams = [stream for stream in STREAMS if any(name.startswith(stream) for name in signals)]
+    notes = [f"Only the {streams[0]}'s side was recorded, so only it is replayed."] * (len(streams) == 1)
+    if lacking or missing:
+        notes.append(f"Absent from the recording, and so not scored: {'; '.join([*lacking, *missing])}.")
+    return notes
 
 
-def _squeeze(name: str) -> str:
-    return plain_name(name).replace("_", "")
+def _fix(missing: Sequence[str], signals: Mapping[str, int], names: Sequence[str]) -> str:
+    spare = [name for index, name in enumerate(names) if index not in signals.values()]
+    if near := get_close_matches(missing[0], spare, n=1, cutoff=0.7):
+        column = _typed(names, names.index(near[0]))
+        return f"if {near[0]!r} is meant, set read.columns={{{missing[0]}:{column}}}"
+    return "read.partial=true replays what there is"
 
 
-def _spellings(name: str) -> list[str]:
-    """A name in full, and without each enclosing struct: "log.human.pos" is also "human.pos"."""
-    parts = name.split(".")
-    return [".".join(parts[start:]) for start in range(len(parts))]
-
-
-def _recognise(name: str) -> str | None:
-    for spelling in _spellings(name):
-        bare = _BRACKETS.sub("", spelling)
-        if signal := _SIGNAL.fullmatch(_squeeze(spelling)) or _SIGNAL.fullmatch(_squeeze(bare)):
-            return f"{signal[1]}_{signal[2]}_{signal[3] or 'x'}"
-        if time := _time_name(spelling) or _time_name(bare):
-            unit = _BRACKETS.search(spelling)
-            if unit and _time_name(f"time {unit[1]}") not in (None, time):
-                raise InputError(f"column {name!r} gives two different units")
-            return time
-    return GENERATED if _squeeze(name) == GENERATED else None
-
-
-def _time_name(name: str) -> str | None:
-    plain = plain_name(name)
-    match = None if plain in _UNITLESS_TIMES else _TIME.fullmatch(plain)
-    return f"time_{'u' if match[1] == 'micro' else match[1][:1]}s" if match else None
-
-
-def _mapped(target: str, source: str | int, names: Sequence[str], width: int) -> dict[str, int]:
-    """One entry of the mapping. A group such as human_pos takes a matrix, or columns ending in x, y, z."""
-    single = f"{target}_x" if target in GROUPS else target
-    if isinstance(source, int):
-        if source > width:
-            raise InputError(f"read.columns.{target} is column {source}, but there are only {width}")
-        return {single: source - 1}
-    if (index := _find(source, names)) is not None:
-        return {single: index}
-    parts = {f"{target}_{axis}": _find(f"{source}_{axis}", names) for axis in AXES if target in GROUPS}
-    if found := {name: index for name, index in parts.items() if index is not None}:
-        return found
-    raise InputError(f"read.columns.{target} is {source!r}, but the columns are {_some(names) or 'unnamed'}")
-
-
-def _find(wanted: str, names: Sequence[str]) -> int | None:
-    """The column of exactly this name, or else the one that differs only in case, spacing or a unit."""
-    exact = [index for index, name in enumerate(names) if name == wanted]
-    close = [
-        index
-        for index, name in enumerate(names)
-        if _squeeze(wanted) in map(_squeeze, [*_spellings(name), *_spellings(_BRACKETS.sub("", name))])
+def left_out(file: Columns, selection: Selection) -> list[str]:
+    """The unused columns that look like signals, by their names or by holding fractions."""
+    used = {*selection.signals.values(), *selection.empty, selection.time, selection.generated}
+    labels = {index: file.label(index) for index in range(file.width) if index not in used}
+    candidates = {index: label for index, label in labels.items() if not naming.is_bookkeeping(label)}
+    fractional = file.fractional() if candidates else set()
+    return [
+        label
+        for index, label in candidates.items()
+        if index in fractional or naming.sounds_like_signal(label)
     ]
-    matches = exact or close
-    if len(matches) > 1:
-        numbers = " and ".join(str(index + 1) for index in matches)
-        raise InputError(f"columns {numbers} all match {wanted!r}; give the number in read.columns")
-    return matches[0] if matches else None
-
-
-def _some(names: Sequence[str], most: int = 8) -> str:
-    shown = ", ".join(name[:40] for name in names[:most])
-    return shown + (f" and {len(names) - most} more" if len(names) > most else "")

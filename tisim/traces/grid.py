@@ -4,8 +4,8 @@ Each tick takes the latest row at or before it. Where the stamps are those of a 
 by rounding and a little jitter, they are first put back on that clock, so that the blur moves no row.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -76,21 +76,55 @@ def find_grid(
     """The grid at `rate`, or at the stamps' own, whose tick 0 lies `origin_s` after the first row."""
     steps = np.diff(stamps.seconds)
     usual, pace = _usual_steps(steps)
-    longest = (
-        max(max_gap_ns / SECOND, usual) if max_gap_ns else max(_HOLE_STEPS * pace, 2 * stamps.resolution)
-    )
+    coarse = _is_coarse(steps, usual, stamps.resolution)
+    if coarse:
+        pace *= np.count_nonzero(steps) / len(steps)
+    longest = max(_HOLE_STEPS * pace, 2 * stamps.resolution, 1.5 * usual)
+    longest = max(max_gap_ns / SECOND, (1.5 if coarse else 1) * usual) if max_gap_ns else longest
     paused = steps > longest * 1.001
     resumes = np.flatnonzero(paused) + 1
     _check_size(stamps, rate or 1 / pace, margin=2)
-    for guess in _guesses(stamps, steps, paused, usual, rate):
+    guesses = _guesses(stamps, steps, paused, usual, rate)
+    for guess in [_Guess(np.arange(len(stamps.seconds)), usual, 0.0)] if coarse else guesses:
         if grid := _steady_grid(stamps, guess, resumes, rate, origin_s):
             break
     else:
+        if coarse:
+            stamps = _spread(stamps, usual)
         mean = float(steps[~paused].mean())
         period = usual if abs(usual / mean - 1) < 0.25 else mean
         grid = _uneven_grid(stamps, resumes, rate or _roundest_rate(period, 0.03 * period), origin_s)
     _check_size(stamps, grid.rate, margin=1)
     return grid
+
+
+def merge_holes(holes: Sequence[np.ndarray]) -> np.ndarray:
+    """The union of several arrays of holes."""
+    merged: list[list[int]] = []
+    for start, stop in sorted(np.concatenate(holes).tolist()):
+        if merged and start <= merged[-1][1]:
+            merged[-1][1] = max(merged[-1][1], stop)
+        else:
+            merged.append([start, stop])
+    return np.array(merged, np.int64).reshape(-1, 2)
+
+
+def _is_coarse(steps: np.ndarray, usual: float, resolution: float) -> bool:
+    """Whether the clock moves in steps longer than the rows', as Windows' does every 15.6 ms.
+
+    Where the stamps are merely rounded, they say so by their digits, and must repeat more to count.
+    """
+    repeats = np.mean(steps == 0)
+    return bool(repeats > (0.8 if resolution > 0.75 * usual else 0.1))
+
+
+def _spread(stamps: Stamps, clock_step: float) -> Stamps:
+    """Rows that share a stamp, spaced evenly over the step of the clock."""
+    times, firsts, counts = np.unique(stamps.seconds, return_index=True, return_counts=True)
+    spans = np.diff(times, append=times[-1] + clock_step * counts[-1] / counts.mean())
+    spans[spans > 1.5 * clock_step] = clock_step
+    within = np.arange(len(stamps.seconds)) - np.repeat(firsts, counts)
+    return replace(stamps, seconds=stamps.seconds + within * np.repeat(spans / counts, counts))
 
 
 def _usual_steps(steps: np.ndarray) -> tuple[float, float]:

@@ -1,5 +1,6 @@
 """From what a user writes after `trace=` to traces."""
 
+from collections.abc import Iterator
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
@@ -7,30 +8,65 @@ from typing import Any
 from tisim.core.errors import InputError
 from tisim.core.trace import Trace
 from tisim.core.units import parse_duration
-from tisim.traces import zenodo
-from tisim.traces.formats import SUFFIXES
+from tisim.formats.opening import content_suffix
+from tisim.formats.workbook import WORKBOOKS
+from tisim.traces import lever, zenodo
+from tisim.traces.description import Description
+from tisim.traces.names import guess_signal, read_signal
 from tisim.traces.pair import is_pair, pair_folders, read_pair
+from tisim.traces.readers.bags import is_bag_folder
+from tisim.traces.readers.choose import BINARY_READERS, TEXT_SUFFIXES, open_columns
 from tisim.traces.reading import ReadingSettings
 from tisim.traces.recording import read_file
 
 Source = str | PathLike[str]
 
+_FIRST_SUFFIXES = (".csv", ".tsv", ".parquet", ".npz", ".mat")
+_OTHER_SUFFIXES = tuple(x for x in (*TEXT_SUFFIXES, *BINARY_READERS, *WORKBOOKS) if x not in _FIRST_SUFFIXES)
+"""Count as clips only in a folder with none of the first, where they are no list of runs or raw original."""
+
 
 def load_trace(source: Source, *, duration: str = "30s", seed: int = 0, **reading: Any) -> Trace:
-    """Load a file, a client/server folder, "generated/<task>" or "zenodo/<task>".
+    """Load a file, a client/server folder, "generated/<task>", "lever/<part>/<clip>" or "zenodo/<task>".
 
     `duration` and `seed` shape a generated trace. `reading` takes the keys of `ReadingSettings`.
     """
     names = clip_names(source)
     if len(names) > 1:
         raise InputError(f"{source}: a folder of {len(names)} clips; name one, or use load_traces")
-    return _load(names[0], duration, seed, ReadingSettings.parse(reading, "read"))
+    return _read(names[0], duration, seed, ReadingSettings.parse(reading, "read")).trace
 
 
 def load_traces(source: Source, *, duration: str = "30s", seed: int = 0, **reading: Any) -> list[Trace]:
     """Like `load_trace`, but a folder of clips gives each of them, in the order of their names."""
+    return [each.trace for each in describe_traces(source, duration=duration, seed=seed, **reading)]
+
+
+def describe_traces(
+    source: Source, *, duration: str = "30s", seed: int = 0, **reading: Any
+) -> list[Description]:
+    """Like `load_traces`, with how each clip was read."""
     settings = ReadingSettings.parse(reading, "read")
-    return [_load(name, duration, seed, settings) for name in clip_names(source)]
+    return [_read(name, duration, seed, settings) for name in clip_names(source)]
+
+
+def looks_like_trace(source: Source) -> bool:
+    """Whether `source` is meant as a trace, by its name or its columns' names. It may still be a bad one."""
+    name = fspath(source)
+    path = Path(name).expanduser()
+    if (
+        _task(name, "generated")
+        or _fetched(name, "zenodo") is not None
+        or _fetched(name, "lever") is not None
+    ):
+        return True
+    if path.is_dir() or content_suffix(path) in (*BINARY_READERS, ".lvm"):
+        return True
+    try:
+        file = open_columns(path)
+    except InputError:
+        return False
+    return bool(file.clock) or any(read_signal(x, free_axes=True) or guess_signal(x) for x in file.names)
 
 
 def clip_names(source: Source) -> list[str]:
@@ -39,18 +75,25 @@ def clip_names(source: Source) -> list[str]:
     if not name.strip():
         raise InputError("trace: expected a file, a folder or generated/<task>, but it is empty")
     folder = Path(name).expanduser()
-    if task := _fetched_task(name):
+    if task := _fetched(name, "zenodo"):
         return [f"zenodo/{found}" for found in zenodo.task_folders(task)]
-    if _task(name, "generated") or not folder.is_dir() or is_pair(folder):
+    if (part := _fetched(name, "lever")) is not None:
+        return [f"lever/{clip}" for clip in lever.clip_files(part)]
+    if _task(name, "generated") or not folder.is_dir() or is_pair(folder) or is_bag_folder(folder):
         return [name]
     inside = sorted(path for path in folder.iterdir() if not path.name.startswith((".", "~$")))
-    clips = [path for path in inside if path.is_file() and path.name.lower().endswith(SUFFIXES)]
-    clips += pair_folders(folder)
+    clips = [*_files(inside, _FIRST_SUFFIXES), *pair_folders(folder)]
+    clips = clips or [*_files(inside, _OTHER_SUFFIXES), *filter(is_bag_folder, inside)]
     if not clips:
         folders = ", ".join(path.name for path in inside if path.is_dir())
-        hint = f"name one of its folders: {folders}" if folders else f"clips end in {', '.join(SUFFIXES)}"
+        suffixes = ", ".join((*_FIRST_SUFFIXES, *_OTHER_SUFFIXES))
+        hint = f"name one of its folders: {folders}" if folders else f"clips end in {suffixes}"
         raise InputError(f"{name}: no traces in this folder; {hint}")
     return [str(Path(name) / clip.relative_to(folder)) for clip in sorted(clips)]
+
+
+def _files(paths: list[Path], suffixes: tuple[str, ...]) -> Iterator[Path]:
+    return (path for path in paths if path.is_file() and content_suffix(path) in suffixes)
 
 
 def _task(name: str, prefix: str) -> str | None:
@@ -59,17 +102,20 @@ def _task(name: str, prefix: str) -> str | None:
     return task if head == prefix and not Path(name).is_file() else None
 
 
-def _fetched_task(name: str) -> str | None:
-    return None if Path(name).exists() else _task(name, "zenodo")
+def _fetched(name: str, data_set: str) -> str | None:
+    return None if Path(name).exists() else _task(name, data_set)
 
 
-def _load(name: str, duration: str, seed: int, reading: ReadingSettings) -> Trace:
+def _read(name: str, duration: str, seed: int, reading: ReadingSettings) -> Description:
     if task := _task(name, "generated"):
-        return _generate(task, duration, seed, reading)
+        trace = _generate(task, duration, seed, reading)
+        return Description(trace, "generated", len(trace))
     path = Path(name).expanduser()
-    if task := _fetched_task(name):
+    if task := _fetched(name, "zenodo"):
         path = zenodo.tasks()[task]
-    return (read_pair if path.is_dir() else read_file)(path, name, reading)
+    elif clip := _fetched(name, "lever"):
+        path = lever.clip_files(clip)[clip]
+    return (read_pair if path.is_dir() and not is_bag_folder(path) else read_file)(path, name, reading)
 
 
 def _generate(task: str, duration: str, seed: int, reading: ReadingSettings) -> Trace:

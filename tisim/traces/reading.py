@@ -6,8 +6,9 @@ from pydantic import BeforeValidator, Field, PlainSerializer, field_validator
 
 from tisim.core.settings import Settings
 from tisim.core.units import Duration, format_duration, parse_duration, parse_quantity
-from tisim.traces.columns import check_target
+from tisim.formats.tables import plain_name
 from tisim.traces.grid import MAX_RATE, MIN_RATE
+from tisim.traces.mapping import check_entry
 
 
 def _parse_rate(value: object) -> float:
@@ -29,7 +30,11 @@ class ReadingSettings(Settings):
     columns: dict[str, Any] | None = None
     """From our names to the file's names or column numbers, as in {"time_ms": "t", "human_pos_x": 2}."""
     partial: bool = False
-    """Accept any missing columns, as long as each side has one."""
+    """Accept a quantity that lacks some of its axes."""
+    axes: list[str] | None = None
+    """New names for the axes, in their order, such as [x,y,z,rx,ry,rz] for a matrix of six columns."""
+    sheet: str | None = None
+    """The name of a workbook's sheet. By default the one that holds the data."""
     max_gap: Annotated[Duration, Field(gt=0)] | None = None
     """A longer time between two rows is a hole. By default ten of the usual steps."""
     swap_sides: bool = False
@@ -43,7 +48,21 @@ class ReadingSettings(Settings):
     @classmethod
     def _check_columns(cls, columns: dict[str, Any] | None) -> dict[str, Any] | None:
         for target, source in (columns or {}).items():
-            check_target(target)
-            if not (isinstance(source, str) or (type(source) is int and source >= 1)):
-                raise ValueError(f"{target} needs a column's name or its number from 1, not {source!r}")
+            check_entry(target, source)
         return columns
+
+    @field_validator("axes", mode="before")
+    @classmethod
+    def _check_axes(cls, axes: Any) -> Any:
+        if not isinstance(axes, list | tuple):
+            return axes
+        names = [plain_name(str(axis)) for axis in axes]
+        if not all(names) or len(set(names)) < len(names):
+            raise ValueError(f"the axes need different names, not {axes!r}")
+        return names
+
+    @field_validator("sheet", mode="before")
+    @classmethod
+    def _name_sheet(cls, sheet: Any) -> Any:
+        """The command line makes a number of a name such as 2024."""
+        return str(sheet) if type(sheet) is int else sheet

@@ -9,7 +9,7 @@ import pyarrow as pa
 from tisim.core.errors import InputError
 from tisim.core.files import atomic
 from tisim.core.trace import STREAMS, Trace
-from tisim.traces.columns import GENERATED
+from tisim.traces.names import GENERATED
 
 
 def save_trace(trace: Trace, path: str | PathLike[str]) -> Path:

@@ -1,6 +1,5 @@
 """The paper's data set, by Rodríguez-Guevara and Hernandez Gobertti: its download and its tasks."""
 
-import io
 import json
 import os
 import re
@@ -10,20 +9,20 @@ import tempfile
 import zipfile
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote, urljoin
+from urllib.parse import quote
 
 from tisim.core.errors import InputError
 from tisim.core.progress import progress
+from tisim.formats.opening import check_zip
+from tisim.traces.download import DownloadError, ask, cache_folder, download
+from tisim.traces.names import some
 from tisim.traces.pair import pair_folders
 
 DOI = "10.5281/zenodo.14924062"
 
 
-def cache_folder() -> Path:
-    """In `TISIM_CACHE` if that is set, and otherwise in the user's cache."""
-    import pooch
-
-    return Path(os.environ.get("TISIM_CACHE") or pooch.os_cache("tisim")).expanduser() / "zenodo"
+def folder() -> Path:
+    return cache_folder() / "zenodo"
 
 
 def fetch() -> list[str]:
@@ -31,33 +30,35 @@ def fetch() -> list[str]:
 
     `TISIM_ZENODO` names a mirror to use instead of https://zenodo.org.
     """
-    import pooch
-
-    pooch.get_logger().setLevel("WARNING")
     site = os.environ.get("TISIM_ZENODO") or "https://zenodo.org"
-    record = urljoin(site, f"/api/records/{DOI.rpartition('.')[2]}")
-    cache = cache_folder()
+    record = f"{site.rstrip('/')}/api/records/{DOI.rpartition('.')[2]}"
+    downloads = []
     try:
         files = _list_files(record)
-        downloads = []
         with progress("Downloading", len(files)) as advance:
             for name, url, checksum in files:
-                downloads.append(Path(pooch.retrieve(url, checksum, name, cache / "downloads")))
+                downloads.append(download(url, checksum, folder() / "downloads" / name))
                 advance(1)
-        _install(downloads, cache / "tasks")
-    except (OSError, ValueError, zipfile.BadZipFile, tarfile.TarError) as error:
-        raise InputError(f"could not fetch doi:{DOI} from {site}: {_cause(error)}") from error
+        _install(downloads, folder() / "tasks")
+    except (DownloadError, OSError, zipfile.BadZipFile, tarfile.TarError) as error:
+        raise InputError(f"could not fetch doi:{DOI} from {site}: {error}") from error
+    if closed := [str(file) for file in downloads if file.suffix.lower() in (".rar", ".7z")]:
+        ready = f"; the tasks of the other files are ready: {some(list(tasks()))}" if tasks() else ""
+        raise InputError(
+            f"{some(closed)}: downloaded and checked, but tisim cannot unpack RAR or 7z archives; "
+            f"unpack it yourself, and give a task's folder as trace{ready}"
+        )
     if not (found := list(tasks())):
-        raise InputError(f"doi:{DOI} has no client/server folders; its files are in {cache / 'downloads'}")
+        raise InputError(f"doi:{DOI} has no client/server folders; its files are in {folder() / 'downloads'}")
     return found
 
 
 def tasks() -> dict[str, Path]:
     """The fetched tasks and their folders. A name is "<condition>/<task>"."""
-    root = cache_folder() / "tasks"
-    folders = pair_folders(root)
-    top = Path(os.path.commonpath([max(root, folder.parent.parent) for folder in folders] or [root]))
-    return {folder.relative_to(top).as_posix(): folder for folder in folders}
+    root = folder() / "tasks"
+    pairs = pair_folders(root)
+    top = Path(os.path.commonpath([max(root, pair.parent.parent) for pair in pairs] or [root]))
+    return {pair.relative_to(top).as_posix(): pair for pair in pairs}
 
 
 def task_folders(task: str) -> dict[str, Path]:
@@ -75,28 +76,20 @@ def task_folders(task: str) -> dict[str, Path]:
     return {name: known[name] for name in matches}
 
 
-def _cause(error: Exception) -> str:
-    """In place of the nested text with which a connection fails."""
-    return "the server cannot be reached" if type(error).__name__ == "ConnectionError" else str(error)
-
-
 def _list_files(record: str) -> list[tuple[str, str, str]]:
     """Each file's name, address and checksum. Zenodo has answered in two forms, and both are read."""
-    import pooch
-
-    answer = io.BytesIO()
-    pooch.HTTPDownloader()(record, answer, None)
+    answer = ask(record)
     try:
-        entries: list[dict[str, Any]] = json.loads(answer.getvalue())["files"]
+        entries: list[dict[str, Any]] = json.loads(answer)["files"]
         files = [(entry.get("key") or entry["filename"], entry["checksum"]) for entry in entries]
     except (ValueError, KeyError, TypeError, AttributeError):
-        raise ValueError("the answer is not a list of files with checksums") from None
+        raise DownloadError("the answer is not a list of files with checksums") from None
     for name, _ in files:
-        if Path(name).name != name:
-            raise ValueError(f"{name!r} is not a plain file name")
-    folder = record.replace("/api/records/", "/records/")
+        if Path(name).name != name or name in ("", ".."):
+            raise DownloadError(f"{name!r} is not a plain file name")
+    page = record.replace("/api/records/", "/records/")
     return [
-        (name, f"{folder}/files/{quote(name)}?download=1", checksum if ":" in checksum else f"md5:{checksum}")
+        (name, f"{page}/files/{quote(name)}?download=1", checksum if ":" in checksum else f"md5:{checksum}")
         for name, checksum in files
     ]
 
@@ -109,10 +102,11 @@ def _install(downloads: list[Path], target: Path) -> None:
         fresh.mkdir()
         for file in downloads:
             if loose := re.fullmatch(r"(.*?)[-_. ]*(client|server)\.csv", file.name, re.IGNORECASE):
-                folder = fresh / (loose[1].strip(".") or "recording")
-                folder.mkdir(exist_ok=True)
-                shutil.copy(file, folder)
+                pair = fresh / (loose[1].strip(".") or "recording")
+                pair.mkdir(exist_ok=True)
+                shutil.copy(file, pair)
             elif zipfile.is_zipfile(file):
+                check_zip(file)
                 shutil.unpack_archive(file, fresh / file.stem, "zip")
             elif tarfile.is_tarfile(file):
                 shutil.unpack_archive(file, fresh / Path(file.stem).stem, "tar", filter="data")

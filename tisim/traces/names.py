@@ -1,0 +1,152 @@
+"""What a column's name says that it holds."""
+
+import re
+from collections.abc import Sequence
+from itertools import product
+from typing import NamedTuple
+
+from tisim.core.errors import InputError
+from tisim.core.trace import AXES, QUANTITIES, STREAMS
+from tisim.formats.tables import plain_name
+
+TIME_COLUMNS = {"time_s": 1.0, "time_ms": 1e-3, "time_us": 1e-6, "time_ns": 1e-9}
+"""With their units in seconds."""
+VECTORS = tuple(f"{stream}_{quantity}" for stream, quantity in product(STREAMS, QUANTITIES))
+GENERATED = "generated"
+"""A column that is 1 where the trace came from the generator."""
+
+_SIDES = {"human": "human|leader|master|operator", "robot": "robot|follower|slave"}
+_WORDS = {
+    # (quantity, whether x, y and z then name rotations): its words
+    ("vel", True): r"ang(?:ular)?_?vel(?:ocity)?|twist_angular|omega",
+    ("pos", True): r"rot(?:ation)?|ori(?:entation)?|angles?|quat(?:ernion)?",
+    ("force", True): r"torques?|moment",
+    ("pos", False): r"pos(?:e|itions?)?|translation|q(?=_?\d)",
+    ("vel", False): r"(?:lin(?:ear)?_?)?vel(?:ocity|ocities)?|twist_linear|dq(?=_?\d)",
+    ("force", False): r"forces?|efforts?|tau(?=_?\d)",
+}
+_JOINT = r"(?:j|joint|q|a|axis)?_?\d{1,3}"
+_AXIS = rf"[xyzw]|[rtmw]_?[xyz]|q_?[xyzw]|roll|pitch|yaw|gripper|{_JOINT}"
+_UNIT = r"(?:_(?:[mcu]?m|rad|deg|n|n_?m)(?:_?(?:p|per)?_?s)?)?"
+_TIME = re.compile(r"(?:time_?stamps?|time|t)_?(?:in_)?(m|u|n|milli|micro|nano|)(?:s|secs?|seconds?)")
+_UNITLESS_TIMES = ("t", "ts", "tout", "time", "times", "timestamp", "timestamps", "time_stamp", "datetime")
+_BRACKETS = re.compile(r"\s*[\[(](?!\d+[\])])([^\[(]*)[\])]\s*$")
+_SIGNAL_LIKE = re.compile(
+    rf"(^|_)({'|'.join([*_SIDES.values(), *_WORDS.values()])}|wrench|joint|gripper|[fvtm]?[xyz])\d*(_|$)"
+)
+_BOOKKEEPING = re.compile(r"(^|_)(time|timestamp|stamp|header|seq|index|id|name|rate|covariance)\d*(_|$)")
+
+
+class Signal(NamedTuple):
+    stream: str
+    quantity: str
+    axis: str
+    """Empty if the name gives none."""
+    rotates: bool
+
+    def name(self, axis: str | None = None) -> str:
+        """Ours, such as "robot_force_rx" for the x of a torque."""
+        axis = axis or self.axis or "x"
+        return f"{self.stream}_{self.quantity}_{'r' * (self.rotates and axis in AXES)}{axis}"
+
+
+def without_unit(name: str) -> str:
+    return _BRACKETS.sub("", name)
+
+
+def spellings(name: str) -> list[str]:
+    """A name in full, and without each enclosing struct or group: "log.human.pos" is also "human.pos"."""
+    return [name, *(name[match.end() :] for match in re.finditer(r"[./]", without_unit(name)))]
+
+
+def read_axis(text: str) -> str | None:
+    """The axis that `text` names, in our spelling: "r_x" gives "rx", and so does a torque's "tx"."""
+    if not re.fullmatch(_AXIS, text):
+        return None
+    return re.sub(r"^[tmw](?=[xyz])", "r", text.replace("_", ""))
+
+
+def read_signal(name: str, free_axes: bool = False) -> Signal | None:
+    """A name such as "Human Position X [mm]". With `free_axes`, any word may follow the quantity."""
+    for spelling in spellings(without_unit(name)):
+        sided = re.fullmatch(r"(human|robot)_?(.+)", plain_name(spelling))
+        if sided and (signal := _read_quantity(sided[1], sided[2], free_axes)):
+            return signal
+    return None
+
+
+def guess_signal(name: str) -> Signal | None:
+    """A name in a rig's own words, such as "/follower/wrench/force/x". Its stream may be empty."""
+    steps = [plain_name(step) for step in re.split(r"[./]", without_unit(name))]
+    sides = [side for side, words in _SIDES.items() if re.search(rf"(^|_)({words})", "_".join(steps))]
+    if len(sides) > 1:
+        return None
+    for start in range(len(steps)):
+        rest = re.sub(rf"^({'|'.join(_SIDES.values())})_?", "", "_".join(steps[start:]))
+        rest = re.sub(r"^f_?(?=[xyz]$)", "force_", re.sub(r"^[tm]_?(?=[xyz]$)", "torque_", rest))
+        if signal := _read_quantity("".join(sides), rest, free_axes=False):
+            if not signal.axis and start and re.search(r"joint_states?_.", "_".join(steps[:start])):
+                return signal._replace(axis=steps[start - 1])
+            return signal
+    return None
+
+
+def _read_quantity(stream: str, text: str, free_axes: bool) -> Signal | None:
+    for (quantity, rotates), words in _WORDS.items():
+        after = re.fullmatch(rf"(?:joint_?)?(?:{words})(?:_?({_AXIS}))?{_UNIT}", text)
+        before = re.fullmatch(rf"({_AXIS})_?(?:{words}){_UNIT}", text)
+        if match := after or before:
+            return Signal(stream, quantity, read_axis(match[1] or "") or "", rotates)
+        if free_axes and (match := re.fullmatch(rf"(?:{words})_(?![xyz]_)(\w+)", text)):
+            return Signal(stream, quantity, match[1], rotates)
+    return None
+
+
+def our_names(signals: Sequence[Signal]) -> list[str]:
+    """An orientation's x, y and z are those of a quaternion if it has a w as well."""
+    quaternions = {signal[:2] for signal in signals if signal.rotates and signal.axis == "w"}
+    return [
+        signal.name(f"q{signal.axis}")
+        if signal.rotates and signal[:2] in quaternions and signal.axis in (*AXES, "w")
+        else signal.name()
+        for signal in signals
+    ]
+
+
+def read_time(name: str) -> str | None:
+    """The one of `TIME_COLUMNS` that a name such as "Time (ms)" means."""
+    for spelling in spellings(name):
+        if time := _time_name(spelling) or _time_name(without_unit(spelling)):
+            unit = _BRACKETS.search(spelling)
+            if unit and _time_name(f"time {unit[1]}") not in (None, time):
+                raise InputError(f"column {name!r} gives two different units")
+            return time
+    return None
+
+
+def _time_name(name: str) -> str | None:
+    plain = plain_name(name)
+    match = None if plain in _UNITLESS_TIMES else _TIME.fullmatch(plain)
+    return f"time_{'u' if match[1] == 'micro' else match[1][:1]}s" if match else None
+
+
+def is_unitless_time(name: str) -> bool:
+    return plain_name(spellings(name)[-1]) in _UNITLESS_TIMES
+
+
+def is_bookkeeping(name: str) -> bool:
+    """Times, counters and labels."""
+    return is_unitless_time(name) or bool(_time_name(name) or _BOOKKEEPING.search(_words(name)))
+
+
+def sounds_like_signal(name: str) -> bool:
+    return _SIGNAL_LIKE.search(_words(name)) is not None
+
+
+def _words(name: str) -> str:
+    return plain_name(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", without_unit(name)))
+
+
+def some(names: Sequence[str], most: int = 8) -> str:
+    shown = ", ".join(name[:60] for name in names[:most])
+    return shown + (f" and {len(names) - most} more" if len(names) > most else "")

@@ -1,0 +1,1 @@
+"""Every kind of trace file, seen as named columns of numbers."""

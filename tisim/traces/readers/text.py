@@ -1,0 +1,64 @@
+"""Text tables and workbooks, among them the exports of PlotJuggler and `rostopic echo -p`."""
+
+from collections.abc import Collection, Iterator, Sequence
+from itertools import islice
+
+import numpy as np
+
+from tisim.formats.cells import NUMERIC, own_mark
+from tisim.formats.tables import Table
+from tisim.traces.readers.base import Block, Columns
+
+_SAMPLE_ROWS = 100
+_ROS_STAMP = "field.header.stamp"
+
+
+class Text(Columns):
+    def __init__(self, table: Table) -> None:
+        self._table = table
+        self.path, self.names, self.dated = table.path, table.names, table.dated
+        self.kind, self.expected_rows = table.kind, table.lines
+        if "__time" in self.names:
+            self.kind = f"PlotJuggler export, {table.kind}"
+            self.clock = (self.names.index("__time"), 1.0)
+        elif "time" in self.names and any(
+            name.startswith("field.") or name == "field" for name in self.names
+        ):
+            self.kind = f"rostopic export, {table.kind}"
+            self.clock = (self.names.index(_ROS_STAMP if self._has_stamps() else "time"), 1e-9)
+
+    @property
+    def width(self) -> int:
+        return self._table.width
+
+    def blocks(self, columns: Sequence[int]) -> Iterator[Block]:
+        return self._table.blocks(columns)
+
+    def fractional(self) -> Collection[int]:
+        rows = islice(self._table.rows(), _SAMPLE_ROWS)
+        cells = ((column, cell) for _, row in rows for column, cell in enumerate(row))
+        return {
+            column
+            for column, cell in cells
+            if NUMERIC.fullmatch(cell) and own_mark(cell) and _has_fraction(cell)
+        }
+
+    def place(self, row: int) -> str:
+        return self._table.place(row)
+
+    def _has_stamps(self) -> bool:
+        """Whether the publisher stamped its messages, which is truer than when they were received."""
+        if _ROS_STAMP not in self.names:
+            return False
+        column = self.names.index(_ROS_STAMP)
+        stamps = next(self.blocks([column]))[column]
+        return is_running(stamps[~np.isnan(stamps)])
+
+
+def is_running(stamps: np.ndarray) -> bool:
+    """Whether these can be a clock's readings. A ROS publisher may leave its stamps at zero."""
+    return len(stamps) > 1 and stamps[-1] > stamps[0] and bool((np.diff(stamps) >= 0).all())
+
+
+def _has_fraction(cell: str) -> bool:
+    return not cell.rstrip("0").endswith((".", ","))
