@@ -28,9 +28,14 @@ def vectorised(function: Callable) -> Any:
     return _kernel(function, fastmath={"reassoc", "contract", "nsz", "arcp"})
 
 
+def lean(function: Callable) -> Any:
+    """As `exact`, for a loop that makes no array. It counts no references, which would cost more than it."""
+    return _kernel(function, fastmath=False, _nrt=False)
+
+
 def inlined(function: Callable) -> Any:
-    """As `exact`, for a small step of another kernel's loop, where a call would cost more than the step."""
-    return _kernel(function, fastmath=False, forceinline=True)
+    """As `lean`, for a small step of another kernel's loop."""
+    return _kernel(function, fastmath=False, _nrt=False, forceinline=True)
 
 
 def _kernel(function: Callable, **options: Any) -> Any:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tisim.clock import NEVER
-from tisim.core.jit import exact, inlined
+from tisim.core.jit import inlined, lean
 
 TICK, ARRIVAL, PREVIOUS = range(3)
 """The columns of the log. PREVIOUS is the tick of the sample that was sent before."""
@@ -73,7 +73,7 @@ def fill_windows(
     _fill_windows(log, payloads, len(log), ends.astype(np.int64), times.astype(np.int64), windows)
 
 
-@exact
+@lean
 def place_of(log: np.ndarray, count: int, tick: int) -> int:
     """The first row whose tick is `tick` or later."""
     low, high = 0, count
@@ -86,7 +86,7 @@ def place_of(log: np.ndarray, count: int, tick: int) -> int:
     return low
 
 
-@exact
+@lean
 def newest_before(log: np.ndarray, count: int, tick: int, time: int) -> int:
     """The row of the newest sample before `tick` that had arrived at `time`, or else row 0."""
     row = max(place_of(log, count, tick) - 1, 0)
@@ -101,7 +101,7 @@ def copy_row(source: np.ndarray, row: int, target: np.ndarray, place: int) -> No
         target[np.uint64(place), column] = source[np.uint64(row), column]
 
 
-@exact
+@lean
 def _add(
     log: np.ndarray,
     values: np.ndarray,
@@ -129,7 +129,7 @@ def _add(
     return count
 
 
-@exact
+@lean
 def _fill_windows(
     log: np.ndarray, values: np.ndarray, count: int, ends: np.ndarray, times: np.ndarray, windows: np.ndarray
 ) -> None:

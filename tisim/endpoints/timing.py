@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tisim.core.jit import exact, inlined
+from tisim.core.jit import exact, inlined, lean
 from tisim.core.record import HELD, PACKET
 from tisim.endpoints.history import ARRIVAL, PREVIOUS, TICK, copy_row, newest_before, place_of
 
@@ -43,10 +43,8 @@ def ready(timing: tuple, tick: int) -> int:
 @inlined
 def _first_ready(timing: tuple, earliest: int, arrival: int) -> int:
     """The first tick from `earliest` on whose forecast can use a sample that comes at `arrival`."""
-    if ready(timing, earliest) >= arrival:
-        return earliest
-    tick = np.int64((arrival - timing[2] - 1) / timing[0])
-    return tick + (ready(timing, tick) < arrival)
+    tick = np.int64((arrival - timing[2] - 1) * (1 / timing[0]))
+    return max(tick + (ready(timing, tick) < arrival), earliest)
 
 
 @exact
@@ -57,16 +55,15 @@ def anchors_ahead(timing: tuple, arrival: np.ndarray, least_age: int) -> np.ndar
     """
     newest = np.zeros(len(arrival), np.int64)
     for tick in range(len(arrival)):
-        if arrival[tick] <= ready(timing, len(arrival) - 1):
-            first = _first_ready(timing, max(tick + least_age, 0), arrival[tick])
-            if first < len(arrival):
-                newest[first] = tick
+        first = _first_ready(timing, max(tick + least_age, 0), arrival[tick])
+        if first < len(arrival):
+            newest[first] = tick
     for tick in range(1, len(arrival)):
         newest[tick] = max(newest[tick], newest[tick - 1])
     return newest
 
 
-@exact
+@lean
 def render_or_hold(
     timing: tuple,
     log: np.ndarray,
@@ -80,27 +77,23 @@ def render_or_hold(
     """Render each tick from `start` on from its own packet, or else from its anchor: the newest earlier
     sample that has arrived. `rendered` is (ticks, channels). Returns the number of ticks without a packet.
     """
-    stop, absent = start + len(rendered), 0
-    last_ready = ready(timing, stop - 1)
+    ticks, absent = len(rendered), 0
     current = newest_before(log, count, start, ready(timing, start))
-    source[:], anchor[:] = HELD, 0
-    for row in range(current, count):
-        tick, arrival = log[row, TICK], log[row, ARRIVAL]
-        if tick >= stop:
-            break
-        if tick >= start and arrival <= taken(timing, tick) + timing[1]:
-            source[tick - start] = PACKET
-            copy_row(values, row, rendered, tick - start)
-        if arrival <= last_ready:
-            first = _first_ready(timing, max(tick + 1, start), arrival)
-            if first < stop:
-                anchor[first - start] = row
-    for i in range(len(rendered)):
+    for i in range(ticks):
+        anchor[i] = 0
+    # Which packets are on time is as good as random, so these loops choose by arithmetic, not by branching.
+    for row in range(current, place_of(log, count, start + ticks)):
+        first = _first_ready(timing, max(log[row, TICK] + 1, start), log[row, ARRIVAL]) - start
+        if first < ticks:
+            anchor[np.uint64(first)] = row
+    own = min(place_of(log, count, start), count - 1)
+    for i in range(ticks):
         current = max(current, anchor[i])
-        anchor[i] = log[current, TICK]
-        if source[i] != PACKET:
-            copy_row(values, current, rendered, i)
-            absent += 1
+        is_here = log[own, TICK] == start + i
+        on_time = is_here & (log[own, ARRIVAL] <= taken(timing, start + i) + timing[1])
+        copy_row(values, current + on_time * (own - current), rendered, i)
+        source[i], anchor[i] = HELD + on_time * (PACKET - HELD), log[current, TICK]
+        own, absent = min(own + is_here, count - 1), absent + 1 - on_time
     return absent
 
 

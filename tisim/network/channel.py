@@ -19,8 +19,8 @@ from tisim.network.measured.measurement import Probes
 from tisim.network.model import LinkModel
 from tisim.network.outage import RecurringOutages
 
-FIRST_TICKS, MOST_DRAWS = 2048, 8192
-"""Ticks drawn at first, and ticks times copies drawn at once later, which stay in the processor's cache."""
+DRAWS = 8192
+"""The most ticks times copies that are drawn at once, so that they stay in the processor's cache."""
 SPARES = 2048
 
 DELAY, LOSS, DUPLICATE, REORDER = range(4)
@@ -51,7 +51,10 @@ ACKNOWLEDGEMENT, _SPARE = Copy(retry=100), Copy(retry=101)
 class Channel:
     """`stream` names the sender. `tables` holds a stretch of ticks, in the form that `meet` takes."""
 
-    def __init__(self, link: LinkModel, stream: str, draw: Draw, rate: float, copies: Sequence[Copy]) -> None:
+    def __init__(
+        self, link: LinkModel, stream: str, draw: Draw, rate: float, copies: Sequence[Copy], expected: int
+    ) -> None:
+        """`expected` is the number of ticks that will probably be needed, which changes only the speed."""
         self._link, self._stream, self._draw, self._rate, self._copies = link, stream, draw, rate, copies
         self._rngs: dict[tuple[str, Copy], np.random.Generator] = {}
         self._spreads: dict[str, Distribution] = {"jitter": link.jitter} if link.jitter else {}
@@ -76,12 +79,12 @@ class Channel:
         self._latest = np.full(len(copies), -1)
         self._spares = np.empty((4, 0))
         self._drawn = 0
-        self._draw_ticks()
+        self._draw_ticks(expected)
 
     def cover(self, now: int) -> None:
         """Draw what is needed for a packet sent `now`. Times must not fall from call to call."""
         while self._state["end"][0] <= now:
-            self._draw_ticks()
+            self._draw_ticks(DRAWS)
         if self._state["spare"][0] > self._spares.shape[1]:
             self._spares = self._own_draws([_SPARE], SPARES)[0]
             self._state["spare"] = 0
@@ -109,9 +112,9 @@ class Channel:
             self._rngs[impairment, copy] = self._draw.generator(name, *map(int, copy))
         return self._rngs[impairment, copy]
 
-    def _draw_ticks(self) -> None:
+    def _draw_ticks(self, wanted: int) -> None:
         first = self._drawn
-        ticks = max((MOST_DRAWS if first else FIRST_TICKS) // len(self._copies), 64)
+        ticks = max(min(DRAWS // len(self._copies), wanted), 64)
         self._drawn += ticks
         begin, end = send_time(first, self._rate), send_time(self._drawn, self._rate)
         self._state["first"], self._state["end"], self._state["outage"] = first, end, 0

@@ -8,6 +8,7 @@ import simpy
 
 from tisim.clock import NEVER, SECOND
 from tisim.core.errors import InputError
+from tisim.core.jit import lean
 from tisim.core.trace import Stream
 from tisim.network.draw import Draw
 from tisim.network.packet import Block, Element
@@ -58,7 +59,7 @@ class Link:
         """The packets of which copies may yet be sent, by their number on this link."""
         self._taken = self._kept = 0
         self._alarm = NEVER
-        self._booked = self._soonest = _NOTHING
+        self._booked = _NOTHING
 
     def put(self, packet: Any) -> None:
         if isinstance(packet, Block):
@@ -75,20 +76,19 @@ class Link:
 
     def book(self, times: np.ndarray, sizes: np.ndarray) -> Fates:
         """Work out the fates of all the packets that one sender will `put`, which may then come in blocks."""
-        fates = self._opened().transmit(times, sizes)
+        fates = self._opened(ticks=len(times)).transmit(times, sizes)
         self._booked = fates.arrival
-        self._soonest = np.minimum.accumulate(fates.arrival[::-1])[::-1]  # so that blocks keep their order
         return fates
 
-    def _opened(self) -> Transport:
+    def _opened(self, **hint: int) -> Transport:
         if self._transport is None:
             stream = SENDERS[self.direction]
-            self._transport = Transport(self.scenario, stream, self._draw, self.rate or DEFAULT_RATE)
+            self._transport = Transport(self.scenario, stream, self._draw, self.rate or DEFAULT_RATE, **hint)
         return self._transport
 
     def _put_block(self, block: Block) -> None:
         block.times = self._booked[block.packet_id : block.packet_id + len(block.times)]
-        self._deliver_at(self._soonest.item(block.packet_id), block)
+        self._deliver_at(_earliest(block.times), block)
 
     def _dispatch(self, sent: Sent) -> None:
         transport = self._opened()
@@ -120,3 +120,12 @@ class Link:
     def _deliver(self, arrival: simpy.Event) -> None:
         assert self.out is not None
         self.out.put(arrival.value)
+
+
+@lean
+def _earliest(times: np.ndarray) -> int:
+    """`times.min()`, without the overhead that the short blocks of a closed loop would feel."""
+    earliest = NEVER
+    for i in range(len(times)):
+        earliest = min(earliest, times[i])
+    return earliest

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from tisim.clock import NEVER
-from tisim.core.jit import exact
+from tisim.core.jit import lean
 from tisim.core.trace import Stream, other_stream
 from tisim.network.agenda import COPY, PACKET, SIZE, TIME, add, remove_first
-from tisim.network.channel import ACKNOWLEDGEMENT, Channel, Copy, is_drawn, meet
+from tisim.network.channel import ACKNOWLEDGEMENT, DRAWS, Channel, Copy, is_drawn, meet
 from tisim.network.draw import Draw
 from tisim.network.queue import Queue, carry, empty_queue
 from tisim.network.scenario.scenario import Scenario
@@ -49,7 +49,10 @@ class Fates(NamedTuple):
 class Transport:
     """`stream` names the sender: "human" takes the forward link. `rate` is in ticks a second."""
 
-    def __init__(self, scenario: Scenario, stream: Stream, draw: Draw, rate: float) -> None:
+    def __init__(
+        self, scenario: Scenario, stream: Stream, draw: Draw, rate: float, ticks: int = DRAWS
+    ) -> None:
+        """`ticks` is the run's likely length, which changes only the speed."""
         link, options = scenario.link(stream), scenario.transport
         self.copies = [
             Copy(retry, repeat, duplicate)
@@ -60,11 +63,11 @@ class Transport:
         lags = [copy.retry * options.retransmit + copy.repeat * options.spacing for copy in self.copies]
         self._plan = np.array([(lag, c.retry, c.duplicate) for lag, c in zip(lags, self.copies, strict=True)])
         self._retries = options.retries
-        self._out = self._back = Channel(link, stream, draw, rate, self.copies)
+        self._out = self._back = Channel(link, stream, draw, rate, self.copies, ticks)
         self._out_queue = self._back_queue = empty_queue(link, self._out.start)
         if options.retries:
             returning = other_stream(stream)
-            self._back = Channel(scenario.link(returning), returning, draw, rate, [ACKNOWLEDGEMENT])
+            self._back = Channel(scenario.link(returning), returning, draw, rate, [ACKNOWLEDGEMENT], ticks)
             self._back_queue = empty_queue(scenario.link(returning), self._back.start)
         self._counts = np.zeros(5, np.int64)
         self._agenda = np.empty((0, 4), np.int64)
@@ -125,7 +128,7 @@ class Transport:
             counts[_OLDEST] = oldest
 
 
-@exact
+@lean
 def _send(
     times: np.ndarray,
     sizes: np.ndarray,
@@ -189,7 +192,7 @@ def _send(
     return undrawn
 
 
-@exact
+@lean
 def _gather(
     packets: np.ndarray,
     arrivals: np.ndarray,

@@ -1,5 +1,6 @@
 """One side of a pair as a SimPy element: it sends its own stream, and renders the other side's."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -45,14 +46,19 @@ class Outgoing:
         return Packet(time, self._size, number, self._flow_id, self.flow, tick, previous, payload)
 
     def book(self, link: Link) -> np.ndarray:
-        """Book `link` for the whole run, so that blocks can follow. Returns each packet's arrival time."""
+        """Book `link` for the whole run, so that blocks can follow. Returns each tick's arrival time."""
         self.choose(len(self.samples))
-        self._order = np.concatenate([[-1], np.flatnonzero(self.selected)])
         self._payloads = self.samples.reshape(len(self.samples), -1)
-        self._times = self.sent[self.selected] if self._sender.withholds else self.sent
+        self._order, self._times = np.arange(-1, len(self.sent)), self.sent
+        if self._sender.withholds:
+            self._order, self._times = self._order[np.r_[True, self.selected]], self.sent[self.selected]
         fates = link.book(self._times, np.full(len(self._times), self._size))
         self.flow.count(fates.packets_sent, fates.bytes_sent)
-        return fates.arrival
+        if not self._sender.withholds:
+            return fates.arrival
+        arrival = np.full(len(self.sent), NEVER)
+        arrival[self.selected] = fates.arrival
+        return arrival
 
     def block(self, stop: int) -> Block | None:
         """The packets before tick `stop` that have not been sent, if there are any."""
@@ -70,18 +76,21 @@ class Incoming:
 
     def __init__(self, receiver: Receiver, flow: Flow, rendered: np.ndarray) -> None:
         self.receiver, self.flow, self.rendered = receiver, flow, rendered
-        self.arrival = np.full(len(rendered), NEVER)
         self.source = np.full(len(rendered), PACKET, np.int8)
-        self.anchor = np.zeros(len(rendered), np.int64)
+        self.anchor = np.zeros(len(rendered), np.int32)
         self._flat = rendered.reshape(len(rendered), -1)
         self._unread: list[tuple[int, int, int, np.ndarray]] = []
+
+    @cached_property
+    def arrival(self) -> np.ndarray:
+        """Per tick, that of its earliest copy. For a booked link, the booking is put in its place."""
+        return np.full(len(self.rendered), NEVER)
 
     def take_packet(self, packet: Packet, time: int) -> None:
         """Single packets wait until a tick is rendered, which costs less than entering each."""
         self._unread.append((packet.tick, packet.previous, time, packet.payload))
 
     def take_block(self, block: Block) -> None:
-        self.arrival[block.ticks] = block.times
         self.receiver.accept(block.ticks, block.previous, block.payloads, block.times)
 
     def render(self, stop: int) -> None:

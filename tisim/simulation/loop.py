@@ -68,12 +68,12 @@ class ClosedLoop:
         for each, signal in zip(self._incoming, self.plant.signals, strict=True):
             each.receiver.history.set_up(signal[0])
 
-    def plan(self, arrivals: Mapping[Stream, np.ndarray]) -> None:
-        """Given every packet's arrival time, work out how far the plant can step without a receiver."""
+    def plan(self) -> None:
+        """Once both links are booked, work out how far the plant can step without a receiver."""
         ticks = np.arange(len(self.given))
         needed, missed = np.zeros_like(ticks), np.zeros(len(ticks), bool)
-        for stream, incoming in zip(STREAMS, self._incoming, strict=True):
-            timing, arrival = incoming.receiver.timing, arrivals[stream]
+        for incoming in self._incoming:
+            timing, arrival = incoming.receiver.timing, incoming.arrival
             incoming.anchor[:] = anchors_ahead(tuple(timing), arrival, 1)
             absent = arrival > send_times(0, len(ticks), self.given.rate) + timing.deadline
             read = self._newest_read(incoming, arrival)

@@ -104,9 +104,10 @@ class Teleoperation:
         if block == 1 or (self._loop and self._terms.transport.withholds):
             return
         self._block = block
-        arrivals = {stream: outgoing.book(links[stream]) for stream, outgoing in self._outgoing.items()}
+        for stream, outgoing in self._outgoing.items():
+            self._incoming[stream].arrival = outgoing.book(links[stream])
         if self._loop:
-            self._loop.plan(arrivals)
+            self._loop.plan()
 
     def result(self) -> Result:
         """The scores of a finished run. A packet that is still on its way counts as lost."""
