@@ -8,13 +8,15 @@ from pathlib import Path
 if hasattr(os, "sched_setaffinity"):  # before any library counts the cores
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
 
-from benchmarks import commands, library
+from benchmarks import commands, engine, library
 
 GROUPS = {
     "links": library.links,
     "decompose": partial(library.decomposition, Path(sys.argv[1])),
     "forecasts": library.forecasts,
-    "replays": library.replays,
+    "release": engine.beside_release,
+    "packets": engine.per_packet,
+    "concealer": engine.concealer,
     "reading": library.reading,
     "commands": commands.commands,
 }

@@ -50,7 +50,7 @@ def decomposition(data: Path) -> Iterator[Row]:
         yield Row(f"decompose, {len(signals[0])} {kind} samples", ours, "PySDKit SVMD", theirs, target)
 
 
-def _ticking(name: str, update_interval: int, age: int = 20) -> Work:
+def ticking(name: str, update_interval: int, age: int = 20) -> Work:
     """One tick of a concealer whose every packet is `age` ticks late, and which so makes one new forecast."""
     payloads, ticks = generated(30).signals["robot"], count(22_000)
     concealer = tisim.Concealer(name, "robot", device="cpu", update_interval=update_interval)
@@ -70,24 +70,11 @@ def forecasts() -> Iterator[Row]:
     histories = cycle([signal[start : start + 1024] for start in range(0, 28_000, 700)])
     for name in ("dmd_smv", "mixture"):
         predictor = tisim.load_predictor(name, device="cpu")
-        works = _ticking(name, 100), _ticking(name, 1), lambda p=predictor: p.forecast(next(histories), 100)
+        works = ticking(name, 100), ticking(name, 1), lambda p=predictor: p.forecast(next(histories), 100)
         *ours, theirs = medians(*works, encoder, rounds=10, burst=50)
         kinds = ("in the receiver", 10), ("with an update", 3), ("from a bare history", 3)
         for seconds, (kind, target) in zip(ours, kinds, strict=True):
             yield Row(f"one forecast, {name}, {kind}", seconds, ENCODER, theirs, target)
-
-
-def replays() -> Iterator[Row]:
-    outage, late = tisim.load_scenario("outage"), tisim.load_scenario("ideal", ["link.delay=5ms"])
-    for work, scenario, predictor, mode, lengths, target in (
-        ("replay, dmd_smv, outage", outage, "dmd_smv", "replay", (60, 600), 100),
-        ("replay, dmd_smv, all late", late, "dmd_smv", "replay", (6, 60), 5),
-        ("closed loop, hold, 5 ms", late, "hold", "closed_loop", (30,), 10),
-        ("closed loop, dmd_smv, 5 ms", late, "dmd_smv", "closed_loop", (10,), 1),
-    ):
-        for seconds in lengths:
-            run = partial(tisim.simulate, generated(seconds), scenario, predictor, mode=mode, device="cpu")
-            yield Row(f"{work}, {seconds} s", *medians(run, rounds=3), "real time", seconds, target)
 
 
 def reading() -> Iterator[Row]:

@@ -1,0 +1,87 @@
+"""The engine: beside the first release, packet by packet beside ns.py, and tick by tick."""
+
+import random
+import tracemalloc
+from collections.abc import Iterator
+from functools import partial
+from itertools import count
+
+import simpy
+from ns.port.wire import Wire
+
+import tisim
+from benchmarks import peers, release
+from benchmarks.library import JITTERY, generated, ticking
+from benchmarks.timing import Row, Work, medians
+
+LATE = ["link.delay=5ms"]
+
+
+def beside_release() -> Iterator[Row]:
+    for work, base, keys, predictor, mode, lengths, target in (
+        ("simulate, hold", "ideal", JITTERY, "hold", "replay", (6, 60, 600), 0.9),
+        ("replay, dmd_smv, outage", "outage", [], "dmd_smv", "replay", (60, 600), 0.9),
+        ("replay, dmd_smv, all late", "ideal", LATE, "dmd_smv", "replay", (6, 60), 2),
+        ("closed loop, hold, 5 ms", "ideal", LATE, "hold", "closed_loop", (30,), 0.9),
+        ("closed loop, dmd_smv, 5 ms", "ideal", LATE, "dmd_smv", "closed_loop", (10,), 0.9),
+    ):
+        for seconds in lengths:
+            simulator = partial(release.simulator, [seconds, base, keys, predictor, mode])
+            with simulator(released=False) as ours, simulator(released=True) as theirs:
+                rounds, burst = (7, 5) if predictor == "hold" else (3, 1)
+                times = medians(ours, theirs, rounds=rounds, burst=burst)
+            yield Row(f"{work}, {seconds} s", times[0], release.NAME, times[1], target)
+
+
+def _through_wires(trace: tisim.Trace) -> None:
+    env = simpy.Environment()
+    pair = tisim.Teleoperation(env, trace, "hold", "5ms")
+    for sender, receiver in ((pair.human, pair.robot), (pair.robot, pair.human)):
+        sender.out = wire = Wire(env, lambda: random.uniform(0.003, 0.007), lambda packet_id: 0.01)
+        wire.out = receiver
+    env.run()
+    pair.result()
+
+
+def per_packet() -> Iterator[Row]:
+    for seconds in (6, 60):
+        ours, theirs = partial(_through_wires, generated(seconds)), partial(peers.ns_py, 1000 * seconds)
+        times = medians(ours, theirs, rounds=3)
+        yield Row(f"hold through two ns.py Wires, {seconds} s", times[0], "ns.py alone", times[1], 1 / 1.5)
+
+
+def _on_time(concealer: tisim.Concealer, lost_every: int = 2**62) -> Work:
+    """One tick of a control loop."""
+    payloads, ticks = generated(30).signals["robot"], count()
+
+    def work() -> None:
+        tick = next(ticks)
+        if tick % lost_every < lost_every - 20:
+            concealer.push(tick, payloads[tick % len(payloads)])
+        concealer.render(tick)
+
+    return work
+
+
+def concealer() -> Iterator[Row]:
+    works = _on_time(tisim.Concealer(device="cpu")), ticking("dmd_smv", 100)
+    ours, forecast = medians(*works, rounds=10, burst=100)
+    yield Row("Concealer tick whose packet arrived", ours, "a tick with a forecast", forecast, 10)
+
+
+def print_memory_of_an_hour() -> None:
+    """python -m benchmarks.engine: what a concealer holds, with a gap of 20 ticks every second."""
+    work = _on_time(tisim.Concealer(device="cpu"), lost_every=1000)
+    for minute in range(1, 61):
+        for _ in range(60_000):
+            work()
+        if minute == 1:
+            tracemalloc.start()
+        if minute % 10 == 0:
+            print(
+                f"minute {minute}: {tracemalloc.get_traced_memory()[0] / 1000:.0f} kB more than at minute 1"
+            )
+
+
+if __name__ == "__main__":
+    print_memory_of_an_hour()
