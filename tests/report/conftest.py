@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 from tisim.cli.main import execute
-from tisim.report.summary import Summary
 from tisim.runs.spreadsheet import write_csv
 from tisim.runs.store import FORMAT, MANIFEST, PROVENANCE, read_results, write_json
 
@@ -24,12 +23,13 @@ DEFAULTS = {
 
 @pytest.fixture
 def made_up(tmp_path):
-    """The summary of made-up results: per predictor, each seed's PSNR, or a dict of columns.
+    """Made-up stored results: per predictor, each seed's PSNR, or a dict of columns.
 
     With `key`, `scores` holds such a mapping for each of the key's values.
     """
 
-    def store(scores, key=None, link=None):
+    def store(scores, key=None, link=None, format=FORMAT):
+        root = tmp_path / f"results{len(list(tmp_path.iterdir()))}"
         tables = []
         for value, predictors in (scores if key else {None: scores}).items():
             for predictor, columns in predictors.items():
@@ -41,13 +41,14 @@ def made_up(tmp_path):
                 tables.append(pd.concat([table.assign(stream="human"), table.assign(stream="robot")]))
         swept, jobs = ["predictor", *filter(None, [key])], []
         for number, table in enumerate(tables):
-            (folder := tmp_path / str(number)).mkdir()
+            (folder := root / str(number)).mkdir(parents=True)
             write_csv(table, folder / "metrics.csv")
             facts = {"notes": [], "rate_hz": 1000, "config": {"scenario": {"forward": link or {}}}}
+            facts["packages"] = {"tisim": "0"}
             write_json(facts, folder / PROVENANCE)
             jobs.append({"values": table[swept].iloc[0].to_dict(), "folder": folder.name, "invalid": ""})
-        write_json({"tisim_format": FORMAT, "swept": swept, "jobs": jobs}, tmp_path / MANIFEST)
-        return Summary(read_results(tmp_path))
+        write_json({"tisim_format": format, "swept": swept, "jobs": jobs}, root / MANIFEST)
+        return read_results(root)
 
     return store
 

@@ -1,63 +1,119 @@
 import numpy as np
+import pytest
 
-from tisim.report.findings import findings
+import tisim
+from tisim.report.findings import ablations, findings
+from tisim.report.summary import Summary
 
 NOISE = np.array([10.0, 30.0, 20.0])
-WOBBLE = np.array([-0.1, 0.0, 0.1])
+POOLED = -10 * np.log10(np.mean(10 ** (-NOISE / 10)))
 
 
-def test_the_winner_and_its_paired_lead_are_named(made_up):
-    sentences = findings(made_up({"hold": NOISE, "linear": NOISE - 2, "ar": NOISE + 3 + WOBBLE}))
-    expected = "ar has the best PSNR, 23.0 dB. It leads hold by 3.00 ± 0.25 dB. linear does worse than hold."
-    assert sentences == [f"Human to robot, {expected}", f"Robot to human, {expected}"]
+@pytest.fixture
+def said(made_up):
+    return lambda *scores, reference=None, **keys: findings(Summary(made_up(*scores, **keys), reference))
 
 
-def test_a_lead_within_noise_is_no_win(made_up):
-    sentence = findings(made_up({"hold": NOISE, "ar": NOISE + 0.1 + WOBBLE}))[0]
-    assert "no predictor is clearly best" in sentence and "0.10 ± 0.25 dB (within noise)" in sentence
+def test_the_winner_its_lead_and_its_cost_are_named(said):
+    winner = {"psnr_db": NOISE + 3, "perceptible_miss_rate": 0.07, "compute_time_ms": 0.5}
+    assert said({"hold": {"psnr_db": NOISE, "compute_time_ms": 0}, "linear": NOISE - 2, "ar": winner})[
+        :3
+    ] == [
+        f"ar has the best PSNR over the missed ticks, {POOLED + 3:.1f} dB on average: 3.00 dB ahead of hold.",
+        "Against hold, ar has more perceptible misses (7% of ticks against 5%) "
+        "and is charged 0.5 ms a forecast.",
+        "linear does worse than hold.",
+    ]
 
 
-def test_interpolate_is_never_the_winner(made_up):
-    sentences = findings(made_up({"hold": NOISE, "ar": NOISE + 1, "interpolate": NOISE + 9}))
-    assert "ar has the best" in sentences[0] and "interpolate" not in " ".join(sentences)
+def test_the_users_own_predictor_is_named_wherever_it_comes(said):
+    scores = {"hold": NOISE, "ar": NOISE + 3, "mixture": NOISE + 4, "Gru": NOISE + 1}
+    sentences = said(scores)
+    assert sentences[1] == "Your Gru comes 3rd of 4, 3.00 dB behind mixture and 1.00 dB ahead of hold."
+    assert 3 <= len(sentences) <= 4
+    assert said(scores | {"Gru": NOISE + 5})[0].startswith("Your Gru has the best")
 
 
-def test_it_is_said_plainly_when_the_modes_do_not_help(made_up):
-    sentences = findings(made_up({"baseline": NOISE, "dmd": NOISE - 1, "dmd_smv": NOISE + 0.05}))
-    assert sentences[2].startswith("DMD does not help: the PSNR of dmd minus that of baseline is -1.00 dB")
-    assert sentences[3].startswith("DMD with SMV does not help")
-    assert sentences[4].startswith("SMV helps over using every mode")
+def test_the_reference_can_be_chosen(said):
+    scores = {"hold": NOISE, "ar": NOISE + 1, "dmd": NOISE + 3, "mixture": NOISE + 4}
+    assert said(scores, reference="ar")[0].endswith("1.00 dB ahead of dmd and 3.00 dB ahead of ar.")
+    with pytest.raises(tisim.InputError, match="'kalman' did not run; choose from hold, ar"):
+        said(scores, reference="kalman")
 
 
-def test_one_run_only_suggests_that_the_modes_help(made_up):
-    assert findings(made_up({"baseline": [20], "dmd": [21]}))[2].startswith("DMD seems to help")
+def test_a_lead_within_noise_is_no_win(said):
+    sentence = said({"hold": NOISE, "ar": NOISE + np.array([0.2, -0.1, 0.1])})[0]
+    assert sentence.startswith("No predictor wins clearly") and "(within noise)" in sentence
 
 
-def test_a_predictor_gains_nothing_from_failing_in_the_hard_condition(made_up):
-    scores = {"10ms": {"hold": NOISE + 20, "ar": NOISE + 19}, "1s": {"hold": NOISE}}
-    sentence = findings(made_up(scores, key="scenario.link.outage.duration"))[0]
-    assert "hold has the best PSNR, 40.0 dB. It leads ar by 1.00 dB." in sentence
-
-
-def test_wins_are_counted_over_conditions(made_up):
+def test_where_no_interval_would_cover_the_pairs_are_counted(said):
     scores = {
-        value: {"hold": NOISE, "ar": NOISE + lead} for value, lead in [("1%", 4), ("2%", 3), ("3%", -1)]
+        name: {"psnr_db": NOISE + lead, "rare_gaps": True} for name, lead in (("hold", 0), ("ar", [2, -1, 1]))
     }
-    sentence = findings(made_up(scores, key="scenario.link.loss"))[0]
-    assert (
-        "22.0 dB on average over 3 conditions. It leads hold by 2.00 dB. It is best in 2 of the 3."
-        in sentence
+    sentence = said(scores)[0]
+    assert "ahead of hold (in 4 of 6 pairs)" in sentence and "±" not in sentence
+
+
+def test_interpolate_is_ranked_like_any_other(said):
+    assert said({"hold": NOISE, "ar": NOISE + 1, "interpolate": NOISE + 9})[0].startswith(
+        "interpolate has the best"
     )
 
 
-def test_a_link_without_misses_gets_a_bound_and_no_winner(made_up):
-    (sentence,) = findings(made_up({"hold": {"psnr_db": [np.nan] * 10, "deadline_miss_rate": 0.0}}))
+def test_no_predictor_is_ranked_on_a_clip_that_it_was_trained_on(said):
+    clips = {"trace": ["seen", "new"], "seed": 0}
+    plain = {"hold": {"psnr_db": [20, 20]} | clips, "ar": {"psnr_db": [21, 23]} | clips}
+    partly = said(plain | {"tuned": {"psnr_db": [60, 22], "trained_on": [True, False]} | clips})
+    assert partly[0].startswith("ar has the best") and "tuned comes 2nd of 3, 1.00 dB behind ar" in partly[1]
+    wholly = said(plain | {"tuned": {"psnr_db": [60, 60], "trained_on": True} | clips})
+    assert "ar has the best" in wholly[0] and "tuned is not ranked" in wholly[1]
+
+
+def test_it_is_said_plainly_when_the_modes_do_not_help(made_up):
+    sentences = ablations(Summary(made_up({"baseline": NOISE, "dmd": NOISE - 1, "dmd_smv": NOISE + 0.05})))
+    assert sentences[0].startswith("DMD does not help: the PSNR of dmd minus that of baseline is -1.00 dB")
+    assert sentences[1].startswith("DMD with SMV does not help")
+    assert sentences[2].startswith("SMV helps over using every mode")
+
+
+def test_one_run_only_suggests_that_the_modes_help(made_up):
+    assert ablations(Summary(made_up({"baseline": [20], "dmd": [21]})))[0].startswith("DMD seems to help")
+
+
+def test_a_predictor_gains_nothing_from_failing_in_the_hard_condition(said):
+    scores = {"10ms": {"hold": [40], "ar": [39]}, "1s": {"hold": [10]}}
+    sentence = said(scores, key="scenario.link.outage.duration")[0]
+    assert (
+        sentence == "hold has the best PSNR over the missed ticks, 40.0 dB on average: 1.00 dB ahead of ar."
+    )
+
+
+def test_wins_are_counted_over_conditions(said):
+    scores = {value: {"hold": [20], "ar": [20 + lead]} for value, lead in [("1%", 4), ("2%", 3), ("3%", -1)]}
+    assert said(scores, key="scenario.link.loss")[0].endswith(
+        "2.00 dB ahead of hold; it is best in 4 of 6 cases."
+    )
+
+
+def test_deadlines_are_compared_with_the_price_of_waiting(said):
+    scores = {
+        "10ms": {"hold": {"psnr_db": [30], "psnr_now_db": 22}},
+        "30ms": {"hold": {"psnr_db": [20], "psnr_now_db": 25}},
+    }
+    assert "is best at deadline 30 ms (25.0 dB)" in said(scores, key="scenario.deadline")[0]
+
+
+def test_a_link_without_misses_gets_a_bound_and_no_winner(said):
+    (sentence,) = said({"hold": {"psnr_db": [np.nan] * 10, "deadline_miss_rate": 0.0}})
     assert "nothing to conceal. The miss rate is below 0.001%" in sentence
 
 
-def test_stability_reaches_only_to_the_first_unstable_value(made_up):
+def test_stability_reaches_only_to_the_first_unstable_value(said):
     outcomes = {"50ms": (True, True), "5ms": (True, False), "20ms": (False, True)}
     scores = {value: {"hold": {"stable": [a]}, "ar": {"stable": [b]}} for value, (a, b) in outcomes.items()}
-    sentence = findings(made_up(scores, key="scenario.link.delay"))[0]
-    assert sentence.startswith("Stable runs: hold in 2 of 3 and ar in 2 of 3.")
-    assert sentence.endswith("every run is stable: 5 ms for hold and none for ar.")
+    assert said(scores, key="scenario.link.delay")[0].endswith("is stable is 5 ms for hold and none for ar.")
+
+
+def test_runs_that_cannot_tell_are_not_called_stable(said):
+    assert said({"hold": {"stable": [None, None]}})[0] == "No run can tell whether the loop is stable."
+    assert said({"hold": {"stable": [None, True]}})[0] == "Every run that can tell is stable."

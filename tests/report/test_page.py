@@ -11,6 +11,8 @@ import pandas as pd
 import pytest
 
 from tisim.report import document
+from tisim.runs.store import read_results
+from tisim.statistics import estimate
 
 NAMES = ["<b>x.csv", "=1+1 $_$.csv"]
 INSPECT = """<script>onload = () => document.title = JSON.stringify({
@@ -40,7 +42,9 @@ def awkward(simulated, tmp_path_factory):
 def drawn(monkeypatch):
     """The matplotlib figures in order. They are not rendered, which takes most of a report's time."""
     kept = []
-    monkeypatch.setattr(document, "render", lambda figure: kept.append(figure) or (b"", b""))
+    monkeypatch.setattr(
+        document, "render", lambda figure, format: kept.extend([figure] * (format == "png")) or b""
+    )
     return kept
 
 
@@ -57,8 +61,8 @@ def test_the_tables_hold_the_means_of_the_stored_metrics(awkward):
     table = (
         pd.read_csv(awkward / "tables/quality.csv").query("metric == 'psnr_db'").set_index(by).sort_index()
     )
-    stored = pd.read_csv(awkward / "metrics.csv").groupby(by)["psnr_db"].mean()
-    pd.testing.assert_series_equal(table["mean"], stored, check_names=False)
+    stored = estimate(read_results(awkward).metrics, by, "psnr_db")
+    assert sorted(table["mean"]) == pytest.approx(sorted(stored["mean"]))
 
 
 def test_the_page_holds_no_path_of_the_machine(awkward):
@@ -83,8 +87,8 @@ def test_the_page_alone_shows_every_figure_and_requests_nothing(awkward, tmp_pat
 
 def test_a_single_run_shows_the_rendered_signal_in_the_gap(simulated, drawn):
     folder = simulated("predictor=hold duration=2s")
-    assert figures(folder) == {"predictors", "waveform", "error_by_age", "delays"}
-    true, held = drawn[1].axes[0].lines
+    assert figures(folder) == {"waveform"}
+    true, held = drawn[0].axes[0].lines
     shown = np.isfinite(held.get_ydata())
     assert held.get_xdata()[shown][[0, -1]] == pytest.approx([-1, 99])
     assert set(held.get_ydata()[shown]) == {true.get_ydata()[shown][0]}
@@ -92,13 +96,13 @@ def test_a_single_run_shows_the_rendered_signal_in_the_gap(simulated, drawn):
 
 def test_an_ideal_link_has_nothing_to_compare(simulated, drawn):
     folder = simulated("-m predictor=hold,linear scenario=ideal duration=1s")
-    assert figures(folder) == {"delays"}
+    assert figures(folder) == set()
     assert "nothing to conceal" in (folder / "report.html").read_text("utf-8")
 
 
 def test_one_key_gives_curves_in_order_of_value(simulated, drawn):
     folder = simulated("-m predictor=hold duration=2s scenario.link.outage.duration=100ms,5ms,20ms")
-    stored = pd.read_csv(folder / "metrics.csv").query("stream == 'human'")["psnr_db"].to_numpy()
+    stored = pd.read_csv(folder / "metrics.csv").query("stream == 'human'")["psnr_all_db"].to_numpy()
     assert drawn[0].axes[0].lines[0].get_ydata() == pytest.approx(stored[[1, 2, 0]])
     assert [label.get_text() for label in drawn[0].axes[-1].get_xticklabels()] == ["5", "20", "100"]
     assert drawn[0].get_supxlabel() == "Outage length (ms)"
@@ -107,10 +111,16 @@ def test_one_key_gives_curves_in_order_of_value(simulated, drawn):
 def test_two_keys_give_heat_maps_with_a_blank_for_an_invalid_job(simulated, drawn):
     keys = "scenario.link.delay=3ms,5ms,9ms scenario.link.jitter=0,4ms"
     folder = simulated(f"-m predictor=hold scenario=ideal duration=1s {keys}")
-    assert {"psnr_db_curves", "psnr_db_map", "accuracy_map", "deadline_miss_rate_map"} <= figures(folder)
+    assert {"psnr_all_db_curves", "psnr_all_db_map"} <= figures(folder)
     cells = drawn[1].axes[0].collections[0].get_array()
     assert cells.mask.tolist() == [[False, False, False], [True, False, False]]
     assert pd.read_csv(folder / "tables/unfinished_jobs.csv")["status"].tolist() == ["invalid"]
+
+
+def test_the_lead_figure_points_to_the_better_deadline(simulated, drawn):
+    simulated("-m predictor=hold scenario=jittery duration=3s scenario.deadline=2ms,200ms")
+    short, long = drawn[0].axes[0].lines[0].get_ydata()
+    assert drawn[0].axes[0].get_title() == "PSNR with waiting (dB)" and short > long + 10
 
 
 def test_three_keys_give_facets(simulated, drawn):

@@ -2,6 +2,12 @@ import numpy as np
 import pytest
 
 from tisim.report.keys import Key
+from tisim.report.summary import Summary
+
+
+@pytest.fixture
+def summary_of(made_up):
+    return lambda *scores, **keys: Summary(made_up(*scores, **keys))
 
 
 @pytest.mark.parametrize(
@@ -49,36 +55,62 @@ def test_values_lie_on_the_scale_that_keeps_them_apart(typed, positions):
         ({"netem": "loss gemodel 0.001% 1%"}, 100),
     ],
 )
-def test_the_bound_on_a_zero_rate_allows_for_the_scenarios_bursts(made_up, link, burst):
-    summary = made_up({"hold": {"deadline_miss_rate": [0.0] * 10}}, link=link)
+def test_the_bound_on_a_zero_rate_allows_for_the_scenarios_bursts(summary_of, link, burst):
+    summary = summary_of({"hold": {"deadline_miss_rate": [0.0] * 10}}, link=link)
     assert summary.select("deadline_miss_rate")["high"].tolist() == pytest.approx(
         [1e-5 * burst] * 2, rel=0.01
     )
 
 
-def test_clips_that_share_a_seed_do_not_tighten_the_bound(made_up):
-    summary = made_up({"hold": {"deadline_miss_rate": 0.0, "trace": ["a", "b", "c"], "seed": 0}})
-    assert summary.select("deadline_miss_rate")["high"].iloc[0] == pytest.approx(1e-4, rel=0.01)
+@pytest.mark.parametrize(("format", "bound"), [(1, 1e-4), (2, 1e-4 / 3)])
+def test_clips_tighten_the_bound_only_if_each_had_its_own_draw(summary_of, format, bound):
+    summary = summary_of(
+        {"hold": {"deadline_miss_rate": 0.0, "trace": ["a", "b", "c"], "seed": 0}}, format=format
+    )
+    assert summary.select("deadline_miss_rate")["high"].iloc[0] == pytest.approx(bound, rel=0.01)
 
 
-def test_perceptible_misses_are_bounded_by_the_gaps_that_occurred(made_up):
-    summary = made_up({"hold": {"perceptible_miss_rate": [0.0], "burst_mean": 30}})
+@pytest.mark.parametrize(
+    ("key", "withheld", "lead", "measure"),
+    [
+        ("predictor.order", 0, "psnr_db", "psnr_db"),
+        ("scenario.link.loss", 0, "psnr_all_db", "psnr_db"),
+        ("scenario", 0, "psnr_all_db", "psnr_db"),
+        ("scenario.deadline", 0, "psnr_now_db", "psnr_db"),
+        ("predictor.order", 0.5, "psnr_all_db", "psnr_all_db"),
+    ],
+)
+def test_the_measure_suits_what_is_compared(summary_of, key, withheld, lead, measure):
+    scores = {"hold": {"psnr_db": [1], "psnr_all_db": 2, "psnr_now_db": 3, "withheld_rate": withheld}}
+    summary = summary_of({"a": scores, "b": scores}, key=key)
+    assert (summary.lead, summary.measure) == (lead, measure)
+
+
+def test_users_on_one_link_are_pooled_and_give_no_interval(summary_of):
+    users = {"psnr_db": [10, 30], "user": [0, 1], "trace": ["a", "b"], "seed": 0}
+    row = summary_of({"hold": users}).select("psnr_db").iloc[0]
+    assert row["mean"] == pytest.approx(-10 * np.log10(0.101 / 2))
+    assert np.isnan(row["margin"])
+
+
+def test_perceptible_misses_are_bounded_by_the_gaps_that_occurred(summary_of):
+    summary = summary_of({"hold": {"perceptible_miss_rate": [0.0], "burst_mean": 30}})
     assert summary.select("perceptible_miss_rate")["high"].iloc[0] == pytest.approx(3e-3, rel=0.01)
 
 
-def test_intervals_stay_within_what_is_possible(made_up):
-    summary = made_up({"hold": {"accuracy": [90, 99.9], "deadline_miss_rate": [0.0, 0.9]}})
+def test_intervals_stay_within_what_is_possible(summary_of):
+    summary = summary_of({"hold": {"accuracy": [90, 99.9], "deadline_miss_rate": [0.01, 0.9]}})
     assert summary.select("accuracy")["high"].iloc[0] == 100
     assert summary.select("deadline_miss_rate")[["low", "high"]].iloc[0].tolist() == [0, 1]
 
 
-def test_a_loop_counts_once_although_both_streams_report_it(made_up):
-    stable = made_up({"hold": {"stable": [True, False, True, True]}}).select("stable")
+def test_a_loop_counts_once_although_both_streams_report_it(summary_of):
+    stable = summary_of({"hold": {"stable": [True, False, True, True]}}).select("stable")
     assert stable[["mean", "runs"]].to_numpy().tolist() == [[0.75, 4]]
 
 
-def test_trace_seeds_are_averaged_over_like_clips(made_up):
-    summary = made_up({"0": {"hold": [10]}, "1": {"hold": [12]}}, key="trace_seed")
+def test_trace_seeds_are_averaged_over_like_clips(summary_of):
+    summary = summary_of({"0": {"hold": [10]}, "1": {"hold": [12]}}, key="trace_seed")
     assert not summary.keys
     np.testing.assert_allclose(
         summary.select("psnr_db")[["mean", "margin"]].iloc[0], [11, 12.7062], rtol=1e-5

@@ -8,9 +8,9 @@ from tisim.report.terminal import print_summary
 
 @pytest.fixture
 def printed(capsys, monkeypatch):
-    def call(summary, width=80):
+    def call(results, width=80):
         monkeypatch.setenv("COLUMNS", str(width))
-        print_summary(summary.results)
+        print_summary(results)
         return capsys.readouterr().out
 
     return call
@@ -21,23 +21,27 @@ def rows(text):
 
 
 def test_both_sides_fit_in_80_columns(made_up, printed):
-    scores = {"psnr_db": [20.0, 22.0], "accuracy": [90.0, 91.0], "uncovered_rate": 0.0, "loss_rate": 0.1}
+    scores = {
+        "psnr_db": [20.0] * 2,
+        "perceptible_miss_rate": [0.05, 0.06],
+        "uncovered_rate": 0.0,
+        "loss_rate": 0.1,
+    }
     lines = rows(printed(made_up({"model_mediated": scores})))
-    assert [line.split()[:9] for line in lines] == [
-        [side, "model_mediated", "90.50", "±", "6.35", "21.0", "±", "12.7", "10"]
-        for side in ("human", "robot")
+    assert [line.split()[:7] for line in lines] == [
+        [side, "model_mediated", "20.0", "99.00", "10", "5.5", "±"] for side in ("human", "robot")
     ]
     assert max(map(len, lines)) <= 80
 
 
 def test_a_narrow_terminal_drops_further_columns_but_cuts_no_number(made_up, printed):
     lines = rows(printed(made_up({"x" * 60: [23.44]}), width=30))
-    assert lines[0].split() == ["human", "x" * 60, "99.00", "23.4", "10"]
+    assert lines[0].split() == ["human", "x" * 60, "23.4", "99.00", "10"]
 
 
 def test_a_generated_trace_is_called_generated(made_up, printed):
-    summary = made_up({"hold": {"psnr_db": [20.0], "generated": True, "trace": "generated/tapping"}})
-    assert "generated trace tapping" in printed(summary)
+    results = made_up({"hold": {"psnr_db": [20.0], "generated": True, "trace": "generated/tapping"}})
+    assert "generated trace tapping" in printed(results)
 
 
 def test_a_zero_rate_is_shown_with_its_bound(made_up, printed):
@@ -49,13 +53,26 @@ def test_conditions_come_in_order_of_value(made_up, printed):
     assert text.index("one-way delay 20 ms") < text.index(" 2.0 ") < text.index("one-way delay 100 ms")
 
 
+def test_unequal_terms_are_stated(made_up, printed):
+    plain = {"psnr_db": [20.0], "compute_time_ms": 0.0, "uses_later_samples": False}
+    assert "ompute time" not in printed(made_up({"hold": plain, "ar": plain}))
+    text = printed(
+        made_up({"hold": plain, "ar": plain | {"compute_time_ms": 0.7, "uses_later_samples": True}})
+    )
+    assert "is 0 ms for hold and 0.7 ms for ar." in text and "were used by ar only." in text
+
+
+def test_format_1_is_marked(made_up, printed):
+    assert "format 1, and scored by its own definition" in printed(made_up({"hold": [20]}, format=1))
+
+
 def test_names_are_not_markup(made_up, printed):
     text = printed(made_up({"[/bold]:smile:": {"psnr_db": [1.0], "trace": "[red]a\x1b[2Jb"}}))
     assert "[/bold]:smile:" in text and "[red]a [2Jb" in text
 
 
 def test_one_seed_loads_no_plotting_library_and_no_scipy(made_up):
-    folder = made_up({"hold": [20], "ar": [21]}).results.folder
+    folder = made_up({"hold": [20], "ar": [21]}).folder
     code = (
         "import sys; from tisim.report.terminal import print_summary;"
         "from tisim.runs.store import read_results;"

@@ -1,24 +1,67 @@
 """`tisim report`: the page of a stored run or sweep."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
+from tisim.cli.page_writer import PageWriter, page_writer
+from tisim.cli.settings import parse_settings
 from tisim.core.errors import InputError
-from tisim.report.terminal import print_summary, show
-from tisim.runs.store import read_results
+from tisim.report.labels import listing
+from tisim.report.settings import ReportSettings
+from tisim.report.summary import Summary
+from tisim.report.terminal import print_scores, show
+from tisim.runs.store import Results, read_results
 
 
 def report(arguments: Sequence[str]) -> None:
-    if len(arguments) != 1:
+    others, settings = take_report_keys(arguments)
+    if len(others) != 1:
+        keys = [text for text in others if "=" in text and not Path(text).exists()]
+        parse_settings(ReportSettings, "report", [key for key in keys if not key.startswith("out=")])
         raise InputError("report takes one folder, the `out` of a run or a sweep: tisim report DIR")
-    text = arguments[0]
+    text = others[0]
     folder = Path(text if Path(text).exists() else text.removeprefix("out=")).expanduser()
-    print_summary(read_results(folder))
-    write_page(folder)
+    present(read_results(folder), settings, plots=True)
+
+
+def take_report_keys(arguments: Sequence[str]) -> tuple[list[str], ReportSettings]:
+    """The arguments that say how to show results, as settings, after all the others."""
+    own = [text for text in arguments if text.lstrip("+").startswith(("reference=", "figure.", "figure="))]
+    settings = parse_settings(ReportSettings, "report", own) if own else ReportSettings()
+    return [text for text in arguments if text not in own], settings
+
+
+@contextmanager
+def presenter(settings: ReportSettings, plots: bool) -> Iterator[Callable[[Results], None]]:
+    """Enter before a run's work, and give the yielded function its results."""
+    with page_writer(settings, plots) as writer:
+        yield partial(present, settings=settings, plots=plots, writer=writer)
 
 
 def write_page(folder: Path) -> None:
-    from tisim.report.page import write_report  # loads matplotlib, which plots=false does without
+    from tisim.report.page import write_report
 
     page = write_report(folder)
     show([f"Report:  {page}", f"Plots:   {folder / 'figures'} (PNG and PDF)"], wrap=False)
+
+
+def present(
+    results: Results, settings: ReportSettings, plots: bool, writer: PageWriter | None = None
+) -> None:
+    """Print the results, and with `plots` write their page."""
+    summary = Summary(results, settings.reference)
+    print_scores(summary)
+    show(["", f"Metrics: {results.folder / 'metrics.csv'}"], wrap=False)
+    if not plots:
+        return
+    page = writer.write(results.folder) if writer else None
+    if page is None:
+        from tisim.report.page import write_summary  # loads matplotlib, which plots=false does without
+
+        page = write_summary(results, summary, settings.figure)
+    show([f"Report:  {page}"], wrap=False)
+    if (figures := results.folder / "figures").is_dir():
+        formats = listing([name.upper() for name in settings.figure.formats])
+        show([f"Plots:   {figures} ({formats})"], wrap=False)

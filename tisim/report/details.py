@@ -1,18 +1,18 @@
-"""Figures and tables from the files beside metrics.csv: forecast ages, delays, bursts and channels."""
+"""Figures from the files beside metrics.csv: forecast ages, delays and bursts."""
 
 from typing import Any
 
+import matplotlib as mpl
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib.axes import Axes
 
 from tisim.core.trace import STREAMS
 from tisim.metrics.stream import OLDEST_AGE
 from tisim.report.document import Document
 from tisim.report.keys import Key
-from tisim.report.labels import METRICS, SIDES, counted
-from tisim.report.panels import set_title, width_for
+from tisim.report.labels import SIDES, counted
+from tisim.report.panels import fitting_columns, set_title, width_for
 from tisim.report.style import legend, predictor_styles
 from tisim.report.summary import Summary
 from tisim.statistics import REPLICATES
@@ -25,24 +25,23 @@ MATERIAL_CHANGE = 0.25
 
 def add_ages(document: Document, summary: Summary) -> None:
     """A column per condition if there are few."""
-    table = summary.detail("ages")
-    if table.empty or (table := _without_start_up(summary, table.dropna(subset="mse"))).empty:
+    shown, choice = _conditions_for_ages(summary, min(MAX_AGE_COLUMNS, fitting_columns(document.width)))
+    table = drawn_streams(document, summary.detail("ages", shown))
+    if table.empty:
         return
-    caption = (
-        "RMS error by the age of the newest sample that the forecast rests on, over all varying channels"
-    )
-    columns = summary.conditions(table)
-    if len(columns) > MAX_AGE_COLUMNS:
-        columns, pooled = _widest_ages(summary, table)
-        caption += pooled
+    table = _without_start_up(summary, table.dropna(subset="mse"))
+    if table["age"].nunique() < 2:
+        return
+    caption = f"RMS error by the age of the newest sample that the forecast rests on{choice}"
+    columns = {"": table} if choice else summary.conditions(table)
     caption += (
         f". Ages past {OLDEST_AGE} are pooled in one last point." if table["age"].max() == OLDEST_AGE else "."
     )
-    styles = predictor_styles(summary.predictors)
     streams = [stream for stream in STREAMS if stream in set(table["stream"])]
     panels = [(stream, title) for stream in streams for title in columns]
     shape = (1, len(streams)) if len(columns) == 1 else (len(streams), len(columns))
     with document.figure("error by age", caption, *shape, width=width_for(shape[1]), sharey="row") as grid:
+        styles = predictor_styles(summary.predictors)
         for axes, (stream, title) in zip(grid.flat, panels, strict=True):
             part = columns[title][columns[title]["stream"] == stream]
             part = part.assign(square=part["mse"] * part["ticks"])
@@ -64,19 +63,29 @@ def _without_start_up(summary: Summary, table: pd.DataFrame) -> pd.DataFrame:
     return table[(late < 0.5) | (table["ticks"] > 1)]
 
 
-def _widest_ages(summary: Summary, table: pd.DataFrame) -> tuple[dict[str, pd.DataFrame], str]:
-    """The condition with the most ages, and an end for the caption.
+def _conditions_for_ages(summary: Summary, most: int) -> tuple[pd.DataFrame | None, str]:
+    """Those to draw, or None for all; and an end for the caption, unless each gets a panel.
 
-    Pooled conditions make steps where each one's gaps end, so they are pooled only if none spans the
-    ages, as in a sweep of constant delays.
+    Of many, it is the one with the longest gaps, since pooled conditions make steps where each one's gaps
+    end. They are pooled only if none spans the ages, as in a sweep of constant delays.
     """
-    finished = table.groupby(summary.names, observed=True)["predictor"].transform("nunique")
-    table = table[finished == finished.max()]
-    conditions = summary.conditions(table)
-    title = max(conditions, key=lambda title: conditions[title]["age"].nunique())
-    if 2 * conditions[title]["age"].nunique() > table["age"].nunique():
-        return {"": conditions[title]}, f", for {title}"
-    return {"": table}, f", pooled over {counted(len(conditions), 'condition')}"
+    conditions = summary.conditions(summary.rows)
+    if len(conditions) <= most:
+        return None, ""
+    if (summary.rows["late_rate"] > 0.5).mean() > 0.5:
+        return None, f", pooled over {counted(len(conditions), 'condition')}"
+    merits = {
+        title: (rows["predictor"].nunique(), rows["burst_mean"].fillna(0).max())
+        for title, rows in conditions.items()
+    }
+    title = max(merits, key=merits.__getitem__)
+    return conditions[title][summary.names].head(1), f", for {title}"
+
+
+def drawn_streams(document: Document, table: pd.DataFrame) -> pd.DataFrame:
+    """The rows of the sender that the settings choose, or all."""
+    stream = document.settings.stream
+    return table[table["stream"] == stream] if stream and not table.empty else table
 
 
 def _age_curve(axes: Axes, error: pd.Series, style: dict[str, Any]) -> None:
@@ -88,48 +97,53 @@ def _age_curve(axes: Axes, error: pd.Series, style: dict[str, Any]) -> None:
     axes.plot(x, y, **style, markevery=list(marks + np.searchsorted(breaks, marks, side="right")))
 
 
-def add_distributions(document: Document, summary: Summary) -> None:
-    """What the links did, which is the same for every predictor."""
-    delays, bursts = (_one_predictor(summary, summary.detail(name)) for name in ("delays", "bursts"))
-    if not delays.empty:
-        caption = "One-way delay of the delivered packets; each quantile is averaged over the runs."
-        curves = {
-            title: part.groupby(["stream", "quantile"])["delay_ms"].mean().reset_index()
-            for title, part in summary.conditions(delays, _keys_that_move(summary, "delay_p99_ms")).items()
-        }
-        curves = {
-            title: curve.assign(x=curve["delay_ms"], share=np.maximum(1 - curve["quantile"], 1e-4))
-            for title, curve in curves.items()
-        }
-        _tails(document, "delays", caption, curves, "One-way delay (ms)", "Packets slower (%)", "default")
-    if not bursts.empty and bursts.duplicated([*summary.names, *REPLICATES, "stream"]).any():
-        curves = {}
-        for title, part in summary.conditions(bursts, _keys_that_move(summary, "burst_mean")).items():
-            counts = part.groupby(["stream", "length"])["count"].sum()[::-1].groupby("stream")
-            curves[title] = (counts.cumsum() / counts.transform("sum"))[::-1].rename("share").reset_index()
-            curves[title]["x"] = curves[title]["length"]
-        caption = "Lengths of the runs of consecutive missed ticks."
-        _tails(
-            document,
-            "bursts",
-            caption,
-            curves,
-            "Burst length (ticks)",
-            "Bursts at least as long (%)",
-            "steps-pre",
-        )
+def add_delays(document: Document, summary: Summary) -> None:
+    """Unless every packet of a run takes the same time."""
+    rows = summary.rows
+    if "delay_p99_ms" not in rows or np.allclose(rows["delay_p99_ms"], rows["delay_mean_ms"], equal_nan=True):
+        return
+    delays = _of_the_link(document, summary, "delays")
+    if delays.empty:
+        return
+    curves = {}
+    for title, part in summary.conditions(delays, _keys_that_move(summary, "delay_p99_ms")).items():
+        curve = part.groupby(["stream", "quantile"], observed=True)["delay_ms"].mean().reset_index(name="x")
+        curves[title] = curve.assign(share=np.maximum(1 - curve["quantile"], 1e-4))
+    caption = "One-way delay of the delivered packets; each quantile is averaged over the runs."
+    _tails(document, "delays", caption, curves, "One-way delay (ms)", "Packets slower (%)", "default")
 
 
-def _one_predictor(summary: Summary, table: pd.DataFrame) -> pd.DataFrame:
-    if table.empty:
-        return table
-    codes = table["predictor"].cat.codes
-    return table[
-        codes
-        == codes.groupby([table[name] for name in (*summary.names, *REPLICATES)], observed=True).transform(
-            "min"
-        )
-    ]
+def add_bursts(document: Document, summary: Summary) -> None:
+    """Unless the gaps of each run have one length, but for one that the trace's end may have cut."""
+    bursts = _of_the_link(document, summary, "bursts") if summary.has("burst_mean") else pd.DataFrame()
+    if bursts.empty:
+        return
+    counts = bursts.groupby([*summary.names, *REPLICATES, "stream"], observed=True)["count"]
+    if (counts.sum() - counts.max() <= 1).all():
+        return
+    curves = {}
+    for title, part in summary.conditions(bursts, _keys_that_move(summary, "burst_mean")).items():
+        longest_first = part.groupby(["stream", "length"], observed=True)["count"].sum()[::-1]
+        by_stream = longest_first.groupby("stream", observed=True)
+        curve = (by_stream.cumsum() / by_stream.transform("sum"))[::-1].reset_index(name="share")
+        curves[title] = curve.assign(x=curve["length"])
+    caption = "Lengths of the runs of consecutive missed ticks."
+    _tails(
+        document,
+        "bursts",
+        caption,
+        curves,
+        "Burst length (ticks)",
+        "Bursts at least as long (%)",
+        "steps-pre",
+    )
+
+
+def _of_the_link(document: Document, summary: Summary, name: str) -> pd.DataFrame:
+    """A table that is the same for every predictor, from the first that finished each condition."""
+    firsts = summary.rows[[*summary.names, "predictor"]].sort_values("predictor", kind="stable")
+    wanted = firsts.drop_duplicates(summary.names) if summary.names else firsts.head(1)
+    return drawn_streams(document, summary.detail(name, wanted))
 
 
 def _keys_that_move(summary: Summary, metric: str) -> list[Key]:
@@ -156,15 +170,14 @@ def _tails(
     if len(titles) > MAX_CURVES:
         caption += f" {MAX_CURVES} of {len(titles)} conditions are drawn."
         titles = [titles[round(i)] for i in np.linspace(0, len(titles) - 1, MAX_CURVES)]
-    colours = sns.color_palette("mako", len(titles) + 1)
+    colours = mpl.colormaps["viridis"](np.linspace(0.1, 0.8, len(titles)))
     styles = {
         title: {"color": colours[i], "linestyle": ("-", "--", "-.")[i % 3]} for i, title in enumerate(titles)
     }
-    height = 2.0 + 0.09 * len(titles)
-    with document.figure(
-        name, caption, 1, 2, width=width_for(3), height=height, sharex=True, sharey=True
-    ) as grid:
-        for axes, stream in zip(grid[0], STREAMS, strict=True):
+    streams = [side for side in STREAMS if any(side in set(curves[title]["stream"]) for title in titles)]
+    layout: dict[str, Any] = {"width": width_for(len(streams)), "height": 2.1, "sharex": True, "sharey": True}
+    with document.figure(name, caption, 1, len(streams), **layout) as grid:
+        for axes, stream in zip(grid[0], streams, strict=True):
             for title in titles:
                 curve = curves[title][curves[title]["stream"] == stream]
                 marker = "." if len(curve) < 30 else ""
@@ -176,22 +189,4 @@ def _tails(
         grid[0, 0].set(ylabel=y, ylim=(min(lowest / 1.5, 8), 150))
         grid[0, 0].set_xlim(0, 1.08 * max(curves[title]["x"].max() for title in titles) or 1)
         if len(titles) > 1:
-            legend(grid[0, 0].figure, styles, width=60)
-
-
-def add_channels(document: Document, summary: Summary) -> None:
-    table = summary.detail("channels")
-    if table.empty or table["psnr_db"].isna().all():
-        return
-    table["channel"] = pd.Categorical(table["channel"], table["channel"].unique())
-    by = [*summary.names, "stream", "channel", "predictor"]
-    means = table.groupby(by, observed=True)[["accuracy", "psnr_db", "rmse"]].mean().reset_index()
-    wide = (
-        means.dropna(subset="psnr_db")
-        .pivot(index=by[:-1], columns="predictor", values="psnr_db")
-        .sort_index()
-    )
-    shown = summary.headed(wide.index.to_frame(index=False))
-    shown = pd.concat([shown, wide.map(METRICS["psnr_db"].number).reset_index(drop=True)], axis=1)
-    caption = "PSNR (dB) per varying channel, over the missed ticks. The CSV adds accuracy and RMS error."
-    document.table("channels", caption, means, shown)
+            legend(grid[0, 0].figure, styles)

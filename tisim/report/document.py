@@ -14,7 +14,6 @@ Every string is plain text, escaped for wherever it goes.
 
 import base64
 import re
-import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -26,19 +25,30 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from tisim.core.files import atomic
-from tisim.report.export import latex_text, render
+from tisim.report.export import ThemedFigure, lay_out, render
 from tisim.report.labels import BLANK, METRICS, significant
-from tisim.report.style import WIDTH_INCHES, theme
+from tisim.report.latex import latex_text, numeric_columns
+from tisim.report.lettering import points
+from tisim.report.settings import WIDTH_INCHES, FigureSettings
+from tisim.report.style import FONT_SIZE, theme
 from tisim.runs.spreadsheet import write_csv
 
 DPI = 170
 MAX_ROWS_ON_PAGE = 400
-_NUMBER = re.compile(rf"[<>≥≤~ ]*[-+]?\d.*|{BLANK}|")
 
 
 class Document:
-    def __init__(self, title: str, sentences: Iterable[str] = (), notes: Iterable[str] = ()) -> None:
+    def __init__(
+        self,
+        title: str,
+        sentences: Iterable[str] = (),
+        notes: Iterable[str] = (),
+        settings: FigureSettings | None = None,
+    ) -> None:
         """`sentences` open the page with its findings; `notes` follow, on how to read them."""
+        self.settings = settings or FigureSettings()
+        self.width = self.settings.width or WIDTH_INCHES
+        """The inches that a figure may take."""
         self.title = title
         self.sentences = list(sentences)
         self.notes = list(notes)
@@ -46,6 +56,9 @@ class Document:
         self._files: dict[str, bytes | pd.DataFrame] = {}
 
     def section(self, title: str) -> None:
+        """Start a section. One that stays empty is left out."""
+        if self._blocks and self._blocks[-1]["kind"] == "section":
+            self._blocks.pop()
         self._blocks.append({"kind": "section", "text": title})
 
     def paragraph(self, text: str) -> None:
@@ -65,27 +78,47 @@ class Document:
     ) -> Iterator[np.ndarray]:
         """Yield themed axes of shape (rows, columns) to draw on; the figure is added when the block ends.
 
-        Sizes are in inches. `subplots` goes to `Figure.subplots`, such as `sharex=True`.
+        Sizes are in inches, and the settings' width wins. `subplots`, such as `sharex`, go to matplotlib.
         """
-        with theme(), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph .* missing from font")  # It is drawn as a box.
-            figure = Figure((width, height or 0.7 + 1.7 * rows), DPI, layout="constrained")
+        with theme(self.settings):
+            height = (height or 0.7 + 1.7 * rows) * max(1.0, points() / FONT_SIZE)
+            figure = ThemedFigure((self.settings.width or width, height), DPI, layout="constrained")
             yield figure.subplots(rows, columns, squeeze=False, **subplots)
-            png, pdf = render(figure)
-        stem = self._add_files("figures", name, png=png, pdf=pdf)
-        image = base64.b64encode(png).decode()
-        share = min(1.0, width / WIDTH_INCHES)
-        self._blocks.append({"kind": "figure", "text": caption, "stem": stem, "image": image, "share": share})
+            lay_out(figure)
+            self._add_figure(name, caption, figure)
 
-    def table(self, name: str, caption: str, frame: pd.DataFrame, shown: pd.DataFrame | None = None) -> None:
+    def _add_figure(self, name: str, caption: str, figure: Figure) -> None:
+        figure.set_layout_engine(None)
+        formats = self.settings.formats
+        files = {format: render(figure, format) for format in dict.fromkeys(["png", *formats])}
+        stem = self._add_files("figures", name, **{format: files[format] for format in formats})
+        self._blocks.append(
+            {
+                "kind": "figure",
+                "text": caption,
+                "files": f"{stem}.{', .'.join(formats)}" if formats else "",
+                "image": base64.b64encode(files["png"]).decode(),
+                "share": min(1.0, figure.get_figwidth() / WIDTH_INCHES),
+            }
+        )
+
+    def table(
+        self,
+        name: str,
+        caption: str,
+        frame: pd.DataFrame,
+        shown: pd.DataFrame | None = None,
+        best: np.ndarray | None = None,
+    ) -> None:
         """Add a table, without its index. The CSV holds `frame`; the page and the LaTeX hold `shown`.
 
         `shown` is by default `frame`. Its numbers are rounded, and columns named after a metric get that
-        metric's label and unit.
+        metric's label and unit. The cells marked in `best`, booleans of its shape, are bold.
         """
         cells = _as_text(frame if shown is None else shown)
-        numeric = [all(map(_NUMBER.fullmatch, column)) for _, column in cells.items()]
-        stem = self._add_files("tables", name, csv=frame.copy(), tex=latex_text(cells, numeric).encode())
+        best = np.zeros(cells.shape, bool) if best is None else best
+        latex = latex_text(cells, best, caption).encode()
+        stem = self._add_files("tables", name, csv=frame.copy(), tex=latex)
         self._blocks.append(
             {
                 "kind": "table",
@@ -94,7 +127,8 @@ class Document:
                 "header": list(cells.columns),
                 "rows": cells.head(MAX_ROWS_ON_PAGE).to_numpy().tolist(),
                 "left_out": max(0, len(cells) - MAX_ROWS_ON_PAGE),
-                "numeric": numeric,
+                "numeric": numeric_columns(cells),
+                "best": best[:MAX_ROWS_ON_PAGE].tolist(),
             }
         )
 
@@ -129,17 +163,18 @@ class Document:
 
 def _as_text(frame: pd.DataFrame) -> pd.DataFrame:
     def text(cell: Any, column: str) -> str:
+        if isinstance(cell, str):
+            return cell
         if pd.isna(cell):
             return BLANK
         if isinstance(cell, bool | np.bool_):
             return "yes" if cell else "no"
-        if isinstance(cell, str):
-            return cell
         if column in METRICS:
             return METRICS[column].number(cell)
         return significant(float(cell)) if isinstance(cell, float | np.floating) else str(cell)
 
-    rows = [list(map(text, row, frame.columns)) for row in frame.itertuples(index=False)]
+    names = list(frame.columns)
+    rows = [list(map(text, row, names)) for row in frame.astype(object).to_numpy()]
     return pd.DataFrame(
         rows, columns=[METRICS[name].label if name in METRICS else str(name) for name in frame]
     )

@@ -1,53 +1,83 @@
-"""Figures as PNG and PDF, and tables as LaTeX. The same content always gives the same bytes."""
+"""Figures, laid out and written as PNG, PDF or SVG. The same content always gives the same bytes."""
 
 import io
+from typing import Any
 
-import pandas as pd
+import matplotlib as mpl
+from matplotlib.backend_bases import RendererBase
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from matplotlib.ticker import LogFormatter, LogLocator, NullLocator
 from PIL import Image
 
-from tisim.report.labels import BLANK, significant
+from tisim.report.labels import significant
+from tisim.report.lettering import fold_overlong
 
-_LATEX = str.maketrans(
-    {
-        **{character: "\\" + character for character in "#$%&_{}"},
-        # After "\\", a bare "[" or "*" would be read as that command's argument.
-        **{character: "{" + character + "}" for character in "[]*"},
-        **dict.fromkeys(map(chr, range(32)), " "),
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "-": "{-}",
-        "±": r"$\pm$",
-        "→": r"$\rightarrow$",
-        "≥": r"$\geq$",
-        "≤": r"$\leq$",
-        "\N{MULTIPLICATION SIGN}": r"$\times$",
-        BLANK: "--",
-    }
-)
+_METADATA: dict[str, dict[str, Any]] = {
+    "pdf": {"CreationDate": None, "Creator": "tisim", "Producer": None},
+    "svg": {"Date": None, "Creator": "tisim"},
+}
+_KEPT = ("font.", "pdf.", "ps.", "text.", "xtick.", "ytick.", "grid.", "savefig.bbox", "savefig.facecolor")
+"""The settings that matplotlib reads only when it draws."""
 
 
-def render(figure: Figure) -> tuple[bytes, bytes]:
-    """The figure as a PNG of 256 colours, a third of the usual size, and as a PDF."""
+class ThemedFigure(Figure):
+    """A figure that keeps the style it was made in, and shows itself in a notebook without pyplot."""
+
+    def __init__(self, *size: Any, **options: Any) -> None:
+        super().__init__(*size, **options)
+        self._style: Any = {key: mpl.rcParams[key] for key in mpl.rcParams if key.startswith(_KEPT)}
+        FigureCanvasAgg(self)
+
+    def draw(self, renderer: RendererBase) -> None:
+        with mpl.rc_context(self._style):
+            super().draw(renderer)
+
+    def savefig(self, *file: Any, **options: Any) -> None:
+        with mpl.rc_context(self._style):
+            super().savefig(*file, **options)
+
+    def show(self, warn: bool = True) -> None:
+        """Open a window, as `pyplot.show` does for its own figures."""
+        from matplotlib import pyplot
+
+        window = pyplot.figure(figsize=tuple(self.get_size_inches()), dpi=self.dpi).canvas
+        window.figure = self
+        self.set_canvas(window)
+        pyplot.show()
+
+    def _repr_png_(self) -> bytes:
+        return render(self, "png")
+
+
+def lay_out(figure: Figure) -> None:
+    """Place the panels so that no label is cut or touches another."""
     _plain_log_ticks(figure)
-    canvas = FigureCanvasAgg(figure)
+    engine = figure.get_layout_engine()
+    assert engine
+    engine.execute(figure)
+    unfolded: dict[Text, str] = {}
+    for _ in range(4):  # Folding one label narrows the panels for the others.
+        if not fold_overlong(figure, unfolded):
+            break
+        engine.execute(figure)
+
+
+def render(figure: Figure, format: str) -> bytes:
+    """The file's content. A PNG has 256 colours, and a third of the usual size."""
+    file = io.BytesIO()
+    if format != "png":
+        figure.savefig(file, format=format, metadata=_METADATA[format])
+        return file.getvalue()
+    canvas = figure.canvas if isinstance(figure.canvas, FigureCanvasAgg) else FigureCanvasAgg(figure)
     canvas.draw()
-    figure.set_layout_engine(None)
-    png, pdf = io.BytesIO(), io.BytesIO()
     image = Image.frombuffer("RGBA", canvas.get_width_height(), bytes(canvas.buffer_rgba())).convert("RGB")
     image = image.quantize(method=Image.Quantize.FASTOCTREE)
-    image.putpalette(
-        [255 if level > 251 else level for level in image.getpalette() or ()]
-    )  # Keep white white.
-    image.save(png, "png", dpi=(figure.dpi, figure.dpi))
-    figure.savefig(pdf, format="pdf", metadata={"CreationDate": None, "Creator": "tisim", "Producer": None})
-    return png.getvalue(), pdf.getvalue()
+    palette = [255 if level > 251 else level for level in image.getpalette() or ()]  # Keep white white.
+    image.putpalette(palette)
+    image.save(file, "png", dpi=(figure.dpi, figure.dpi))
+    return file.getvalue()
 
 
 def _plain_log_ticks(figure: Figure) -> None:
@@ -58,14 +88,3 @@ def _plain_log_ticks(figure: Figure) -> None:
             low, high = sorted(axis.get_view_interval())
             axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
             axis.set_minor_locator(NullLocator())
-
-
-def latex_text(cells: pd.DataFrame, numeric: list[bool]) -> str:
-    """A booktabs tabular of cells that are already text, with the `numeric` columns set right."""
-    header, *rows = (
-        " & ".join(str(cell).translate(_LATEX) for cell in row) + r" \\"
-        for row in [cells.columns, *cells.to_numpy()]
-    )
-    alignment = "".join("r" if right else "l" for right in numeric)
-    lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", header, r"\midrule", *rows, r"\bottomrule"]
-    return "\n".join([r"% Needs \usepackage{booktabs}", *lines, r"\end{tabular}", ""])

@@ -1,14 +1,19 @@
-"""The sentences that open a report. Every comparison is of runs that met the same packet fates."""
+"""The sentences that open a report: who wins, by how much, and at what cost."""
+
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from tisim.report.labels import LOOP, METRICS, SIDES, counted, listing, significant
-from tisim.report.summary import NOT_CAUSAL, Summary
-from tisim.statistics import REPLICATES, within_noise
+from tisim.predictors.config import PREDICTORS, SHIPPED
+from tisim.report.labels import LOOP, METRICS, SIDES, counted, listing, ordinal, significant
+from tisim.report.ranking import NEGLIGIBLE_DB, Ranking, agreeing
+from tisim.report.summary import Summary
+from tisim.statistics import within_noise
 
-NEGLIGIBLE_DB = 0.1
-"""About 1% of RMS error. A smaller gain is not called a help, however steady it is."""
+MOST_SENTENCES = 4
+MOST_NAMED = 4
+FELT = "perceptible_miss_rate"
 
 _ABLATIONS = (
     ("DMD", "dmd", "baseline", ""),
@@ -18,27 +23,29 @@ _ABLATIONS = (
 
 
 def findings(summary: Summary) -> list[str]:
-    if not summary.contenders:
-        return []
-    sentences = [_stability(summary)] if summary.has("stable") else []
-    metric = headline_metric(summary)
-    if metric is None:
-        return [*sentences, _nothing_scored(summary)]
-    values = summary.values
-    values = values[(values["metric"] == metric) & (values["predictor"] != NOT_CAUSAL)].dropna(subset="value")
-    for stream, part in values.groupby("stream", observed=True):
-        where = "Over all runs" if stream == LOOP else SIDES[str(stream)]
-        sentences.append(f"{where}, {_ranking(summary, part, metric)}")
-    present = set(values["predictor"])
-    effects = (_effect(summary, values, metric, *test) for test in _ABLATIONS if set(test[1:3]) <= present)
-    return [*sentences, *filter(None, effects)]
+    """At most four sentences. Every comparison of predictors is between runs with the same network draw."""
+    sentences = [_stability(summary)] if "stable" in summary.recorded else []
+    if summary.measure is None:
+        sentences += [_nothing_scored(summary), _conditions(summary)]
+    elif len(summary.predictors) == 1:
+        sentences += [_conditions(summary), _alone(summary, summary.measure), _misses(summary)]
+    else:
+        ranking = Ranking(summary, summary.measure)
+        if len(ranking.order) < 2:
+            sentences += [_unranked(summary), _conditions(summary), _misses(summary)]
+        else:
+            best = ranking.order[0]
+            sentences += [_winner(ranking), _own(ranking), _cost(ranking), _conditions(summary, best)]
+            sentences += [_others(ranking), _misses(summary) if not summary.keys else ""]
+    return list(filter(None, sentences))[:MOST_SENTENCES]
 
 
-def headline_metric(summary: Summary) -> str | None:
-    """What predictors are ranked by. With a deadband and no misses, only all ticks can be scored."""
-    withheld = summary.select("withheld_rate")["mean"].any()
-    choices = ["position_error_mm", "psnr_db", *(["psnr_all_db"] if withheld else [])]
-    return next(filter(summary.has, choices), None)
+def _is_own(name: str) -> bool:
+    return name not in PREDICTORS.built_in and name not in {path.name for path in SHIPPED.iterdir()}
+
+
+def _measure_words(name: str) -> str:
+    return "PSNR over the missed ticks" if name == "psnr_db" else METRICS[name].name
 
 
 def _nothing_scored(summary: Summary) -> str:
@@ -52,121 +59,211 @@ def _nothing_scored(summary: Summary) -> str:
     )
 
 
+def _unranked(summary: Summary) -> str:
+    if summary.rows["trained_on"].any():
+        trained = summary.rows.loc[summary.rows["trained_on"], "predictor"].unique()
+        return (
+            f"The predictors are not ranked, since {listing(list(trained))} had been trained on these clips."
+        )
+    return "The predictors are not ranked, since no run has a score for all of them."
+
+
 def _stability(summary: Summary) -> str:
     table = summary.select("stable")
+    if table.empty:
+        return "No run can tell whether the loop is stable."
     counts = table.assign(stable=table["mean"] * table["runs"]).groupby("predictor", observed=True)
     totals = counts[["stable", "runs"]].sum().round().astype(int)
+    which = " that can tell" if summary.rows["stable"].isna().any() else ""
     if (totals["stable"] == totals["runs"]).all():
-        return "Every run is stable."
+        return f"Every run{which} is stable."
     if not totals["stable"].any():
-        return "No run is stable."
-    shares = [f"{name} in {stable} of {runs}" for name, stable, runs in totals.itertuples()]
-    sentence = f"Stable runs: {listing(shares)}."
+        return f"No run{which} is stable."
     key = summary.keys[0] if len(summary.keys) == 1 else None
-    if key and key.numbers:
+    if key and key.numbers and (counts["mean"].first() == 1).any():
         reach = {str(name): part[key.name][(part["mean"] == 1).cummin()] for name, part in counts}
         limits = [
             f"{key.quantity(up.iloc[-1]) if len(up) else 'none'} for {name}" for name, up in reach.items()
         ]
-        sentence += f" The {key.words} up to which every run is stable: {listing(limits)}."
-    return sentence
+        return f"The {key.words} up to which every run{which} is stable is {listing(limits)}."
+    shares = [f"{name} in {stable} of {runs}" for name, stable, runs in totals.itertuples()]
+    return f"Stable runs: {listing(shares)}."
 
 
-def _ranking(summary: Summary, values: pd.DataFrame, name: str) -> str:
-    """Who is best in one stream, among the runs that every predictor has a value for."""
-    metric = METRICS[name]
-    in_run = values.groupby([*summary.names, *REPLICATES], observed=True)["predictor"].transform("nunique")
-    values = values[in_run == values["predictor"].nunique()]
-    if values.empty:
-        return f"no run has a {metric.name} for every predictor, so they are not ranked."
-    means = (
-        values.groupby("predictor", observed=True)["value"].mean().sort_values(ascending=metric.better < 0)
+def _by_side(summary: Summary, name: str, predictor: str) -> str:
+    """Such as "21.8 dB from human to robot and 21.2 dB from robot to human", averaged over conditions."""
+    table = summary.select(name)
+    table, metric = table[table["predictor"] == predictor], METRICS[name]
+    texts = {
+        str(stream): metric.quantity(
+            part["mean"].mean(), part["margin"].iloc[0] if len(part) == 1 else np.nan
+        )
+        for stream, part in table.groupby("stream", observed=True)
+    }
+    if len(set(texts.values())) == 1:
+        return next(iter(texts.values()))
+    return listing([f"{text} from {SIDES[stream].lower()}" for stream, text in texts.items()])
+
+
+def _alone(summary: Summary, measure: str) -> str:
+    name, average = summary.predictors[0], " on average" if summary.keys else ""
+    return f"With {name}, the {_measure_words(measure)} is{average} {_by_side(summary, measure, name)}."
+
+
+def _misses(summary: Summary) -> str:
+    name = summary.reference
+    if not summary.has("deadline_miss_rate"):
+        return ""
+    missed = _by_side(summary, "deadline_miss_rate", name)
+    sentence = (
+        f"The share of ticks that missed their deadline is{' on average' if summary.keys else ''} {missed}"
     )
-    by_condition = (
-        values.groupby([*summary.names, "predictor"], observed=True)["value"].mean() * metric.better
-    )
-    conditions = len(by_condition) // len(means)
-    best = str(means.index[0])
-    score = metric.quantity(means.iloc[0]) + (
-        f" on average over {conditions} conditions" if conditions > 1 else ""
-    )
-    if len(means) == 1:
-        return f"{best} has a {metric.name} of {score}."
-    gaps = summary.differences(values, best).set_index("predictor").loc[means.index[1:]]
-    if not gaps["mean"].any():
-        return f"all predictors have the same {metric.name}, {score}."
-    noisy = list(map(within_noise, gaps["mean"], gaps["margin"]))
-    named = gaps.index.isin([gaps.index[0], "ar", "hold"]) | noisy
-    leads = [
-        f"{rival} by {_amount(name, abs(gap['mean']), gap['margin'])}"
-        for rival, gap in gaps[named].iterrows()
+    if len(summary.predictors) == 1 and summary.has(FELT):
+        sentence += f"; the share with a perceptible error is {_by_side(summary, FELT, name)}"
+    return f"{sentence}."
+
+
+def _amount(ranking: Ranking, gap: Any) -> tuple[str, str]:
+    """The size of a difference, and a remark on how sure it is."""
+    size = ranking.metric.difference.quantity(abs(gap.mean), gap.margin)
+    if within_noise(gap.mean, gap.margin):
+        return size, " (within noise)"
+    repeated = pd.isna(gap.margin) and ranking.summary.averaged_over
+    return size, f" (in {agreeing(gap)} of {gap.runs} pairs)" if repeated else ""
+
+
+def _against(ranking: Ranking, name: str, rival: str) -> str:
+    """Such as "3.10 ± 0.40 dB ahead of hold"."""
+    gap = ranking.gap(name, rival)
+    if not gap.higher and not gap.lower:
+        return f"level with {rival}"
+    size, remark = _amount(ranking, gap)
+    return f"{size} {'ahead of' if gap.mean * ranking.metric.better > 0 else 'behind'} {rival}{remark}"
+
+
+def _winner(ranking: Ranking) -> str:
+    (best, second, *_), words = ranking.order, _measure_words(ranking.measure)
+    score = ranking.metric.quantity(ranking.means(ranking.measure)[best])
+    last = ranking.gap(best, ranking.order[-1])
+    if not last.higher and not last.lower:
+        return f"All predictors have the same {words}, {score}."
+    rivals = dict.fromkeys([second, *({ranking.summary.reference} & set(ranking.order[1:]))])
+    leads = listing([_against(ranking, best, rival) for rival in rivals])
+    gap, (wins, cases) = ranking.gap(best, second), ranking.wins(best)
+    name = f"your {best}" if _is_own(best) else best
+    sentence = f"{name} has the best {words}, {score}{' on average' if cases > 1 else ''}: {leads}"
+    if wins < cases:
+        sentence += f"; it is best in {wins} of {cases} {'cases' if ranking.summary.keys else 'directions'}"
+    if within_noise(gap.mean, gap.margin):
+        return f"No predictor wins clearly, though {sentence}."
+    return f"Your{sentence.removeprefix('your')}." if _is_own(best) else f"{sentence}."
+
+
+def _own(ranking: Ranking) -> str:
+    """Where the user's own predictors stand, if they did not win."""
+    best, reference, places = ranking.order[0], ranking.summary.reference, []
+    for name in list(filter(_is_own, ranking.summary.predictors))[:MOST_NAMED]:
+        if name not in ranking.order:
+            places.append(f"{name} is not ranked, as it was trained on these clips or has no score")
+        elif name != best:
+            rivals = [rival for rival in dict.fromkeys([best, reference]) if rival in ranking.order]
+            gaps = listing([_against(ranking, name, rival) for rival in rivals if rival != name])
+            places.append(
+                f"{name} comes {ordinal(ranking.order.index(name) + 1)} of {len(ranking.order)}, {gaps}"
+            )
+    return f"Your {'; your '.join(places)}." if places else ""
+
+
+def _cost(ranking: Ranking) -> str:
+    """What the winner and the user's own predictors lose, or gain besides, against the reference."""
+    summary, best = ranking.summary, ranking.order[0]
+    rival = summary.reference if summary.reference in ranking.order[1:] else ranking.order[1]
+    own = [name for name in ranking.order[1:] if _is_own(name) and name != rival][:MOST_NAMED]
+    parts = [
+        f"{name} {listing(clauses)}" for name in (best, *own) if (clauses := _costs(ranking, name, rival))
     ]
-    sentence = f"{best} has the best {metric.name}, {score}. It leads {listing(leads)}."
-    if any(noisy):
-        sentence = f"no predictor is clearly best: {sentence}"
-    if conditions > 1:
-        top = by_condition.groupby(summary.names, observed=True).transform("max")
-        wins = (by_condition >= top).xs(best, level="predictor").sum()
-        sentence += f" It is best in {wins} of the {conditions}."
-    return sentence if best == "hold" else sentence + _behind_hold(summary, values, name)
+    return f"Against {rival}, {'; '.join(parts)}." if parts else ""
 
 
-def _behind_hold(summary: Summary, values: pd.DataFrame, name: str) -> str:
-    gaps = summary.differences(values, "hold")
-    behind = gaps[gaps["mean"] * METRICS[name].better < -gaps["margin"].fillna(0)]
-    names = list(behind["predictor"])
-    return f" {listing(names)} {'does' if len(names) == 1 else 'do'} worse than hold." if names else ""
+def _costs(ranking: Ranking, name: str, rival: str) -> list[str]:
+    summary, clauses = ranking.summary, []
+    if summary.has(FELT) and (gap := ranking.gap(name, rival, FELT)):
+        own, other = map(METRICS[FELT].quantity, ranking.means(FELT)[[name, rival]])
+        if own == other:
+            clauses.append(f"has as many perceptible misses ({own} of ticks)")
+        else:
+            noise = ", within noise" if within_noise(gap.mean, gap.margin) else ""
+            change = "more" if gap.mean > 0 else "fewer"
+            clauses.append(f"has {change} perceptible misses ({own} of ticks against {other}{noise})")
+    if summary.has("packets_per_s"):
+        sent, others = ranking.means("packets_per_s")[[name, rival]]
+        if not np.isclose(sent, others, rtol=0.01):
+            change = "more" if sent > others else "fewer"
+            clauses.append(
+                f"sends {change} packets ({significant(sent)} a second against {significant(others)})"
+            )
+    if "compute_time_ms" in summary.rows:
+        charged, others = ranking.means("compute_time_ms")[[name, rival]]
+        if charged > others:
+            clauses.append(f"is charged {significant(charged)} ms a forecast")
+    return clauses
 
 
-def _amount(name: str, mean: float, margin: float) -> str:
-    text = METRICS[name].difference.quantity(mean, margin)
-    return f"{text} (within noise)" if within_noise(mean, margin) else text
+def _others(ranking: Ranking) -> str:
+    """The built-in predictors that fall clearly behind the reference."""
+    reference = ranking.summary.reference
+    if reference not in ranking.order[1:]:
+        return ""
+    gaps = {
+        name: ranking.gap(name, reference) for name in ranking.order[ranking.order.index(reference) + 1 :]
+    }
+    names = [
+        name for name, gap in gaps.items() if not _is_own(name) and abs(gap.mean) > np.fmax(gap.margin, 1e-9)
+    ]
+    return f"{listing(names)} {'does' if len(names) == 1 else 'do'} worse than {reference}." if names else ""
 
 
-def _effect(
-    summary: Summary, values: pd.DataFrame, name: str, what: str, new: str, old: str, over: str
-) -> str:
-    """Whether `new` improves on `old`, from which it differs only by `what`."""
-    metric = METRICS[name]
-    gaps = summary.differences(values[values["predictor"].isin([new, old])], old)
+def _conditions(summary: Summary, predictor: str | None = None) -> str:
+    """The best and the worst condition, by the measure that compares them."""
+    if not summary.keys or summary.lead is None:
+        return ""
+    predictor, metric = predictor or summary.reference, METRICS[summary.lead]
+    table = summary.select(summary.lead)
+    table = table[table["predictor"] == predictor]
+    means = {title: part["mean"].mean() for title, part in summary.conditions(table).items()}
+    if len(means) < 2:
+        return ""
+    worst, *_, best = sorted(means, key=lambda title: means[title] * metric.better)
+    opening = f"With {predictor}, the {_measure_words(summary.lead)}"
+    high, low = metric.quantity(means[best]), metric.quantity(means[worst])
+    if high == low:
+        return f"{opening} is {high} in every condition."
+    return f"{opening} is best at {best} ({high}) and worst at {worst} ({low})."
+
+
+def ablations(summary: Summary) -> list[str]:
+    """Whether the modes, and their selection, improve on the predictor that differs only by lacking them."""
+    tests = [test for test in _ABLATIONS if set(test[1:3]) <= set(summary.predictors)]
+    return list(filter(None, (_effect(summary, *test) for test in tests))) if summary.measure else []
+
+
+def _effect(summary: Summary, what: str, new: str, old: str, over: str) -> str:
+    name = str(summary.measure)
+    metric, gaps = METRICS[name], summary.differences(name, old, ["stream"])
+    gaps = gaps[gaps["predictor"] == new]
     if gaps.empty:
         return ""
-    least = np.fmax(gaps["margin"], NEGLIGIBLE_DB if metric.unit == "dB" else 0)
-    helps = gaps["mean"] * metric.better > least
+    helps = gaps["mean"] * metric.better > np.fmax(
+        gaps["margin"], NEGLIGIBLE_DB if metric.unit == "dB" else 0
+    )
     verb = "helps" if gaps["margin"].notna().all() else "seems to help"
     verdict = f"{verb}{over}" if helps.all() else f"{verb}{over} on one side only"
     if not helps.any():
         verdict = f"does not help{over}"
     changes = [
         ("+" if gap["mean"] > 0 else "")
-        + _amount(name, gap["mean"], gap["margin"])
+        + metric.difference.quantity(gap["mean"], gap["margin"])
         + ("" if gap["stream"] == LOOP else f" from {SIDES[gap['stream']].lower()}")
         for _, gap in gaps.iterrows()
     ]
     return f"{what} {verdict}: the {metric.name} of {new} minus that of {old} is {listing(changes)}."
-
-
-def caveats(summary: Summary) -> list[str]:
-    """How to read the numbers."""
-    jobs = summary.results.jobs
-    notes = [
-        f"No result from {len(part)} of {len(jobs)} jobs ({status}), such as: {part['cause'].iloc[0]}"
-        for status, part in jobs[jobs["status"] != "done"].groupby("status")
-    ]
-    if summary.averaged_over:
-        notes.append(f"± is a 95% interval over {summary.averaged_over}.")
-    elif len(summary.predictors) > 1:
-        notes.append("One seed gives no intervals. On a random link, seeds=10 tells differences from noise.")
-    if NOT_CAUSAL in summary.predictors:
-        notes.append(f"{NOT_CAUSAL} may use later samples, so it is a reference and is not ranked.")
-    if any(name.endswith(".loss") for name in summary.names):
-        notes.append(
-            "PSNR and accuracy average over the missed ticks, so more losses in short gaps can raise them."
-        )
-    scores = summary.estimates[summary.estimates["metric"] == "psnr_db"]
-    if scores["empty"].any() and scores["runs"].any():
-        empty, total = scores["empty"].sum(), scores["empty"].sum() + scores["runs"].sum()
-        notes.append(
-            f"{empty} of {total} PSNR and accuracy values are empty (nothing missed, or nothing varies)."
-        )
-    return notes

@@ -2,29 +2,30 @@
 
 from typing import Any
 
+import matplotlib as mpl
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LogNorm, Normalize
 
 from tisim.report.document import Document
 from tisim.report.keys import Key
-from tisim.report.labels import METRICS, Metric, significant
-from tisim.report.panels import Facets, label_x, panel_inches, set_title, spans_decades, width_for
-from tisim.report.style import shorten
+from tisim.report.labels import Metric, significant
+from tisim.report.lettering import points
+from tisim.report.panels import Facets, label_x, name_ticks, panel_inches, set_title, spans_decades, width_for
 
 MAX_LABELLED_CELLS = 64
 
 
-def add_heat_maps(document: Document, name: str, facets: Facets, x: Key, y: Key) -> None:
+def add_heat_maps(document: Document, name: str, metric: Metric, facets: Facets, x: Key, y: Key) -> None:
     """A map of the metric `name` per facet."""
-    metric, (rows, columns) = METRICS[name], facets.shape
+    rows, columns = facets.shape
     caption = f"{metric.label} by {x.words} and {y.words}. Brighter is better; a blank has no value."
-    height = 0.7 + rows * (0.22 + min(2.0, max(0.9, 0.24 * len(y.values))))
+    lines = min(len(y.values), 8) if y.numbers else len(y.values)
+    height = 0.7 + rows * (0.22 + max(1.0, 0.24 * lines))
     colours = _colours(
-        name, pd.concat([part["mean"] for group in facets.groups.values() for part in group.values()])
+        name, metric, pd.concat([part["mean"] for group in facets.groups.values() for part in group.values()])
     )
     size: dict[str, Any] = {"height": height, "width": width_for(columns)}
     with document.figure(f"{name} map", caption + facets.left_out, rows, columns, **size) as grid:
@@ -36,22 +37,22 @@ def add_heat_maps(document: Document, name: str, facets: Facets, x: Key, y: Key)
             set_title(axes, title)
             if axes in grid[:, 0]:
                 step = -(-len(y.values) // 10) if y.numbers else 1
-                ticks = [shorten(tick, 20) for tick in y.ticks.values()]
+                ticks = name_ticks(list(y.ticks.values()), 0.16 * document.width + 0.2)
                 axes.set_yticks(np.arange(0.5, len(ticks), step), ticks[::step])
-                axes.set_ylabel(f"{label}\n{y.label}".strip(), size=7.5)
+                axes.set_ylabel(f"{label}\n{y.label}".strip(), size=points(0.93))
         for column in grid.T:
-            label_x([axes for axes in column if axes.get_visible()][-1], x, np.arange(len(x.values)) + 0.5)
+            lowest = [axes for axes in column if axes.get_visible()][-1]
+            label_x(lowest, x, np.arange(len(x.values)) + 0.5)
         figure = grid[0, 0].figure
         figure.supxlabel(x.label)
         bar = figure.colorbar(colours, ax=grid, label=metric.label, aspect=12 * rows, fraction=0.04, pad=0.02)
         bar.outline.set_visible(False)
 
 
-def _colours(name: str, means: pd.Series) -> ScalarMappable:
-    metric = METRICS[name]
+def _colours(name: str, metric: Metric, means: pd.Series) -> ScalarMappable:
     low, high = (0, 100) if name == "stable" else (means.min() * metric.scale, means.max() * metric.scale)
     scale = LogNorm if low > 0 and spans_decades(means, metric) else Normalize
-    palette = sns.color_palette("viridis_r" if metric.better < 0 else "viridis", as_cmap=True)
+    palette = mpl.colormaps["viridis_r" if metric.better < 0 else "viridis"]
     return ScalarMappable(scale(low, high if high > low else low + 1), palette)
 
 
@@ -63,7 +64,7 @@ def _heat_map(axes: Axes, values: np.ndarray, metric: Metric, colours: ScalarMap
     dark = np.asarray(colours.to_rgba(values)) @ (0.3, 0.59, 0.11, 0) < 0.5
     for (row, column), value in np.ndenumerate(values):
         label = _short(value, metric)
-        size = min(7.0, 105 * cell_inches / max(len(label), 4))
+        size = min(points(0.875), 105 * cell_inches / max(len(label), 4))
         if np.isfinite(value) and size >= 3.5 and values.size <= MAX_LABELLED_CELLS:
             colour = "white" if dark[row, column] else "black"
             axes.text(

@@ -9,6 +9,12 @@ BLANK = "\N{EN DASH}"
 LOOP = "loop"
 """In place of a stream, for the metrics of a closed loop as a whole."""
 
+GAIN = "psnr_gain_db"
+"""The paired difference in PSNR from the reference predictor, which no stored table holds."""
+
+TRAINED_MARK = "\N{DAGGER}"
+"""Follows a predictor's name where it ran on a clip that it was trained on."""
+
 SIDES = {"human": "Human to robot", "robot": "Robot to human", LOOP: "Closed loop"}
 """Per stream, its direction."""
 
@@ -46,7 +52,7 @@ class Metric:
             return self.number(value)
         if self.decimals is None:
             return f"{self.number(value)} ± {significant(margin * self.scale, 2)}"
-        return f"{self.number(value)} ± {self.number(margin)}"
+        return f"{self.number(value)} ± {self.number(max(margin, 10.0**-self.decimals / self.scale))}"
 
     def quantity(self, value: float, margin: float = math.nan) -> str:
         """A stored value with its unit."""
@@ -62,14 +68,16 @@ class Metric:
 METRICS = {
     "accuracy": Metric("accuracy", "%", 1, decimals=2, signed=True),
     "psnr_db": Metric("PSNR", "dB", 1, decimals=1, signed=True),
-    "psnr_gain_db": Metric("gain over hold", "dB", 1, decimals=2, signed=True),
+    GAIN: Metric("gain over hold", "dB", 1, decimals=2, signed=True),
     "accuracy_all": Metric("all-tick accuracy", "%", 1, decimals=3, signed=True),
     "psnr_all_db": Metric("all-tick PSNR", "dB", 1, decimals=1, signed=True),
+    "psnr_now_db": Metric("PSNR with waiting", "dB", 1, decimals=1, signed=True),
     "loss_rate": Metric("lost", "%", -1, scale=100),
     "late_rate": Metric("late", "%", -1, scale=100),
     "deadline_miss_rate": Metric("deadline misses", "%", -1, scale=100),
     "uncovered_rate": Metric("uncovered ticks", "%", -1, scale=100),
     "perceptible_miss_rate": Metric("perceptible misses", "%", -1, scale=100),
+    "overrun_rate": Metric("overruns", "%", -1, scale=100),
     "withheld_rate": Metric("withheld", "%", scale=100),
     "delay_mean_ms": Metric("mean delay", "ms", -1),
     "delay_p99_ms": Metric("p99 delay", "ms", -1),
@@ -84,6 +92,7 @@ LOOP_METRICS = {
     "penetration_mm": Metric("penetration", "mm", -1),
     "peak_force_n": Metric("peak force", "N", -1),
     "displayed_stiffness_n_per_m": Metric("displayed stiffness", "N/m", signed=True),
+    "ringing_growth_per_s": Metric("ringing growth", "1/s", -1, signed=True),
     "injected_energy_j": Metric("injected energy", "J", -1, signed=True),
 }
 METRICS |= LOOP_METRICS
@@ -104,6 +113,16 @@ def significant(value: float, digits: int = 3) -> str:
     if 10**digits - 0.5 <= abs(value) < 1e7:
         return f"{value:.0f}"
     return f"{value:z.{digits}g}"
+
+
+def shorten(text: str, width: int = 36) -> str:
+    """Cut a name that would crowd out the plot, keeping its end, where paths differ."""
+    return text if len(text) <= width else "…" + text[1 - width :]
+
+
+def ordinal(rank: int) -> str:
+    endings = {1: "st", 2: "nd", 3: "rd"} if rank % 100 not in (11, 12, 13) else {}
+    return f"{rank}{endings.get(rank % 10, 'th')}"
 
 
 def listing(words: list[str]) -> str:

@@ -1,132 +1,173 @@
-"""Stored results, arranged for comparison: which keys vary, what is averaged over, and the estimates."""
+"""Results arranged for comparison: which keys vary, which measure leads, and the estimates."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from tisim.clock import SECOND
-from tisim.core.units import parse_duration
-from tisim.network.scenario.sources import flatten
+from tisim.core.errors import InputError
+from tisim.report.bounds import assumed_bursts, has_memory, with_bounds
 from tisim.report.keys import Key
-from tisim.report.labels import LOOP, LOOP_METRICS, METRICS, SIDES, counted, listing
-from tisim.runs.store import PROVENANCE, Results, read_json
-from tisim.statistics import REPLICATES, estimate, paired, share_interval, zero_rate_bound
+from tisim.report.labels import (
+    GAIN,
+    LOOP,
+    LOOP_METRICS,
+    METRICS,
+    SIDES,
+    TRAINED_MARK,
+    Metric,
+    counted,
+    listing,
+    shorten,
+)
+from tisim.report.sources import source_of
+from tisim.runs.store import Results
+from tisim.statistics import MISS_RATES, REPLICATES, compare, estimates
+from tisim.statistics.runs import with_replicates
+
+if TYPE_CHECKING:
+    from tisim.simulation.result import Result
 
 NOT_CAUSAL = "interpolate"
-"""The predictor that may use later samples: shown as a reference, and never ranked."""
-
-MISS_RATES = ("loss_rate", "late_rate", "deadline_miss_rate", "uncovered_rate", "perceptible_miss_rate")
-UNKNOWN_BURST = 100
-"""The ticks allowed for where a link has memory but states no burst length."""
-
-_WITH_MEMORY = (".netem", ".replay", ".correlation", ".fifo", ".rate", ".deadband")
 _NOT_CONDITIONS = ("predictor", "seed", "trace_seed")
 
 
 class Summary:
     """A condition is one value of each key in `keys`. Within it, clips and seeds are averaged over."""
 
-    def __init__(self, results: Results) -> None:
-        self.results = results
-        self.predictors: list[str] = list(results.metrics["predictor"].unique())
-        self.contenders = [name for name in self.predictors if name != NOT_CAUSAL]
-        keys = [Key.of(name, self._values(name)) for name in results.swept if name not in _NOT_CONDITIONS]
+    def __init__(self, results: "Results | Result", reference: str | None = None) -> None:
+        self.source = source = source_of(results)
+        self.predictors: list[str] = list(source.metrics["predictor"].unique())
+        if reference is not None and reference not in self.predictors:
+            raise InputError(
+                f"reference: '{reference}' did not run; choose from {', '.join(self.predictors)}"
+            )
+        self.reference = reference or ("hold" if "hold" in self.predictors else self.predictors[0])
+        self.reference_chosen = reference is not None
+        keys = [Key.of(name, self._values(name)) for name in source.swept if name not in _NOT_CONDITIONS]
         self.keys = [key for key in keys if len(key.values) > 1]
         self.names = [key.name for key in self.keys]
-        self.rows = self.arrange(results.metrics)
+        self.recorded = [name for name in METRICS if name in source.metrics]
+        rows = self.arrange(source.metrics.astype(dict.fromkeys(self.recorded, float)))
+        rows["trained_on"] = rows["trained_on"].eq(True) if "trained_on" in rows else False
+        if "rare_gaps" not in rows:
+            rows["rare_gaps"] = [has_memory(keys) for keys, _ in source.links()]
+        self.rows = rows
+        self._selected: dict[str, pd.DataFrame] = {}
 
     def _values(self, name: str) -> pd.Series:
         """Traces go by their own names, not by what was typed. Other keys keep values whose jobs failed."""
-        return (self.results.metrics if name == "trace" else self.results.jobs)[name].astype(str)
+        return (self.source.metrics if name == "trace" else self.source.jobs)[name].astype(str)
 
     def arrange(self, table: pd.DataFrame) -> pd.DataFrame:
-        """A stored table with its keys and predictors in order, and a `clip` column."""
-        orders = {key.name: key.values for key in self.keys} | {"predictor": tuple(self.predictors)}
+        """A stored table with its keys, streams and predictors in order, and a `clip` column."""
+        orders = {key.name: key.values for key in self.keys}
+        orders |= {"predictor": tuple(self.predictors), "stream": tuple(SIDES)}
         ordered = {name: pd.Categorical(table[name], pd.Index(order)) for name, order in orders.items()}
-        clip = ("" if "trace" in self.names else table["trace"] + " ") + table.get("trace_seed", "")
-        return table.assign(clip=clip, **ordered)
+        table = with_replicates(table.drop(columns="trace") if "trace" in self.names else table)
+        return table.assign(**ordered)
 
     @cached_property
-    def values(self) -> pd.DataFrame:
-        """A row per run, `stream` and `metric`, with its `value`. Metrics of a whole loop appear once."""
-        run = [*self.names, "predictor", *REPLICATES]
-        metrics = [name for name in METRICS if name in self.rows]
-        wide = self.rows.astype(dict.fromkeys(metrics, float))
-        long = wide.melt([*run, "stream"], [name for name in metrics if name not in LOOP_METRICS], "metric")
-        if of_loop := [name for name in metrics if name in LOOP_METRICS]:
-            loops = wide.groupby(run, observed=True)[of_loop].first().reset_index()
-            long = pd.concat(
-                [long, loops.melt(run, var_name="metric").assign(stream=LOOP)], ignore_index=True
-            )
-        gains = paired(long[long["metric"] == "psnr_db"], "hold", "value", [*self.names, "stream"])
-        gains = gains.assign(metric="psnr_gain_db", value=gains["difference"]).drop(columns="difference")
-        long = pd.concat([long, gains], ignore_index=True)
-        orders = {"stream": list(SIDES), "metric": list(METRICS)}
-        return long.astype({name: pd.CategoricalDtype(order) for name, order in orders.items()})
+    def measure(self) -> str | None:
+        """What compares predictors on one link. Where samples are withheld, only all ticks can."""
+        if self._filled("position_error_mm"):
+            return "position_error_mm"
+        if "withheld_rate" in self.rows and self.rows["withheld_rate"].any() and self._filled("psnr_all_db"):
+            return "psnr_all_db"
+        return "psnr_db" if self._filled("psnr_db") else None
+
+    @cached_property
+    def lead(self) -> str | None:
+        """What compares the conditions: deadlines, links, or predictors' settings on one link."""
+        if self.measure in LOOP_METRICS:
+            return self.measure
+        if "scenario.deadline" in self.names and self._filled("psnr_now_db"):
+            return "psnr_now_db"
+        links_differ = any(name.partition(".")[0] == "scenario" for name in self.names)
+        return (
+            "psnr_all_db" if self.measure and links_differ and self._filled("psnr_all_db") else self.measure
+        )
+
+    def _filled(self, metric: str) -> bool:
+        return metric in self.rows and bool(self.rows[metric].notna().any())
+
+    def metric(self, name: str) -> Metric:
+        if name == GAIN:
+            return replace(METRICS[name], name=f"gain over {shorten(self.reference, 20)}")
+        return METRICS[name]
+
+    def runs(self, metric: str) -> pd.DataFrame:
+        """The rows that carry `metric`. One of a whole loop is in both streams' rows, and counts once."""
+        return self._loops if metric in LOOP_METRICS else self.rows
+
+    @cached_property
+    def _loops(self) -> pd.DataFrame:
+        loops = self.rows[self.rows["stream"] == self.rows["stream"].iloc[0]]
+        return loops.assign(stream=pd.Categorical([LOOP] * len(loops), pd.Index(SIDES)))
 
     @cached_property
     def estimates(self) -> pd.DataFrame:
         """Per condition, stream, predictor and metric: `mean`, `margin`, `low`, `high`, `runs` and `empty`.
 
         A miss rate of zero has its upper bound as `high`, and the burst allowed for as `assumed_burst`.
+        `trained_on` says whether the predictor was trained on one of the clips.
         """
         by = [*self.names, "stream", "predictor"]
-        table = estimate(self.values, [*by, "metric"])
-        bounds = np.array([metric.bounds for metric in METRICS.values()])[table["metric"].cat.codes].T
-        table["low"] = np.clip(table["mean"] - table["margin"], *bounds)
-        table["high"] = np.clip(table["mean"] + table["margin"], *bounds)
-        shares = (table["metric"] == "stable") & (table["runs"] > 1)
-        wilson = share_interval(table.loc[shares, "mean"], table.loc[shares, "runs"])
-        table.loc[shares, "low"], table.loc[shares, "high"], table.loc[shares, "margin"] = *wilson, np.nan
-        exposure = table[by].merge(self._exposure(by), how="left")
-        zero = table["metric"].isin(MISS_RATES) & (table["mean"] == 0)
-        in_gaps = table["metric"].isin(["uncovered_rate", "perceptible_miss_rate"])
-        burst = np.fmax(exposure["burst"], exposure["burst_mean"].clip(upper=UNKNOWN_BURST).where(in_gaps))
-        table["assumed_burst"] = np.where(zero, burst, np.nan)
-        table.loc[zero, "low"] = 0.0
-        table.loc[zero, "high"] = zero_rate_bound(exposure["ticks"][zero], burst[zero])
-        return table
+        parts = [estimates(self.rows, by, [name for name in self.recorded if name not in LOOP_METRICS])]
+        if of_loop := [name for name in self.recorded if name in LOOP_METRICS]:
+            parts.append(estimates(self._loops, by, of_loop))
+        if len(self.predictors) > 1 and self.measure in ("psnr_db", "psnr_all_db"):
+            gains = self.differences(self.measure, by=[*self.names, "stream"])
+            parts.append(gains.drop(columns=["higher", "lower"]).assign(metric=GAIN))
+        table = pd.concat(parts, ignore_index=True).astype({name: self.rows[name].dtype for name in by})
+        table["metric"] = pd.Categorical(table["metric"], pd.Index(METRICS))
+        table = table.sort_values([*by, "metric"], ignore_index=True)
+        table["trained_on"] = self.trained_on(table)
+        if not (table["metric"].isin(MISS_RATES) & (table["mean"] == 0)).any():
+            return with_bounds(table, None)
+        rows = self.rows.assign(burst=assumed_bursts(self.source.links()))
+        return with_bounds(table, table[by].merge(self._exposure(rows, by), how="left"))
 
-    def _exposure(self, by: list[str]) -> pd.DataFrame:
-        """Per group, the `ticks` in which misses could occur independently, and the `burst` to allow for.
+    def _exposure(self, rows: pd.DataFrame, by: list[str]) -> pd.DataFrame:
+        """Per group, the `ticks` in which misses could occur independently, and the bursts to allow for.
 
-        Clips that share a seed meet the same packet fates, so only the longest of them counts.
+        Users on one link, and the clips of one seed in format 1, met one network draw, and count once.
         """
-        rows = self.rows.assign(burst=self._scenario_bursts())
-        seeds = rows.groupby([*by, "seed"], observed=True)[["ticks", "burst", "burst_mean"]].max()
-        return (
-            seeds.groupby(by, observed=True)
-            .agg({"ticks": "sum", "burst": "max", "burst_mean": "max"})
-            .reset_index()
-        )
+        draw = ["seed"] if self.source.format == 1 else list(REPLICATES)
+        draws = rows.groupby([*by, *draw], observed=True)[["ticks", "burst", "burst_mean"]].max()
+        totals = {"ticks": "sum", "burst": "max", "burst_mean": "max"}
+        return draws.groupby(by, observed=True).agg(totals).reset_index()
 
-    def _scenario_bursts(self) -> np.ndarray:
-        """Per row, the burst length that its scenario could produce."""
-        keys = [name for name in self.results.swept if name.partition(".")[0] == "scenario"]
-        jobs = self.results.jobs[self.results.jobs["status"] == "done"].assign(all=0)
-        jobs = jobs.drop_duplicates([*keys, "all"])
-        facts = (read_json(self.results.folder / folder / PROVENANCE) for folder in jobs["folder"])
-        bursts = [expected_burst(each["config"]["scenario"], each["rate_hz"]) for each in facts]
-        rows = self.results.metrics[keys].assign(all=0)
-        return rows.merge(jobs[[*keys, "all"]].assign(burst=bursts), how="left")["burst"].to_numpy()
+    def trained_on(self, table: pd.DataFrame) -> np.ndarray:
+        """Per row of a table by condition and predictor, whether that predictor had seen a clip there."""
+        if not self.rows["trained_on"].any():
+            return np.zeros(len(table), bool)
+        by = [*self.names, "predictor"]
+        seen = pd.MultiIndex.from_frame(self.rows.loc[self.rows["trained_on"], by])
+        return pd.MultiIndex.from_frame(table[by]).isin(seen)
 
-    def detail(self, name: str, conditions: pd.DataFrame | None = None) -> pd.DataFrame:
-        """A stored table such as "ages", arranged. Given `conditions`, only their jobs are read."""
-        results = self.results
-        keys = [key for key in self.names if key != "trace"]  # A job may hold many traces.
-        if conditions is not None and keys:
-            wanted = set(conditions[keys].itertuples(index=False, name=None))
-            jobs = [job for job in results.manifest["jobs"] if tuple(map(job["values"].get, keys)) in wanted]
-            results = replace(results, manifest=results.manifest | {"jobs": jobs})
-        table = results.detail(name)
+    def differences(
+        self,
+        metric: str,
+        reference: str | None = None,
+        by: Sequence[str] = (),
+        rows: pd.DataFrame | None = None,
+    ) -> pd.DataFrame:
+        """Each predictor's paired difference from `reference`, averaged over whatever is not in `by`."""
+        rows = self.runs(metric) if rows is None else rows
+        return compare(rows, reference or self.reference, metric, by, [*self.names, "stream"])
+
+    def detail(self, name: str, wanted: pd.DataFrame | None = None) -> pd.DataFrame:
+        """A stored table such as "ages", arranged. `wanted` lists the conditions or predictors to read."""
+        wanted = pd.DataFrame() if wanted is None else wanted
+        table = self.source.detail(name, wanted.drop(columns="trace", errors="ignore").astype(str))
         if table.empty:
             return table
         table = self.arrange(table)
-        return table.merge(conditions[self.names]) if conditions is not None and self.names else table
+        return table.merge(wanted.drop_duplicates()) if len(wanted.columns) else table
 
     def headed(self, table: pd.DataFrame) -> pd.DataFrame:
         """For a reader: keys under labels that carry their units, and streams as directions."""
@@ -134,28 +175,38 @@ class Summary:
         labels = {key.name: key.label for key in self.keys}
         labels |= {"stream": "Direction", "predictor": "Predictor", "channel": "Channel"}
         columns = {name: table[name].astype(str).map(words[name]) for name in words if name in table}
+        if "predictor" in table:
+            marks = np.where(self.trained_on(table), TRAINED_MARK, "")
+            columns["predictor"] = table["predictor"].astype(str) + marks
         return table.assign(**columns).rename(columns=labels).reset_index(drop=True)
 
     def select(self, metric: str, stream: str | None = None) -> pd.DataFrame:
         """The estimates of one metric that are not empty."""
-        table = self._by_metric.get(metric, self.estimates.iloc[:0])
+        if metric not in self._selected:
+            table = self.estimates
+            self._selected[metric] = table[(table["metric"] == metric) & table["mean"].notna()]
+        table = self._selected[metric]
         return table if stream is None else table[table["stream"] == stream]
 
-    @cached_property
-    def _by_metric(self) -> dict[Any, pd.DataFrame]:
-        return dict(iter(self.estimates.dropna(subset="mean").groupby("metric", observed=True)))
-
     def has(self, metric: str) -> bool:
-        return metric in self._by_metric
+        return metric in self._with_values
+
+    @cached_property
+    def _with_values(self) -> set[str]:
+        return set(self.estimates.loc[self.estimates["mean"].notna(), "metric"].unique())
 
     def streams(self, metric: str) -> list[str]:
         """The streams in which the metric has a value."""
         return list(self.select(metric)["stream"].drop_duplicates().sort_values())
 
-    def differences(self, values: pd.DataFrame, reference: str, by: Sequence[str] = ()) -> pd.DataFrame:
-        """Estimates of each predictor's paired difference from `reference`, over the keys not in `by`."""
-        pairs = paired(values, reference, "value", [*self.names, "stream", "metric"])
-        return estimate(pairs, [*by, "stream", "predictor", "metric"], "difference")
+    def varies(self, metric: str) -> bool:
+        """Whether predictors or conditions differ in the metric, so that a figure of it shows something."""
+        means = self.select(metric).groupby("stream", observed=True)["mean"]
+        return (
+            self.has(GAIN)
+            if metric == GAIN
+            else bool(((means.max() - means.min()) > 1e-9 * means.max().abs()).any())
+        )
 
     def conditions(self, table: pd.DataFrame, keys: Sequence[Key] | None = None) -> dict[str, pd.DataFrame]:
         """`table` split by `keys` (by default all), under titles such as "loss rate 1%, scenario wifi"."""
@@ -178,9 +229,10 @@ class Summary:
         parts = [
             describe_traces(traces, list(rows.loc[rows["generated"].astype(bool), "trace"].unique())),
             f"scenario {scenarios[0]}" if len(scenarios) == 1 else counted(len(scenarios), "scenario"),
-            *(["closed loop"] if self.has("stable") else []),
+            *(["closed loop"] if "stable" in rows else []),
             *([counted(rows["trace_seed"].nunique(), "trace seed")] if "trace_seed" in rows else []),
             counted(rows["seed"].nunique(), "seed"),
+            *(["scored as in format 1"] if self.source.format == 1 else []),
         ]
         return ", ".join(parts)
 
@@ -189,19 +241,6 @@ class Summary:
         """Such as "9 clips and 5 seeds"; empty if each condition was run once."""
         counts = {name: self.rows[name].nunique() for name in REPLICATES}
         return listing([counted(count, name) for name, count in counts.items() if count > 1])
-
-
-def expected_burst(scenario: dict[str, Any], rate: float) -> float:
-    """The mean length in ticks of the runs of misses that these nested scenario keys would give."""
-    lengths = [1.0]
-    for key, value in flatten(scenario).items():
-        if key.endswith(".burst"):
-            lengths.append(value)
-        elif key.endswith(".outage.duration"):
-            lengths.append(parse_duration(value) * rate / SECOND)
-        elif key.endswith(_WITH_MEMORY) and value not in (False, "0%"):
-            lengths.append(UNKNOWN_BURST)
-    return max(lengths)
 
 
 def describe_traces(names: list[str], generated: list[str]) -> str:

@@ -1,14 +1,20 @@
 """The results as a table in the terminal. Loads no plotting library, so that a short run stays short."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import zip_longest
 
-import pandas as pd
+import numpy as np
+from rich import box
+from rich.cells import cell_len
 from rich.console import Console
+from rich.segment import Segments
+from rich.table import Table
+from rich.text import Text
 
+from tisim.report.caveats import caveats
 from tisim.report.cells import cells
-from tisim.report.findings import caveats, findings
-from tisim.report.labels import LOOP_METRICS, counted
+from tisim.report.findings import findings
+from tisim.report.labels import LOOP_METRICS, TRAINED_MARK, counted
 from tisim.report.summary import Summary
 from tisim.runs.store import Results
 
@@ -18,12 +24,14 @@ MAX_NOTES = 6
 _STREAM_HEADERS = {
     "stream": "Sender",
     "predictor": "Predictor",
-    "accuracy": "Accuracy\n%",
-    "psnr_db": "PSNR\ndB",
-    "deadline_miss_rate": "Deadline\nmiss %",
+    "psnr_now_db": "PSNR with\nwaiting dB",
     "psnr_all_db": "All-tick\nPSNR dB",
-    "withheld_rate": "Withheld\n%",
+    "psnr_db": "PSNR\ndB",
+    "accuracy": "Accuracy\n%",
+    "deadline_miss_rate": "Deadline\nmiss %",
     "perceptible_miss_rate": "Perceptible\nmiss %",
+    "overrun_rate": "Overrun\n%",
+    "withheld_rate": "Withheld\n%",
     "uncovered_rate": "Uncovered\n%",
     "loss_rate": "Lost\n%",
     "late_rate": "Late\n%",
@@ -40,45 +48,96 @@ _LOOP_HEADERS = {
 }
 
 
-def print_summary(results: Results) -> None:
+def print_summary(results: Results, reference: str | None = None) -> None:
+    print_scores(Summary(results, reference))
+
+
+def print_scores(summary: Summary, console: Console | None = None) -> None:
     """Print both sides' scores, with as many further columns as fit, and then what they show."""
-    summary = Summary(results)
-    show([f"Results for {summary.subject}"], style="bold")
-    headers = dict(_STREAM_HEADERS)
-    if not summary.select("withheld_rate")["mean"].any():
-        del headers["psnr_all_db"], headers["withheld_rate"]
-    printed = _print_scores(summary, headers, always=5)
+    console = console or Console()
+    show([f"Results for {summary.subject}"], "bold", console=console)
+    printed = _print_blocks(summary, stream_headers(summary), 5, console)
     if any(map(summary.has, LOOP_METRICS)):
-        _print_scores(summary, _LOOP_HEADERS, always=4)
-    notes = caveats(summary)
-    if printed.map(lambda text: text.startswith("0 (<")).any(axis=None):
+        _print_blocks(summary, _LOOP_HEADERS, 4, console)
+    notes, stored = caveats(summary), summary.source.notes
+    if any(text.startswith("0 (<") for text in printed.flat):
         notes.append("0 (<x): none seen; x is the 95% upper bound, allowing for bursts.")
-    notes += results.notes[:MAX_NOTES]
-    if len(results.notes) > MAX_NOTES:
-        notes.append(f"{counted(len(results.notes) - MAX_NOTES, 'more note')}: see the report.")
-    if len(summary.predictors) > 1 or not summary.has("psnr_db"):
-        show(["", *findings(summary)])
+    notes += stored[:MAX_NOTES]
+    if len(stored) > MAX_NOTES:
+        notes.append(f"{counted(len(stored) - MAX_NOTES, 'more note')}: see the report.")
+    if len(summary.predictors) > 1 or summary.keys or not summary.has("psnr_db"):
+        show(["", *findings(summary)], console=console)
     if notes:
-        show(["", *notes], style="dim")
+        show(["", *notes], "dim", console=console)
 
 
-def _print_scores(summary: Summary, headers: dict[str, str], always: int) -> pd.DataFrame:
+def stream_headers(summary: Summary) -> dict[str, str]:
+    """The columns to show. The measure that suits the comparison comes first."""
+    links_differ = any(name.startswith("scenario") for name in summary.names)
+    wanted = {
+        "psnr_now_db": summary.lead == "psnr_now_db",
+        "psnr_all_db": "psnr_all_db" in (summary.lead, summary.measure)
+        or (links_differ and "stable" in summary.recorded),
+        "withheld_rate": summary.select("withheld_rate")["mean"].any(),
+    }
+    return {name: header for name, header in _STREAM_HEADERS.items() if wanted.get(name, True)}
+
+
+def _print_blocks(summary: Summary, headers: dict[str, str], always: int, console: Console) -> np.ndarray:
     """Print a block per condition, and return the cells of the columns that fitted."""
     labels = [name for name in ("stream", "predictor") if name in headers]
     table = cells(summary.estimates, [*summary.names, *labels], list(headers))
-    text = table[[name for name in headers if name in table]].astype(str)
-    header, lines, fitted = layout(
-        [headers[name] for name in text.columns], text.to_numpy(), len(labels), always
-    )
-    show(["", *header], style="bold", wrap=False)
-    blocks = list(summary.conditions(table).items())
-    for title, block in blocks[:MAX_CONDITIONS]:
+    names = table["predictor"].astype(str) + np.where(summary.trained_on(table), TRAINED_MARK, "")
+    shown = [name for name in headers if name in table]
+    text = table.assign(predictor=names)[shown].astype(str).to_numpy()
+    blocks = {title: text[block.index] for title, block in summary.conditions(table).items()}
+    first = dict(list(blocks.items())[:MAX_CONDITIONS])
+    fitted = print_table([headers[name] for name in shown], first, len(labels), always, console)
+    if len(blocks) > len(first):
+        left_out = counted(len(blocks) - len(first), "more condition")
+        show([f"{left_out}: see metrics.csv or the report."], console=console)
+    return text[:, len(labels) : fitted]
+
+
+def print_table(
+    headers: Sequence[str],
+    blocks: Mapping[str, Iterable[Sequence[str]]],
+    labels: int = 1,
+    always: int = 3,
+    console: Console | None = None,
+) -> int:
+    """Print titled blocks of rows under one header, and return how many columns were shown.
+
+    The first `labels` columns are set left. Columns after the first `always` are dropped where the
+    terminal is too narrow; no cell is ever cut or folded.
+    """
+    console = console or Console()
+    texts = {title: [list(map(_printable, row)) for row in rows] for title, rows in blocks.items()}
+    columns = zip(headers, *(row for rows in texts.values() for row in rows), strict=True)
+    widths = [max(map(cell_len, [*header.splitlines(), *cells])) for header, *cells in columns]
+    while len(widths) > always and sum(widths) + 2 * (len(widths) - 1) > console.width:
+        widths.pop()
+
+    def print_rows(rows: list[list[str]], header: bool) -> None:
+        table = Table(
+            box=box.SIMPLE_HEAD, show_header=header, show_edge=False, padding=(0, 1, 0, 0), pad_edge=False
+        )
+        for i, width in enumerate(widths):
+            table.add_column(
+                Text(headers[i]), justify="left" if i < labels else "right", width=width, no_wrap=True
+            )
+        for row in rows:
+            table.add_row(*map(Text, row[: len(widths)]))
+        room = console.options.update_width(sum(widths) + 2 * len(widths))
+        console.print(Segments(console.render(table, room)), crop=False)
+
+    console.line()
+    print_rows([], header=True)
+    for title, rows in texts.items():
         if title:
-            show([title], style="cyan")
-        show([lines[row] for row in block.index], wrap=False)
-    if len(blocks) > MAX_CONDITIONS:
-        show([f"{counted(len(blocks) - MAX_CONDITIONS, 'more condition')}: see metrics.csv or the report."])
-    return text.iloc[:, len(labels) : fitted]
+            show([title], "cyan", console=console)
+        print_rows(rows, header=False)
+    return len(widths)
 
 
 def layout(
@@ -102,8 +161,12 @@ def layout(
     return lines[: len(top) + 1], lines[len(top) + 1 :], len(widths)
 
 
-def show(lines: Iterable[str], style: str = "", wrap: bool = True) -> None:
+def show(lines: Iterable[str], style: str = "", wrap: bool = True, console: Console | None = None) -> None:
     """Print plain text: neither rich's markup nor a terminal's control codes take effect."""
-    console = Console(markup=False, emoji=False, highlight=False)
-    text = "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines)
-    console.print(text, style=style, soft_wrap=not (wrap and console.is_terminal))
+    console = console or Console()
+    text = Text("\n".join(map(_printable, lines)), style)
+    console.print(text, soft_wrap=not (wrap and console.is_terminal))
+
+
+def _printable(text: str) -> str:
+    return text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)

@@ -1,39 +1,37 @@
 """The true and the rendered signals around the worst gap."""
 
+import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from tisim.metrics.stream import WAVEFORM_MARGIN
+from tisim.metrics.stream import WAVEFORM_MARGIN, runs_of
+from tisim.report.details import drawn_streams
 from tisim.report.document import Document
 from tisim.report.labels import SIDES
 from tisim.report.panels import Styles, width_for
-from tisim.report.style import TRUTH, legend, predictor_styles
+from tisim.report.style import legend, predictor_styles
 from tisim.report.summary import Summary, describe_traces
 
 _QUANTITIES = {"pos": ("Position", "mm", 1e3), "vel": ("Velocity", "mm/s", 1e3), "force": ("Force", "N", 1.0)}
 """The name, and for a trace known to be in SI units the unit shown and its scale."""
 
-_GAP = "#DDDDDD"
+_GAP = "#999999"
 
 
 def add_waveform(document: Document, summary: Summary) -> None:
     """Of the first trace and seed, in the condition of lowest PSNR among the most complete ones."""
-    scores = summary.select("psnr_db").assign(all=0).groupby([*summary.names, "all"], observed=True)
-    ranked = scores.agg(finished=("predictor", "nunique"), psnr=("mean", "mean")).reset_index()
-    table = summary.detail(
-        "waveform", ranked.sort_values(["finished", "psnr"], ascending=[False, True]).head(1)
-    )
+    if not summary.has("psnr_db"):
+        return
+    table = drawn_streams(document, summary.detail("waveform", _worst_condition(summary)))
     if table.empty:
         return
     table = table.merge(table[["clip", "seed"]].head(1))
-    run, closed = table.iloc[0], summary.has("stable")
+    run, closed = table.iloc[0], "stable" in summary.recorded
     generated = bool(summary.rows.loc[summary.rows["trace"] == run["trace"], "generated"].iloc[0])
     table["quantity"] = table["channel"].str.partition("_")[0]
     quantities = [name for name in _QUANTITIES if name in set(table["quantity"])]
     streams = list(table["stream"].unique())
-    styles = predictor_styles(summary.predictors)
-    styles = {name: styles[name] | {"markersize": 3} for name in styles if name in set(table["predictor"])}
     where = [describe_traces([run["trace"]], [run["trace"]] * generated), *summary.conditions(table)]
     caption = (
         f"The worst gap (shaded) in each direction: {', '.join(filter(None, where))}, seed {run['seed']}."
@@ -44,6 +42,10 @@ def add_waveform(document: Document, summary: Summary) -> None:
         caption += " Values are in the trace's own units."
     size = {"width": width_for(len(streams) + 1), "height": 0.9 + 1.15 * len(quantities)}
     with document.figure("waveform", caption, len(quantities), len(streams), sharex="col", **size) as grid:
+        styles = predictor_styles(summary.predictors)
+        styles = {
+            name: styles[name] | {"markersize": 3} for name in styles if name in set(table["predictor"])
+        }
         for (row, column), axes in np.ndenumerate(grid):
             panel = table[(table["quantity"] == quantities[row]) & (table["stream"] == streams[column])]
             name, unit, scale = _QUANTITIES[quantities[row]]
@@ -53,11 +55,20 @@ def add_waveform(document: Document, summary: Summary) -> None:
             else:
                 _signals(axes, panel, styles, scale if generated else 1.0, closed)
                 axis = panel["channel"].iloc[0].partition("_")[2]
-                axes.set_ylabel(f"{name} {axis}\n({unit if generated else 'trace units'})")
+                axes.set_ylabel(f"{name} {axis}" + (f"\n({unit})" if generated else ""))
+                axes.locator_params(nbins=4)
             grid[0, column].set_title(SIDES[streams[column]])
-            grid[-1, column].set_xlabel("Time from the start of the gap (ms)")
-        truth = {"color": TRUTH, "linestyle": "--" if closed else "-"}
+        grid[0, 0].figure.supxlabel("Time from the start of the gap (ms)")
+        truth = {"color": mpl.rcParams["text.color"], "linestyle": "--" if closed else "-"}
         legend(grid[0, 0].figure, {"true signal": truth} | styles)
+
+
+def _worst_condition(summary: Summary) -> pd.DataFrame | None:
+    if not summary.keys:
+        return None
+    scores = summary.select("psnr_db").groupby(summary.names, observed=True)
+    ranked = scores.agg(finished=("predictor", "nunique"), psnr=("mean", "mean")).reset_index()
+    return ranked.sort_values(["finished", "psnr"], ascending=[False, True]).head(1)[summary.names]
 
 
 def _signals(axes: Axes, panel: pd.DataFrame, styles: Styles, scale: float, closed: bool) -> None:
@@ -68,11 +79,13 @@ def _signals(axes: Axes, panel: pd.DataFrame, styles: Styles, scale: float, clos
         if closed:
             axes.plot(time_ms, true * scale, color=style["color"], linestyle="--", linewidth=0.7)
         elif not slot:
-            axes.plot(time_ms, true * scale, color=TRUTH, linewidth=1.0, zorder=1.9)
+            axes.plot(time_ms, true * scale, color=mpl.rcParams["text.color"], linewidth=1.0, zorder=1.9)
         if not slot:
-            edges = np.append(time_ms, time_ms[-1])[_gaps(missed)]
+            edges = np.append(time_ms, time_ms[-1])[runs_of(missed)]
             spans = [(start, stop - start) for start, stop in edges]
-            axes.broken_barh(spans, (0, 1), transform=axes.get_xaxis_transform(), color=_GAP, alpha=0.5, lw=0)
+            axes.broken_barh(
+                spans, (0, 1), transform=axes.get_xaxis_transform(), color=_GAP, alpha=0.18, lw=0
+            )
         shown = np.where(missed | np.append(missed[1:], False), rendered * scale, np.nan)
         marks, step = np.flatnonzero(missed), max(len(time_ms) // 8, 1)
         marks = marks[min(slot * step // len(styles), len(marks) - 1) :: step]
@@ -80,14 +93,9 @@ def _signals(axes: Axes, panel: pd.DataFrame, styles: Styles, scale: float, clos
     axes.margins(x=0)
 
 
-def _gaps(missed: np.ndarray) -> np.ndarray:
-    """Half-open ranges, (gaps, 2)."""
-    return np.flatnonzero(np.diff(missed, prepend=False, append=False)).reshape(-1, 2)
-
-
 def _around_gap(part: pd.DataFrame) -> pd.DataFrame:
     """Zoom in on the worst gap, which starts a fixed margin into the stored window, or sooner at tick 0."""
-    gaps = _gaps(part["missed"].to_numpy(bool))
+    gaps = runs_of(part["missed"].to_numpy(bool))
     start, stop = gaps[np.abs(gaps[:, 0] - WAVEFORM_MARGIN).argmin()]
     context = max(stop - start, 20)
     part = part.assign(time_ms=1e3 * (part["time_s"] - part["time_s"].iloc[start]))

@@ -10,6 +10,7 @@ import pandas as pd
 
 from tisim.core.errors import InputError
 from tisim.core.files import atomic
+from tisim.core.presentable import Presentable
 from tisim.runs.spreadsheet import read_csv
 
 FORMAT = 2
@@ -54,8 +55,8 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     return manifest
 
 
-@dataclass(frozen=True)
-class Results:
+@dataclass(frozen=True, repr=False)
+class Results(Presentable):
     """A run or a sweep as it stands on disk. Tables are read on first use."""
 
     folder: Path

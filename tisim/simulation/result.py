@@ -9,6 +9,7 @@ import pandas as pd
 
 from tisim.clock import MILLISECOND
 from tisim.core.errors import InputError
+from tisim.core.presentable import Presentable
 from tisim.core.record import SOURCES, StreamRecord
 from tisim.core.trace import QUANTITIES, STREAMS, Stream, Trace
 from tisim.metrics.scores import GLITCH_RANGES, MetricSettings, Perception
@@ -22,7 +23,7 @@ OWN_LINKS = "custom"
 """The scenario's name where the links are the user's own."""
 
 
-class Result:
+class Result(Presentable):
     """One run. The larger tables are built on first use."""
 
     def __init__(

@@ -19,6 +19,8 @@ _OVER_MISSED_TICKS = ("psnr_db", "accuracy")
 
 SKEW_ALLOWANCE = 1.8
 """Over n seeds, a skewed measure's standard error is raised by this over the root of n. Set by simulation."""
+MOST_ALLOWANCE = 0.7
+"""But by no more decibels or points than this: it is a small error that is apt to be too small."""
 LEAST_TICKS, LEAST_TICKS_PERCEPTIBLE = 20_000, 60_000
 """On a link with rare long gaps, a rate over fewer ticks gets no interval. Set by simulation."""
 
@@ -107,7 +109,11 @@ class Runs:
         if "seed" in self.levels:
             seed = list(self.levels).index("seed")
             skewed = (metric in ERRORS) | (rare & (metric in MISS_RATES))
-            parts[seed] *= (1 + skewed * SKEW_ALLOWANCE / np.sqrt(np.maximum(counts[seed], 1))) ** 2
+            error = np.sqrt(parts[seed])
+            allowance = np.minimum(
+                error * SKEW_ALLOWANCE / np.sqrt(np.maximum(counts[seed], 5)), MOST_ALLOWANCE
+            )
+            parts[seed] = (error + skewed * allowance) ** 2
         variance, quantile = parts.sum(axis=0), _t_quantile(parts, counts)
         if metric in ERRORS:
             return np.where(rare, np.nan, quantile * np.sqrt(variance))

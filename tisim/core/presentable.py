@@ -1,0 +1,39 @@
+"""How results show themselves: as a figure, as text in a terminal and as HTML in a notebook."""
+
+from importlib import import_module
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def _views() -> ModuleType:
+    """The one call against the direction of the layers: results reach the report by name, when asked."""
+    return import_module("tisim.report.views")
+
+
+class Presentable:
+    """The base of `Result` and `Results`."""
+
+    def plot(self, name: str | None = None, *, reference: str | None = None, **figure: Any) -> "Figure":
+        """The lead figure of the report, or the one called `name`, such as "waveform".
+
+        `reference` is the predictor that gains are taken against. `figure` takes the keys of that name:
+        `width`, `font`, `font_size`, `panels`, `stream` and `style`.
+        """
+        return _views().plot(self, name, reference, figure)
+
+    def summary(self, *, reference: str | None = None) -> str:
+        """Who wins, by how much and at what cost, in a few sentences."""
+        return _views().sentences(self, reference)
+
+    def latex(self, metric: str | None = None, *, reference: str | None = None) -> str:
+        """A LaTeX table of predictors by condition, the best in bold. By default, of the lead measure."""
+        return _views().latex(self, metric, reference)
+
+    def __repr__(self) -> str:
+        return _views().text(self)
+
+    def _repr_html_(self) -> str:
+        return _views().html(self)

@@ -1,0 +1,69 @@
+"""Where a report's tables come from: a stored folder, or one result in memory."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from tisim.core.keys import flatten
+from tisim.runs.store import FORMAT, PROVENANCE, Results, read_json
+
+if TYPE_CHECKING:
+    from tisim.simulation.result import Result
+
+
+class Stored:
+    def __init__(self, results: Results) -> None:
+        self._results = results
+        self.metrics, self.jobs, self.swept = results.metrics, results.jobs, results.swept
+        self.format = results.format
+
+    @property
+    def notes(self) -> list[str]:
+        return self._results.notes
+
+    def detail(self, name: str, wanted: pd.DataFrame) -> pd.DataFrame:
+        """A table such as "ages", from the jobs whose swept keys agree with a row of `wanted`."""
+        keys = [key for key in wanted if key in self.swept and set(wanted[key]) <= set(self.jobs[key])]
+        chosen = set(wanted[keys].itertuples(index=False, name=None)) if keys else {()}
+        manifest = self._results.manifest
+        jobs = [job for job in manifest["jobs"] if tuple(map(job["values"].get, keys)) in chosen]
+        return replace(self._results, manifest=manifest | {"jobs": jobs}).detail(name)
+
+    def links(self) -> list[tuple[dict[str, Any], float]]:
+        """Per row of `metrics`, its scenario's dotted keys and its rate. Equal links are one object."""
+        keys = [name for name in self.swept if name.partition(".")[0] == "scenario"]
+        jobs = self.jobs[self.jobs["status"] == "done"]
+        known: dict[tuple[str, ...], tuple[dict[str, Any], float]] = {}
+        for *values, folder in jobs[[*keys, "folder"]].itertuples(index=False):
+            if tuple(values) not in known:
+                facts = read_json(self._results.folder / folder / PROVENANCE)
+                known[tuple(values)] = flatten(facts["config"]["scenario"]), facts["rate_hz"]
+        return [known[tuple(values)] for values in self.metrics[keys].to_numpy()]
+
+
+class InMemory:
+    def __init__(self, result: "Result") -> None:
+        self._result = result
+        self.metrics = result.metrics
+        self.jobs = pd.DataFrame({"status": ["done"]})
+        self.swept: list[str] = []
+        self.format = FORMAT
+
+    @property
+    def notes(self) -> list[str]:
+        return self._result.provenance["notes"]
+
+    def detail(self, name: str, wanted: pd.DataFrame) -> pd.DataFrame:
+        labels = self.metrics.iloc[0][["trace", "scenario", "predictor", "seed"]]
+        return self._result.details[name].assign(**labels.to_dict())
+
+    def links(self) -> list[tuple[dict[str, Any], float]]:
+        """Links of the user's own are taken as measured ones are: nothing is known of their bursts."""
+        scenario = self._result.scenario
+        keys = scenario.keys if scenario else {"link.replay": "unknown"}
+        return [(keys, self._result.trace.rate)] * len(self.metrics)
+
+
+def source_of(results: "Results | Result") -> Stored | InMemory:
+    return Stored(results) if isinstance(results, Results) else InMemory(results)
