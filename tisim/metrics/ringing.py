@@ -10,10 +10,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 LEAST_DECAY_PER_S = 0.1
 """Ringing that decays more slowly than this lasts as long as any task."""
-RINGING_TRAVEL = 1.1
-"""A run that travels less than this multiple of its reference has no ringing to fit."""
 MAX_TRAVEL_RATIO = 1.5
-"""More travel than this is oscillation, which is stable only if it is seen to decay."""
+"""This many times the reference's travel is ringing. So many times the aim's must be seen to decay."""
 RUNAWAY_TRAVEL_RATIO = 20.0
 """More than this is unstable whatever a fit says, since only saturation has stopped its growth."""
 MAX_DAMPING_RATIO = 0.35
@@ -62,7 +60,7 @@ def judge(press: Press, travel: float, ideal_travel: float) -> tuple[float, bool
     if not (len(starts) and press.touched):
         return np.nan, False if travel >= MAX_TRAVEL_RATIO * max(ideal_travel, 1) else None
     round_trip = int(np.median(press.round_trip[press.pressing]))
-    rings = travel > min(RINGING_TRAVEL * ideal_travel, MAX_TRAVEL_RATIO)
+    rings = travel >= MAX_TRAVEL_RATIO * min(ideal_travel, 1)
     pole = ringing_pole(press, round_trip) if rings else UNKNOWN
     hits = _hits(press, round_trip)
     grows = pole.real > -LEAST_DECAY_PER_S or travel > RUNAWAY_TRAVEL_RATIO
@@ -73,7 +71,7 @@ def judge(press: Press, travel: float, ideal_travel: float) -> tuple[float, bool
     rings_down = long_enough and -pole.real < MAX_DAMPING_RATIO * abs(pole)
     if travel >= MAX_TRAVEL_RATIO and not rings_down:
         return pole.real, False
-    unexplained = np.isnan(pole.real) and travel >= MAX_TRAVEL_RATIO * ideal_travel
+    unexplained = rings and np.isnan(pole.real)
     return pole.real, True if long_enough and not unexplained else None
 
 
@@ -109,7 +107,8 @@ def ringing_pole(press: Press, round_trip: int) -> complex:
     def by_step(values: np.ndarray) -> np.ndarray:
         return values[: steps * step].reshape(steps, step)
 
-    pressed = by_step(press.pressing).all(axis=1)[1:]
+    closed = press.round_trip <= 2 * (round_trip + step)  # An outage kicks the handle from outside.
+    pressed = by_step(press.pressing & closed).all(axis=1)[1:]
     rows = np.flatnonzero(np.convolve(pressed, np.ones(settled))[order : len(pressed)] == settled)
     if len(rows) < 3 * (2 * order + 1):
         return UNKNOWN
