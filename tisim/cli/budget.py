@@ -2,66 +2,86 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
 
-from tisim.cli.compose import compose_request
+from tisim.cli.compose import Request, compose_request
+from tisim.cli.launch import hydra_launcher
 from tisim.cli.overrides import single_values
+from tisim.cli.ray import prepare_ray, run_isolated
 from tisim.cli.run import plan_request
 from tisim.cli.settings import settings_from
 from tisim.core.errors import InputError
 from tisim.core.folder import new_folder
-from tisim.network.scenario.layers import section
-from tisim.report.budget import run_budget
-from tisim.report.terminal import show
+from tisim.core.keys import section
+from tisim.report.budget import present_budget
+from tisim.runs.budget.find import find_budget
 from tisim.runs.budget.settings import BudgetSettings
+from tisim.runs.budget.store import LIMITS, Budget, write_budget
 from tisim.runs.folder import BUDGET, claimed_for_results, refuse_changes
 from tisim.runs.inputs import job_scenario, job_traces, simulate_options
 from tisim.runs.job import package_versions
+from tisim.runs.plan import Job
 from tisim.runs.store import FORMAT, read_json, write_json
 
 
-def budget(arguments: Sequence[str]) -> None:
+def budget(arguments: Sequence[str]) -> int:
     request = compose_request("budget", arguments)
-    if "samples" in request.typed or request.hydra.overrides.hydra:
-        raise InputError("samples and Hydra's launchers belong to `tisim run`; a budget runs in one process")
+    if "samples" in request.typed:
+        raise InputError("samples belongs to `tisim run`; a budget keeps none")
+    if not prepare_ray(request.hydra):
+        return run_isolated(["budget", *arguments])
     settings = settings_from(BudgetSettings, section(request.grid, "budget"), "budget")
+    jobs, out, plots = _plan(request)
+    provenance = _provenance(jobs, settings)
+    folder = out or new_folder("budget")
+    with claimed_for_results(folder, BUDGET):
+        if (folder / LIMITS).exists():
+            refuse_changes(folder, read_json(folder / BUDGET), provenance)
+        else:
+            write_json(provenance, folder / BUDGET)
+            try:
+                write_budget(_search(request, jobs, settings, folder), provenance, folder)
+            finally:
+                if not (folder / LIMITS).exists() and not (folder / ".submitit").exists():
+                    (folder / BUDGET).unlink()
+        present_budget(folder, plots)
+    return 0
+
+
+def _plan(request: Request) -> tuple[list[Job], Path | None, bool]:
+    """As `plan_request`, with a job for each predictor."""
     grid = {key: choices for key, choices in request.grid.items() if not key.startswith("budget.")}
     single_values(grid | {"predictor": grid["predictor"][:1]}, "only predictor takes a list here")
     jobs, out, plots = plan_request(replace(request, grid=grid))
     for job in jobs:
         if job.error:
             raise job.error
-    config, predictors = jobs[0].config, [job.config["predictor"] for job in jobs]
-    provenance = {
+    return jobs, out, plots
+
+
+def _provenance(jobs: list[Job], settings: BudgetSettings) -> dict[str, Any]:
+    predictors = {job.config["predictor"]["name"]: job.config["predictor"] for job in jobs}
+    return {
         "tisim_format": FORMAT,
         "packages": package_versions(),
-        "config": config
-        | {
-            "predictor": {each["name"]: each for each in predictors},
-            "budget": settings.model_dump(mode="json"),
-        },
+        "config": jobs[0].config | {"predictor": predictors, "budget": settings.model_dump(mode="json")},
         "inputs": {name: digest for job in jobs for name, digest in job.inputs.items()},
     }
-    folder = out or new_folder("budget")
-    with claimed_for_results(folder, BUDGET):
-        if (folder / "budget.csv").exists():
-            refuse_changes(folder, read_json(folder / BUDGET), provenance)
-        write_json(provenance, folder / BUDGET)
-        traces, seeds = (
-            job_traces(config, jobs[0].inputs),
-            range(config["seed"], config["seed"] + config["seeds"]),
-        )
-        try:
-            run_budget(
-                traces,
-                job_scenario(config),
-                predictors,
-                seeds,
-                settings,
-                folder,
-                plots=plots,
-                **simulate_options(config),
-            )
-        finally:
-            if not (folder / "budget.csv").exists():
-                (folder / BUDGET).unlink()
-    show(["", f"Limits: {folder / 'budget.csv'}", *[f"Report: {folder / 'report.html'}"] * plots], wrap=False)
+
+
+def _search(request: Request, jobs: list[Job], settings: BudgetSettings, folder: Path) -> Budget:
+    config = jobs[0].config
+    load = partial(job_traces, config, jobs[0].inputs)
+    return find_budget(
+        load(),
+        job_scenario(config),
+        [job.config["predictor"] for job in jobs],
+        settings,
+        seed=config["seed"],
+        seeds=config["seeds"],
+        launcher=hydra_launcher(request.hydra, folder),
+        load=load,
+        **simulate_options(config),
+    )

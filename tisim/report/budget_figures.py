@@ -1,75 +1,121 @@
 """The figures of a link budget."""
 
+import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 
+from tisim.report import budget_words as words
 from tisim.report.document import Document
-from tisim.report.labels import METRICS, Metric, axis_label
+from tisim.report.labels import BLANK, axis_label
 from tisim.report.panels import Styles, spans_decades, width_for
 from tisim.report.style import legend, predictor_styles, shorten
-from tisim.runs.budget.find import Budget
-from tisim.runs.budget.search import BEYOND, FOUND, NONE
-from tisim.runs.budget.settings import Goal
+from tisim.runs.budget.kinds import KINDS
+from tisim.runs.budget.store import Budget
 
-_IMPAIRMENTS = {"outage": "outage length", "loss": "loss rate", "delay": "one-way delay"}
+COLUMNS = 3
+LONGEST_WHISKER = 4
+"""In lengths of the longest bar. Format 1 has intervals that would leave no room for the bars."""
 
 
-def add_figures(
-    document: Document, budget: Budget, shown: dict[str, Metric], targets: dict[str, str]
-) -> None:
-    """`shown` says how each search's limit is written, and `targets` holds its target in words."""
-    styles, count = predictor_styles(budget.limits["predictor"]), len(budget.goals)
+def add_figures(document: Document, budget: Budget) -> None:
+    styles, searches = predictor_styles(budget.limits["predictor"]), words.searches(budget)
+    probes = {name: budget.probes[budget.probes["search"] == name] for name in searches}
     document.section("Limits")
-    caption = "What each predictor tolerates, and that as a multiple of hold's. Whiskers are 95% intervals."
-    size = {"width": width_for(count), "height": 0.85 + 0.3 * len(styles)}
-    with document.figure("budget", caption, 1, count, sharey=True, **size) as grid:
-        for axes, name in zip(grid[0], budget.goals, strict=True):
-            _bars(axes, budget.limits[budget.limits["search"] == name], shown[name], styles)
-            axes.set_title(targets[name], size=7.5)
-    caption = "The mean at each value tried, on the side that did worse. The dashed line is the target."
-    with document.figure("budget curves", caption, 1, count, width=size["width"]) as grid:
-        for axes, (name, goal) in zip(grid[0], budget.goals.items(), strict=True):
-            _curves(axes, budget.probes[budget.probes["search"] == name], goal, shown[name].scale, styles)
-            axes.set_xlabel(axis_label(_IMPAIRMENTS[name], shown[name].unit))
-        legend(grid[0, 0].figure, styles)
+    for name, rows in searches.items():
+        if KINDS[name].peak in probes[name] and not np.isnan(words.peak_of(rows[0])[0]):
+            caption = (
+                f"Quality against the sender's latest sample. Rings mark the best {KINDS[name].quantity}."
+            )
+            with _panels(document, f"budget {name}", caption, 1, 2.4) as (axes,):
+                _peaks(axes, probes[name], rows, styles)
+                legend(axes.figure, styles)
+    if limited := [rows for rows in searches.values() if any(np.isfinite(row.limit) for row in rows)]:
+        caption = "Each predictor's limit, and that as a multiple of hold's. Whiskers are 95% intervals."
+        with _panels(
+            document, "budget", caption, len(limited), 0.85 + 0.3 * len(styles), sharey=True
+        ) as grid:
+            for axes, rows in zip(grid, limited, strict=True):
+                _bars(axes, rows, styles)
+    if measured := [name for name in searches if probes[name]["mean"].notna().any()]:
+        caption = "The mean at each value tried, on the side that did worse. The dashed line is the target."
+        with _panels(document, "budget curves", caption, len(measured), 2.3) as grid:
+            for axes, name in zip(grid, measured, strict=True):
+                _curves(axes, probes[name], searches[name][0], styles)
+            legend(grid[0].figure, styles)
 
 
-def _bars(axes: Axes, limits: pd.DataFrame, shown: Metric, styles: Styles) -> None:
-    limit, low, high = limits[["limit", "low", "high"]].to_numpy().T * shown.scale
-    limit = np.nan_to_num(limit)
-    high = np.where(np.isinf(high), limit, high)
-    rows = np.arange(len(limits))
-    axes.barh(rows, limit, 0.65, color=[styles[name]["color"] for name in limits["predictor"]], linewidth=0)
-    axes.hlines(rows, low, high, color="black", linewidth=0.9)
-    exact = (limits["verdict"] == FOUND) & (limits["verdict"].iloc[0] == FOUND) & (rows > 0)
-    for row, (verdict, multiple) in enumerate(limits[["verdict", "multiple_of_hold"]].to_numpy()):
-        label = {FOUND: f"{limit[row]:.4g}", BEYOND: f"> {limit[row]:.4g}", NONE: "none"}.get(
-            verdict, "no value"
-        )
-        if exact.iloc[row]:
-            label += f" ({multiple:.1f}\N{MULTIPLICATION SIGN})"
-        end = (float(np.fmax(limit[row], high[row])), row)
-        axes.annotate(label, end, (3, 0), textcoords="offset points", va="center", size=7)
-    axes.set_yticks(rows, [shorten(name, 20) for name in limits["predictor"]])
-    axes.set(
-        xlabel=shown.label, xlim=(0, 1.5 * np.fmax(limit, high).max() or 1), ylim=(len(rows) - 0.5, -0.5)
-    )
+@contextmanager
+def _panels(
+    document: Document, name: str, caption: str, count: int, height: float, **subplots: Any
+) -> Iterator[list[Any]]:
+    """So many panels, in rows of at most `COLUMNS` that are each `height` inches high."""
+    rows = -(-count // COLUMNS)
+    columns = -(-count // rows)
+    with document.figure(
+        name, caption, rows, columns, width=width_for(columns), height=rows * height, **subplots
+    ) as grid:
+        for spare in grid.flat[count:]:
+            spare.set_visible(False)
+        yield list(grid.flat[:count])
+
+
+def _bars(axes: Axes, rows: list[Any], styles: Styles) -> None:
+    hold, shown = rows[0], words.shown_as(rows[0].search)
+    limit, low, high = np.array([(row.limit, row.low, row.high) for row in rows]).T * shown.scale
+    limit, places = np.nan_to_num(limit), np.arange(len(rows))
+    high = high.clip(max=LONGEST_WHISKER * limit.max())
+    axes.barh(places, limit, 0.65, color=[styles[row.predictor]["color"] for row in rows], linewidth=0)
+    axes.hlines(places, low, high, color="black", linewidth=0.9)
+    ends = np.fmax(limit, high)
+    for place, row in enumerate(rows):
+        label, multiple = words.limit_text(row), words.multiple_text(row, hold)
+        if multiple != BLANK:
+            label += f"\n{multiple}"
+        axes.annotate(label, (ends[place], place), (3, 0), textcoords="offset points", va="center", size=7)
+    axes.set_yticks(places, [shorten(row.predictor, 20) for row in rows])
+    axes.set(xlabel=shown.label, xlim=(0, 1.6 * ends.max()), ylim=(len(rows) - 0.5, -0.5))
+    axes.set_title(textwrap.fill(words.goal_text(hold), 34), size=7.5)
     axes.grid(False, axis="y")
-    if shown.unit == "%":
-        axes.set_xticks([tick for tick in axes.get_xticks() if tick <= min(100, axes.get_xlim()[1])])
+    ticks = np.asarray(MaxNLocator(4).tick_values(*axes.get_xlim()))
+    axes.set_xticks(ticks[ticks <= min(axes.get_xlim()[1], 100 if shown.unit == "%" else np.inf)])
 
 
-def _curves(axes: Axes, probes: pd.DataFrame, goal: Goal, scale: float, styles: Styles) -> None:
-    metric = METRICS.get(goal.metric, Metric(goal.metric))
-    for name, style in styles.items():
-        value, mean = probes.loc[probes["predictor"] == name, ["value", "mean"]].to_numpy().T
-        axes.plot(value * scale, mean * metric.scale, **style, markersize=3)
-    axes.axhline(goal.target * metric.scale, color="black", linestyle="--", linewidth=0.8)
-    tried = probes["value"] * scale
-    axes.set(xlim=(tried.min() / 1.2, tried.max() * 1.2), ylabel=metric.label)
-    axes.set_xscale("log")
-    if goal.metric == "stable":
+def _curves(axes: Axes, probes: pd.DataFrame, hold: Any, styles: Styles) -> None:
+    metric = words.metric_named(hold.metric)
+    _along(axes, probes, hold.search, "mean", metric.scale, styles)
+    axes.axhline(hold.target * metric.scale, color="black", linestyle="--", linewidth=0.8)
+    axes.set_ylabel(metric.label)
+    if hold.metric == "stable":
         axes.set_ylim(-5, 105)
-    elif goal.target > 0 and spans_decades(probes["mean"][probes["mean"] > 0], metric):
+    elif hold.target > 0 and spans_decades(probes["mean"][probes["mean"] > 0], metric):
         axes.set_yscale("log", nonpositive="mask")
+
+
+def _peaks(axes: Axes, probes: pd.DataFrame, rows: list[Any], styles: Styles) -> None:
+    search = rows[0].search
+    peak = str(KINDS[search].peak)
+    _along(axes, probes, search, peak, 1, styles)
+    for row in rows:
+        colour = styles[row.predictor]["color"]
+        axes.plot(*words.peak_of(row), marker="o", markersize=9, fillstyle="none", color=colour)
+    axes.set_ylabel(words.metric_named(peak).label)
+    axes.margins(y=0.1)
+
+
+def _along(axes: Axes, probes: pd.DataFrame, search: str, column: str, scale: float, styles: Styles) -> None:
+    """A curve per predictor over the values tried."""
+    shown = words.shown_as(search)
+    for name, style in styles.items():
+        value, level = probes.loc[probes["predictor"] == name, ["value", column]].to_numpy(float).T
+        axes.plot(value * shown.scale, level * scale, **style, markersize=3)
+    tried = probes["value"] * shown.scale
+    axes.set_xscale("log")
+    axes.set(
+        xlim=(tried.min() / 1.2, tried.max() * 1.2), xlabel=axis_label(KINDS[search].quantity, shown.unit)
+    )

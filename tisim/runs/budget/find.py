@@ -1,95 +1,126 @@
-"""How bad a link may get before a predictor misses a quality target.
+"""How bad a link may get before a predictor misses a quality target."""
 
-`find_budget` searches; `tisim.report.budget.run_budget` also writes and prints what it found.
-"""
-
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
 from difflib import get_close_matches
 from functools import partial
+from math import ceil
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from tisim.clock import SECOND
 from tisim.core.errors import InputError
-from tisim.core.progress import progress
 from tisim.core.trace import Trace
 from tisim.network.scenario.scenario import Scenario
 from tisim.predictors.load import PredictorSpec, load_predictor
-from tisim.runs.budget.axes import Axis, build_axis, is_random
-from tisim.runs.budget.search import BEYOND, Limit, Probe, Search
-from tisim.runs.budget.settings import BudgetSettings, Goal, Impairment
-from tisim.simulation.simulate import simulate
-from tisim.statistics import estimate
+from tisim.runs.budget.axes import Axis, build_axis
+from tisim.runs.budget.bench import Bench
+from tisim.runs.budget.intervals import LEAST_RUNS, limit_interval, multiple_interval
+from tisim.runs.budget.probe import measurable_clips
+from tisim.runs.budget.search import Limit
+from tisim.runs.budget.settings import BudgetSettings, Goal
+from tisim.runs.budget.store import Budget, Subject
+from tisim.runs.budget.verdicts import BEYOND
+from tisim.runs.launcher import Launcher, in_process
+from tisim.runs.schedule import Run, list_runs
+from tisim.statistics import MISS_RATES, zero_rate_bound
 
-
-@dataclass(frozen=True)
-class Budget:
-    limits: pd.DataFrame
-    """A row per search and predictor: the content of budget.csv."""
-    probes: pd.DataFrame
-    """A row per value tried."""
-    goals: dict[Impairment, Goal]
-    axes: dict[Impairment, Axis]
+REFERENCE = "hold"
 
 
 def find_budget(
-    traces: list[Trace],
+    traces: Sequence[Trace],
     scenario: Scenario,
     predictors: Sequence[PredictorSpec],
-    seeds: Sequence[int],
     settings: BudgetSettings,
+    *,
+    seed: int = 0,
+    seeds: int | None = None,
+    launcher: Launcher = in_process,
+    load: Callable[[], Sequence[Trace]] | None = None,
     **options: Any,
 ) -> Budget:
-    """Run each search for each predictor, and for `hold`. `options` go to `simulate`: mode, loop, device."""
-    goals = settings.goals(options.get("mode", "replay"))
-    axes = {name: build_axis(name, scenario, traces, settings) for name in goals}
-    named = _named(predictors, traces[0].rate, options.get("device", "auto"))
+    """Run each search for each predictor, and for `hold`. `options` go to `simulate`: mode, loop, device.
 
-    def measure(axis: Axis, predictor: PredictorSpec, value: float) -> Probe:
-        link = axis.at(value)
-        runs = [
-            simulate(trace, link, predictor, seed, **options).metrics.assign(clip=clip)
-            for clip, trace in enumerate(traces)
-            for seed in (seeds if is_random(link) else seeds[:1])
-        ]
-        _check_metrics(goals, runs[0])
-        rows = pd.concat(runs, ignore_index=True)
-        return Probe.of(
-            rows if settings.stream == "both" else rows[rows["stream"] == settings.stream], goals[axis.name]
-        )
+    `load` gives a worker the traces, which otherwise travel to it with each search.
+    """
+    mode = options.get("mode") or "replay"
+    goals = settings.goals(mode)
+    axes = {name: build_axis(name, scenario, traces, settings) for name in goals}
+    named = _named(predictors, traces[0].rate)
+    bench = Bench(load or partial(list, traces), settings, options)
+    trial, notes = _trial(bench, traces, next(iter(axes.values())), seed)
+    _check_metrics(goals, trial)
+    runs = {}
+    for name, goal in goals.items():
+        clips = measurable_clips(trial, goal.metric)
+        runs[name] = [run for run in _runs(axes[name], traces, scenario, seed, seeds) if run.clip in clips]
+        notes += _shortcomings(goal, traces, runs[name])
+
+    pairs = [(name, label) for name in goals for label in named]
+    work = [partial(bench.search, axes[name], goals[name], runs[name], named[label]) for name, label in pairs]
+    outcomes = dict(zip(pairs, launcher(work), strict=True))
 
     limits, probes = [], []
-    with progress("Searching", len(axes) * len(named)) as advance:
-        for name, axis in axes.items():
-            found: dict[str, Limit] = {}
-            for label, predictor in named.items():
-                search = Search(axis.values, goals[name], settings.step, partial(measure, axis, predictor))
-                found[label] = search.run()
-                row = {"search": name, "predictor": label, **vars(goals[name]), "unit": axis.unit}
-                limits.append(row | _row(found[label], found["hold"], axis))
-                probes += [
-                    row | {"value": axis.in_unit(axis.values[index]), **vars(probe), "runs": len(probe.runs)}
-                    for index, probe in sorted(search.probes.items())
-                ]
-                advance(1)
-    return Budget(pd.DataFrame(limits), pd.DataFrame(probes), goals, axes)
+    for (name, label), outcome in outcomes.items():
+        asked = {"search": name, "predictor": label, **vars(goals[name]), "unit": axes[name].kind.unit}
+        found = _limit_row(outcome.limit, outcomes[name, REFERENCE].limit, axes[name])
+        limits.append(asked | found | outcome.columns)
+        probes += [asked | probe for probe in outcome.probes]
+    subject = Subject(
+        traces=[trace.name for trace in traces],
+        generated=[trace.name for trace in traces if trace.generated],
+        scenario=scenario.name,
+        mode=mode,
+        seeds=sorted({len({run.seed for run in own}) for own in runs.values()}),
+        stream=settings.stream,
+        notes=list(dict.fromkeys([*scenario.notes, *notes])),
+    )
+    fixed = pd.DataFrame(map(_fixed_row, axes.values()))
+    return Budget(pd.DataFrame(limits), pd.DataFrame(probes), fixed, subject)
 
 
-def _named(predictors: Sequence[PredictorSpec], rate: float, device: str) -> dict[str, PredictorSpec]:
+def _runs(axis: Axis, traces: Sequence[Trace], scenario: Scenario, seed: int, seeds: int | None) -> list[Run]:
+    """Without `seeds`, those that cover a measured link, and at least as many as the search needs."""
+    needed = max(LEAST_RUNS, ceil(axis.kind.runs / len(traces)))
+    span = scenario.measured_span(traces[0].rate)
+    if seeds or not span:
+        return list_runs(traces, seed, seeds or needed)
+    # The starts are shares of the measurement, so those for a longer one cover this one evenly too.
+    played = sum(len(trace) / trace.rate for trace in traces) * SECOND
+    return list_runs(traces, seed, None, max(span, int(needed * played)))
+
+
+def _named(predictors: Sequence[PredictorSpec], rate: float) -> dict[str, PredictorSpec]:
     """Loads each predictor, so that a bad one is refused before any search. `hold` comes first."""
     named: dict[str, PredictorSpec] = {}
     for predictor in predictors:
-        name = load_predictor(predictor, "human", rate, device).name
+        name = load_predictor(predictor, "human", rate, "cpu").name
         if name in named:
             raise InputError(f"predictor: two are called {name}; give one another name")
         named[name] = predictor
-    return {"hold": "hold"} | named
+    return {REFERENCE: REFERENCE} | named
 
 
-def _check_metrics(goals: dict[Impairment, Goal], rows: pd.DataFrame) -> None:
-    known = [name for name in rows.select_dtypes(["float", "bool"]).columns if name != "generated"]
+def _trial(bench: Bench, traces: Sequence[Trace], axis: Axis, seed: int) -> tuple[pd.DataFrame, list[str]]:
+    """Each clip once on the mildest link: which metrics it has, and the notes on it."""
+    mildest = 0 if axis.kind.more_is_worse or axis.kind.peak else -1
+    link, runs = axis.at(axis.values[mildest]), list_runs(traces, seed, 1)
+    tables, notes = [], []
+    for run in runs:
+        result = bench.result(traces[run.clip], link, REFERENCE, run)
+        tables.append(result.metrics)
+        notes += [note for note in result.provenance["notes"] if note not in link.notes]
+    rows = bench.rows(tables, runs)
+    if rows.empty:
+        raise InputError(f"budget.stream: the trace has no {bench.settings.stream} side")
+    return rows, notes
+
+
+def _check_metrics(goals: dict[str, Goal], rows: pd.DataFrame) -> None:
+    known = [name for name in rows if pd.api.types.is_float_dtype(rows[name]) or name == "stable"]
     for goal in goals.values():
         if goal.metric not in known:
             near = get_close_matches(goal.metric, known, n=1, cutoff=0.75)
@@ -97,27 +128,35 @@ def _check_metrics(goals: dict[Impairment, Goal], rows: pd.DataFrame) -> None:
             raise InputError(f"budget.metric: this mode has no metric '{goal.metric}'; {hint}")
 
 
-def _row(limit: Limit, hold: Limit, axis: Axis) -> dict[str, Any]:
-    """The intervals run from the last pass to the first failure, each widened by the runs' spread."""
-    own, paired = _spread(limit.shifts), np.nan
-    if limit is not hold and limit.shifts is not None and hold.shifts is not None:
-        paired = _spread(limit.shifts - hold.shifts)
+def _limit_row(limit: Limit, hold: Limit, axis: Axis) -> dict[str, Any]:
+    low, high = limit_interval(limit, axis.values[0], axis.values[-1])
+    multiple_low, multiple_high = multiple_interval(limit, hold)
+    values = {"limit": limit.passed, "low": low, "high": high, "fails_at": limit.failed}
     return {
         "verdict": limit.verdict,
-        "limit": axis.in_unit(limit.passed),
-        "low": axis.in_unit(limit.passed / own),
-        "high": np.minimum(axis.in_unit(limit.failed * own), 1 if axis.name == "loss" else np.inf),
-        "fails_at": axis.in_unit(limit.failed),
+        **{name: value / axis.kind.per_unit for name, value in values.items()},
         "stream": limit.stream,
         "multiple_of_hold": np.nan if limit.verdict == hold.verdict == BEYOND else limit.passed / hold.passed,
-        "multiple_low": limit.passed / hold.failed / paired,
-        "multiple_high": limit.failed / hold.passed * paired,
+        "multiple_low": multiple_low,
+        "multiple_high": multiple_high,
     }
 
 
-def _spread(shifts: pd.Series | None) -> float:
-    """The 95% margin of the mean of logarithmic `shifts`, as a factor; infinite beyond a million."""
-    if shifts is None:
-        return np.nan
-    margin = estimate(shifts.reset_index().assign(all=0), ["all"])["margin"].iloc[0]
-    return np.inf if margin > np.log(1e6) else np.exp(margin)
+def _fixed_row(axis: Axis) -> dict[str, str]:
+    keys = {key: Path(value).name if key.endswith(".replay") else value for key, value in axis.fixed.items()}
+    return {
+        "search": axis.name,
+        "range": f"from {axis.kind.spell(axis.values[0])} to {axis.kind.spell(axis.values[-1])}",
+        "fixed": ", ".join(f"{key}={value}" for key, value in keys.items() if key != "notes"),
+    }
+
+
+def _shortcomings(goal: Goal, traces: Sequence[Trace], runs: Sequence[Run]) -> Iterator[str]:
+    """Clips that the runs leave out, and a target that they are too short to confirm."""
+    kept = {run.clip for run in runs}
+    if names := [trace.name for clip, trace in enumerate(traces) if clip not in kept]:
+        yield f"Left out, since {goal.metric} cannot be measured in them: {', '.join(names)}."
+    ticks = sum(len(traces[run.clip]) for run in runs)
+    if goal.metric in MISS_RATES and goal.target < zero_rate_bound(ticks, 1):
+        target = f"{goal.metric} at most {100 * goal.target:g}%"
+        yield f"{ticks:,} ticks are too few to confirm {target}; add seeds or trace length."

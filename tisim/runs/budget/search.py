@@ -1,102 +1,136 @@
-"""The search for the value of an impairment at which a metric first misses its target."""
+"""The search for the value at which a metric crosses its target, and for the value at which one peaks."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pandas as pd
 
+from tisim.runs.budget.probe import Probe
 from tisim.runs.budget.settings import Goal
-from tisim.statistics import REPLICATES, estimate
+from tisim.runs.budget.verdicts import BEYOND, FOUND, NONE, UNMEASURED, UNMEASURED_BEYOND
 
-FOUND, NONE, BEYOND, EMPTY = "found", "none tolerated", "beyond the range searched", "metric always empty"
 INTERPOLATED_STEPS = 3
 """Then bisection takes over, which needs no smoothness."""
-
-
-@dataclass(frozen=True)
-class Probe:
-    """The metric at one value of the impairment, on the side that does worse. NaN if it is empty."""
-
-    mean: float
-    margin: float
-    stream: str
-    runs: pd.Series
-    """Each run's value, by clip and seed."""
-
-    @classmethod
-    def of(cls, rows: pd.DataFrame, goal: Goal) -> "Probe":
-        """From rows with `clip`, `seed`, `stream` and the goal's metric."""
-        rows = rows.assign(value=rows[goal.metric].astype(float)).dropna(subset="value")
-        if rows.empty:
-            return cls(np.nan, np.nan, "", rows["value"])
-        sides = estimate(rows, ["stream"])
-        worse = sides.iloc[(goal.sign * sides["mean"]).argmin()]
-        runs = rows[rows["stream"] == worse["stream"]].set_index(list(REPLICATES))["value"]
-        tied = len(sides) > 1 and sides["mean"].nunique() == 1
-        margin = np.nan if goal.metric == "stable" else worse["margin"]
-        return cls(worse["mean"], margin, "both" if tied else worse["stream"], runs)
+PAST_THE_PEAK_DB = 6.0
+"""The climb towards a peak ends this far below the best so far."""
+TIE_DB = 0.01
+"""Of values that score this nearly alike, the largest is the best: a longer deadline misses less."""
 
 
 @dataclass(frozen=True)
 class Limit:
     verdict: str
     passed: float = np.nan
-    """The last value tried before the first failure."""
+    """The last value that passes, seen from the mild end."""
     failed: float = np.nan
-    """The next value, which missed the target."""
+    """The next value, which does not."""
     stream: str = ""
+    margin: float = np.nan
+    """Half the width of the limit's 95% interval, in natural logarithms."""
     shifts: pd.Series | None = None
     """By clip and seed, about how far each run's own limit lies from this one, in natural logarithms."""
 
 
 class Search:
-    """Quality need not fall steadily, so the search climbs from the mildest value and stops at a failure.
+    """Quality need not change steadily, so the search climbs from the least value to the first change.
 
-    It climbs by a factor `step`, then narrows the last step. An empty metric passes: nothing was missed.
+    It climbs by a factor `step`, then narrows the last step. The change is to failing if `more_is_worse`,
+    and to passing if not.
     """
 
     def __init__(
-        self, values: Sequence[float], goal: Goal, step: float, measure: Callable[[float], Probe]
+        self,
+        values: Sequence[float],
+        goal: Goal,
+        step: float,
+        measure: Callable[[float], pd.DataFrame],
+        more_is_worse: bool = True,
     ) -> None:
-        self.values, self.goal, self.step, self.measure = np.array(values, float), goal, step, measure
+        """`measure` gives the rows of metrics.csv at a value."""
+        self.values, self.goal, self.step = np.array(values, float), goal, step
+        self.more_is_worse = more_is_worse
+        self.rows = cache(lambda index: measure(float(self.values[index])))
         self.probes: dict[int, Probe] = {}
-        """By index into `values`."""
+        """Every value tried, by its index."""
 
-    def run(self) -> Limit:
+    def limit(self) -> Limit:
         rungs = self._climb()
-        passed, failed = self._narrow(*rungs)
-        if all(np.isnan(probe.mean) for probe in self.probes.values()):
-            return Limit(EMPTY)
-        if failed == len(self.values):
+        below, above = self._narrow(*rungs)
+        passed, failed = (below, above) if self.more_is_worse else (above, below)
+        if failed not in self.probes:
             return Limit(BEYOND, self.values[passed])
-        if passed < 0:
-            return Limit(NONE, np.nan, self.values[failed], self.probes[failed].stream)
-        shifts = self._shifts(self.probes[failed], *rungs)
-        return Limit(FOUND, self.values[passed], self.values[failed], self.probes[failed].stream, shifts)
+        failure = self.probes[failed]
+        stream = failure.stream if failure.misses else failure.unmeasured
+        if passed not in self.probes:
+            return Limit(NONE if failure.misses else UNMEASURED, np.nan, self.values[failed], stream)
+        if not failure.misses:
+            return Limit(UNMEASURED_BEYOND, self.values[passed], self.values[failed], stream)
+        return Limit(FOUND, self.values[passed], self.values[failed], stream, *self._spread(failure, *rungs))
 
-    def _passes(self, index: int) -> bool:
-        probe = self.probes[index] = self.measure(float(self.values[index]))
-        return not self.goal.sign * (probe.mean - self.goal.target) < -1e-12
+    def peak(self, metric: str) -> tuple[float, float]:
+        """The value at which `metric`, in dB, is highest, and that score. NaN if it cannot be measured."""
+        scores: dict[int, float] = {}
+
+        def best_with(index: int) -> int:
+            scores[index] = self.score(index, metric)
+            return max(tried for tried in scores if not scores[tried] < max(scores.values()) - TIE_DB)
+
+        for index in self._rungs():
+            best = best_with(index)
+            if np.isnan(scores[index]):
+                return np.nan, np.nan
+            if scores[index] < scores[best] - PAST_THE_PEAK_DB:
+                break
+        while True:
+            before = max((index for index in scores if index < best), default=best)
+            after = min((index for index in scores if index > best), default=best)
+            farther = after if after - best >= best - before else before
+            if abs(farther - best) <= 1:
+                return self.values[best], scores[best]
+            best = best_with((best + farther) // 2)
+
+    def score(self, index: int, metric: str) -> float:
+        """Another metric at a value, on the side that does worse in it."""
+        self._probe(index)
+        return Probe.of(self.rows(index), Goal(metric, np.nan)).mean
+
+    def _probe(self, index: int) -> Probe:
+        if index not in self.probes:
+            self.probes[index] = Probe.of(self.rows(index), self.goal)
+        return self.probes[index]
+
+    def _changed(self, index: int) -> bool:
+        return self._probe(index).passes != self.more_is_worse
+
+    def _rungs(self) -> Iterator[int]:
+        index = 0
+        while index < len(self.values):
+            yield index
+            rung = int(np.searchsorted(self.values, self.values[index] * self.step, side="right")) - 1
+            index = max(rung, index + 1)
 
     def _climb(self) -> tuple[int, int]:
-        """The last rung that passes and the first that fails; either may lie just outside `values`."""
-        passed, index = -1, 0
-        while index < len(self.values) and self._passes(index):
-            rung = int(np.searchsorted(self.values, self.values[index] * self.step, side="right")) - 1
-            passed, index = index, max(rung, index + 1)
-        return passed, index
+        """The values tried on both sides of the first change; either may lie just outside `values`."""
+        below = -1
+        for index in sorted({*self._rungs(), *self.probes}):
+            if self._changed(index):
+                return below, index
+            below = index
+        return below, len(self.values)
 
-    def _narrow(self, passed: int, failed: int) -> tuple[int, int]:
+    def _narrow(self, below: int, above: int) -> tuple[int, int]:
         steps = 0
-        while failed - passed > 1:
-            guess, slope = (passed + failed) // 2, self._slope(passed, failed)
+        while above - below > 1:
+            guess, slope = (below + above) // 2, self._slope(below, above)
             if steps < INTERPOLATED_STEPS and np.isfinite(slope):
-                distance = self._level(self.goal.target) - self._level(self.probes[passed].mean)
-                guess = int(np.abs(self.values - self.values[passed] * np.exp(distance / slope)).argmin())
-            guess, steps = min(max(guess, passed + 1), failed - 1), steps + 1
-            passed, failed = (guess, failed) if self._passes(guess) else (passed, guess)
-        return passed, failed
+                distance = self._level(self.goal.target) - self._level(self.probes[below].mean)
+                guess = int(np.abs(np.log(self.values / self.values[below]) - distance / slope).argmin())
+            guess = min(max(guess, below + 1), above - 1)
+            below, above = (below, guess) if self._changed(guess) else (guess, above)
+            steps += 1
+        return below, above
 
     def _level(self, mean: float) -> float:
         """The scale on which the metric is nearest to linear: errors and rates grow like powers."""
@@ -104,18 +138,21 @@ class Search:
             return mean
         return np.log(mean) if mean > 0 and self.goal.target > 0 else np.nan
 
-    def _slope(self, passed: int, failed: int) -> float:
-        """Of the level against the logarithm of the value; NaN for an outcome that only jumps."""
+    def _slope(self, below: int, above: int) -> float:
+        """Of the level against the logarithm of the value. NaN if it only jumps, or runs the wrong way."""
         if self.goal.metric == "stable":
             return np.nan
-        rise = self._level(self.probes[failed].mean) - self._level(self.probes[passed].mean)
-        return rise / np.log(self.values[failed] / self.values[passed])
+        rise = self._level(self.probes[above].mean) - self._level(self.probes[below].mean)
+        if not self.goal.sign * (-rise if self.more_is_worse else rise) > 0:
+            return np.nan
+        return rise / np.log(self.values[above] / self.values[below])
 
-    def _shifts(self, at_limit: Probe, passed: int, failed: int) -> pd.Series | None:
-        """Each run's distance from the mean, over the slope between rungs, which noise barely tilts."""
-        tried = (self._slope(index, failed) for index in sorted(self.probes) if passed <= index < failed)
-        slopes = [slope for slope in tried if self.goal.sign * slope < 0]
-        if not slopes or np.isnan(at_limit.margin):
-            return None
-        relative = 1 if self.goal.sign > 0 else at_limit.mean
-        return (at_limit.mean - at_limit.runs) / relative / slopes[0]
+    def _spread(self, at_limit: Probe, below: int, above: int) -> tuple[float, pd.Series | None]:
+        """The margin and the runs at the limit, over the slope between rungs, which noise barely tilts."""
+        tried = sorted(index for index in self.probes if below <= index <= above)
+        pairs = [(index, above) for index in tried[:-1]] + [(below, index) for index in tried[:0:-1]]
+        slope = next((slope for pair in pairs if np.isfinite(slope := self._slope(*pair))), np.nan)
+        if np.isnan(slope) or np.isnan(at_limit.margin):
+            return np.nan, None
+        slope *= 1 if self.goal.sign > 0 else at_limit.mean
+        return abs(at_limit.margin / slope), (at_limit.mean - at_limit.runs()) / slope

@@ -7,12 +7,17 @@ from pydantic import BeforeValidator, Field
 
 from tisim.core.errors import InputError
 from tisim.core.settings import Settings
-from tisim.core.units import Duration, Probability, parse_probability
+from tisim.core.units import BitRate, Duration, Probability, parse_probability
+from tisim.runs.budget.kinds import KINDS, KindName
 
-Impairment = Literal["outage", "loss", "delay"]
-
-DEFAULT_METRICS = {"outage": "psnr_db", "loss": "perceptible_miss_rate", "delay": "psnr_db"}
-DEFAULT_TARGETS = {"psnr_db": 25, "perceptible_miss_rate": "1%", "stable": True}
+DEFAULT_TARGETS = {
+    "psnr_db": 25,
+    "psnr_all_db": 30,
+    "psnr_now_db": 30,
+    "perceptible_miss_rate": "1%",
+    "deadline_miss_rate": "1%",
+    "stable": True,
+}
 _SUFFIX_UNITS = {"_db": "db", "_ms": "ms", "_mm": "mm", "_n": "n", "_j": "j", "_n_per_m": "n/m"}
 
 
@@ -20,21 +25,28 @@ class Quality(Settings):
     metric: str | None = None
     """A column of metrics.csv."""
     target: bool | float | str | None = None
-    """The worst value of the metric that is tolerated, such as 25 or 1%."""
+    """The worst value of the metric that is tolerated, such as 30dB or 1%."""
 
 
 class TimeSearch(Quality):
     min: Annotated[Duration, Field(gt=0)] | None = None
-    """The first value tried; by default the shortest that makes a packet miss its deadline."""
+    """The least value tried; by default one tick, or for a steady delay one tick past the deadline."""
     max: Annotated[Duration, Field(gt=0)] | None = None
-    """The last value tried; by default half the outages' spacing, or a delay of 1s."""
+    """The greatest value tried; by default half the outages' spacing, and otherwise 1s."""
 
 
 class LossSearch(Quality):
     min: Annotated[Probability, Field(gt=0)] | None = None
-    """The first value tried, 0.1% by default."""
+    """The least value tried, 0.1% by default."""
     max: Annotated[Probability, Field(gt=0)] | None = None
-    """The last value tried, 90% by default."""
+    """The greatest value tried, 90% by default."""
+
+
+class RateSearch(Quality):
+    min: BitRate | None = None
+    """The least value tried, 10kbit/s by default."""
+    max: BitRate | None = None
+    """The greatest value tried, 1Gbit/s by default."""
 
 
 @dataclass(frozen=True)
@@ -53,26 +65,29 @@ class BudgetSettings(Quality):
     """`metric` and `target` apply to every search that does not set its own."""
 
     search: Annotated[
-        tuple[Impairment, ...],
+        tuple[KindName, ...],
         BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
         Field(min_length=1),
     ] = ("outage", "loss", "delay")
-    """Which searches to run: one of outage, loss and delay, or a list."""
+    """Which searches to run: one of outage, loss, delay, deadline and rate, or a list."""
     outage: TimeSearch = Field(default_factory=TimeSearch)
     loss: LossSearch = Field(default_factory=LossSearch)
     delay: TimeSearch = Field(default_factory=TimeSearch)
+    deadline: TimeSearch = Field(default_factory=TimeSearch)
+    rate: RateSearch = Field(default_factory=RateSearch)
     stream: Literal["both", "human", "robot"] = "both"
     """Whose samples must meet the target."""
     step: float = Field(3.0, gt=1, le=100)
-    """The factor between the values tried on the way up to the first failure."""
+    """The factor between the values tried on the way up to the limit."""
     resolution: Annotated[Probability, Field(ge=0.01)] = 0.05
     """How closely the limit is then found."""
 
-    def goals(self, mode: str) -> dict[Impairment, Goal]:
-        goals, sharing = {}, set()
+    def goals(self, mode: str) -> dict[str, Goal]:
+        goals: dict[str, Goal] = {}
+        sharing = set()
         for name in self.search:
             own = getattr(self, name)
-            default = "stable" if mode == "closed_loop" else DEFAULT_METRICS[name]
+            default = KINDS[name].loop_metric if mode == "closed_loop" else KINDS[name].metric
             metric = own.metric or self.metric or default
             key, target = f"budget.{name}.target", own.target
             if target is None and self.target is not None and metric == (self.metric or default):
@@ -86,11 +101,10 @@ class BudgetSettings(Quality):
             if target is None and metric not in DEFAULT_TARGETS:
                 raise InputError(f"the metric {metric} has no default target; set budget.target or {key}")
             try:
-                goals[name] = Goal(
-                    metric, _number(metric, DEFAULT_TARGETS[metric] if target is None else target)
-                )
+                number = _number(metric, DEFAULT_TARGETS[metric] if target is None else target)
             except ValueError as error:
-                raise InputError(f"{key}: {error}") from None
+                raise InputError(f"{key}: {error}; the {name} search's metric is {metric}") from None
+            goals[name] = Goal(metric, number)
         return goals
 
 
@@ -107,7 +121,7 @@ def _number(metric: str, target: Any) -> float:
     except ValueError:
         number = float("nan")
     if not abs(number) < float("inf"):
-        raise ValueError(f"expected a number for {metric}, not {target!r}")
+        raise ValueError(f"expected a number, not {target!r}")
     if unit == "%" and not 1 < number <= 100:
-        raise ValueError(f"{metric} is a percentage, such as 95, not {target}")
+        raise ValueError(f"expected a percentage, such as 95, not {target}")
     return number

@@ -1,0 +1,230 @@
+"""What a budget found, as cells and sentences. Loads no plotting library."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tisim.report.labels import BLANK, METRICS, Metric, counted, listing, significant, with_unit
+from tisim.report.summary import describe_traces
+from tisim.runs.budget.kinds import KINDS
+from tisim.runs.budget.settings import Goal
+from tisim.runs.budget.store import Budget
+from tisim.runs.budget.verdicts import BEYOND, FOUND, NONE, UNMEASURED, UNMEASURED_BEYOND
+
+TIMES = "\N{MULTIPLICATION SIGN}"
+FORMAT_1 = (
+    "This budget is in format 1, and is scored by its own definition: errors per channel, over its plain "
+    "range and averaged in dB, with stability judged by travel alone. Do not compare it with a new one."
+)
+
+
+def title(budget: Budget) -> str:
+    subject = budget.subject
+    traces = describe_traces(subject.traces, subject.generated or [])
+    if subject.generated is None:
+        traces = traces.replace("recorded ", "", 1)
+    parts = [f"Link budget for {traces}", f"scenario {subject.scenario}"]
+    if subject.mode == "closed_loop":
+        parts.append("closed loop")
+    parts.append(" or ".join([*map(str, subject.seeds[:-1]), counted(subject.seeds[-1], "seed")]))
+    if budget.format == 1:
+        parts.append("format 1")
+    return ", ".join(parts)
+
+
+def searches(budget: Budget) -> dict[str, list[Any]]:
+    """Per search, its rows of budget.csv, hold's first."""
+    return {str(name): list(rows.itertuples()) for name, rows in budget.limits.groupby("search", sort=False)}
+
+
+def shown_as(search: str) -> Metric:
+    """How a search's values are written."""
+    kind = KINDS[search]
+    return Metric(kind.limit, "%", scale=100) if kind.unit == "fraction" else Metric(kind.limit, kind.unit)
+
+
+def metric_named(name: str) -> Metric:
+    return METRICS.get(name, Metric(name))
+
+
+def goal_text(row: Any) -> str:
+    if row.metric == "stable":
+        return "every run stable" if row.target == 1 else f"{row.target:.0%} of runs stable"
+    metric, floor = metric_named(row.metric), Goal(row.metric, row.target).sign > 0
+    target = with_unit(f"{row.target * metric.scale:g}", metric.unit)
+    return f"{metric.name} at {'least' if floor else 'most'} {target}"
+
+
+def heading(row: Any) -> str:
+    return f"{KINDS[row.search].limit.capitalize()} with {goal_text(row)}"
+
+
+def limit_text(row: Any) -> str:
+    """Such as "41 ms", or for a limit that is only a bound "500 ms or more"."""
+    if np.isnan(row.limit):
+        return "none" if row.verdict == NONE else row.verdict
+    value = shown_as(row.search).quantity(row.limit)
+    if row.verdict == BEYOND:
+        return f"{value} or {'more' if KINDS[row.search].more_is_worse else 'less'}"
+    return value
+
+
+def multiple_text(row: Any, hold: Any) -> str:
+    """Where one of the two limits lies beyond the range, the multiple is only a bound."""
+    if row is hold or np.isnan(row.multiple_of_hold):
+        return BLANK
+    bound = ""
+    if BEYOND in (row.verdict, hold.verdict):
+        bound = ">" if (row.verdict == BEYOND) == KINDS[row.search].more_is_worse else "<"
+    return f"{bound}{row.multiple_of_hold:.{2 if row.multiple_of_hold < 10 else 1}f}{TIMES}"
+
+
+def peak_of(row: Any) -> tuple[float, float]:
+    """The best value of a search that has one, and its score; otherwise NaN."""
+    peak = KINDS[row.search].peak
+    return (getattr(row, "best", np.nan), getattr(row, f"best_{peak}", np.nan)) if peak else (np.nan, np.nan)
+
+
+def cells(budget: Budget) -> pd.DataFrame:
+    """A row for each of budget.csv's, without the columns that would be blank throughout."""
+    lines = {row.Index: _cells(row, rows[0]) for rows in searches(budget).values() for row in rows}
+    table = pd.DataFrame.from_dict(lines, orient="index").sort_index()
+    return table.loc[:, (table != BLANK).any()]
+
+
+def _cells(row: Any, hold: Any) -> dict[str, str]:
+    shown = shown_as(row.search)
+    failure = BLANK if np.isnan(row.fails_at) or row.verdict == UNMEASURED else shown.quantity(row.fails_at)
+    return {
+        "Predictor": row.predictor + ("*" if _trained(row) else ""),
+        "Limit": limit_text(row),
+        "Best deadline": _peak_text(row),
+        "95% interval": _span(row.low * shown.scale, row.high * shown.scale),
+        "Multiple of hold": multiple_text(row, hold),
+        "Its interval": _span(row.multiple_low, row.multiple_high),
+        "Fails at": f"unknown at {failure}" if row.verdict == UNMEASURED_BEYOND else failure,
+        "Failing sender": row.stream or BLANK,
+    }
+
+
+def _peak_text(row: Any) -> str:
+    value, score = peak_of(row)
+    return BLANK if np.isnan(value) else f"{shown_as(row.search).quantity(value)} ({score:.1f} dB)"
+
+
+def _span(low: float, high: float) -> str:
+    if np.isnan(low) or np.isnan(high):
+        return BLANK
+    return f"{significant(low)} or more" if np.isinf(high) else f"{significant(low)} to {significant(high)}"
+
+
+def _trained(row: Any) -> bool:
+    return bool(getattr(row, "trained_on", False))
+
+
+def findings(budget: Budget) -> list[str]:
+    """A sentence or two for each search. A predictor that trained on the trace is not ranked."""
+    sentences = []
+    for rows in searches(budget).values():
+        hold, *others = (row for row in rows if row is rows[0] or not _trained(row))
+        sentences += [*_best_peak(hold, others), _best_limit(hold, others)]
+    return sentences
+
+
+def _best_peak(hold: Any, others: list[Any]) -> Iterator[str]:
+    if np.isnan(peak_of(hold)[0]):
+        return
+    kind = KINDS[hold.search]
+    leader = max([hold, *others], key=lambda row: round(peak_of(row)[1], 1))
+    choices = [f"{_peak_text(row)} with {row.predictor}" for row in dict.fromkeys([leader, hold])]
+    measure = metric_named(str(kind.peak)).name
+    yield f"The best {kind.quantity} by {measure}, in which waiting has a price, is {' and '.join(choices)}."
+
+
+def _best_limit(hold: Any, others: list[Any]) -> str:
+    kind, everyone = KINDS[hold.search], [hold, *others]
+    opening = f"With {goal_text(hold)}, the {kind.limit}"
+    if all(row.verdict == UNMEASURED for row in everyone):
+        return f"The {kind.limit} is unknown, since {hold.metric} cannot be measured in these runs."
+    if all(row.verdict == NONE for row in everyone):
+        return f"No {kind.quantity} in the range searched gives {goal_text(hold)}."
+    if all(limit_text(row) == limit_text(hold) for row in others):
+        return f"{opening} is {limit_text(hold)} for {'every predictor' if others else hold.predictor}."
+
+    def merit(row: Any) -> tuple[float, bool]:
+        limit = row.limit if kind.more_is_worse else -row.limit
+        return -np.inf if np.isnan(limit) else limit, row.verdict == BEYOND
+
+    leader = max(everyone, key=merit)
+    leaders = [row.predictor for row in everyone if merit(row) == merit(leader)]
+    sentence = f"{opening} is {limit_text(leader)}, for {listing(leaders)}"
+    if leader is not hold:
+        sentence += f", against {limit_text(hold)} for hold{_aside(multiple_text(leader, hold), leader)}"
+    if behind := [row for row in others if merit(row) < merit(hold)]:
+        worse = [f"{row.predictor}{_aside(limit_text(row), row)}" for row in behind]
+        sentence += f"; {listing(worse)} {'does' if len(behind) == 1 else 'do'} worse than hold"
+    return f"{sentence}."
+
+
+def _aside(figure: str, row: Any) -> str:
+    remarks = [] if figure == BLANK else [figure]
+    if row.multiple_low <= 1 <= row.multiple_high:
+        remarks.append("within noise")
+    return f" ({', '.join(remarks)})" if remarks else ""
+
+
+def notes(budget: Budget) -> list[str]:
+    """How to read the table."""
+    marked = [FORMAT_1] if budget.format == 1 else []
+    return [*marked, *_method(budget), *_gaps(budget), *_terms(budget.limits), *budget.subject.notes]
+
+
+def _method(budget: Budget) -> Iterator[str]:
+    stream = budget.subject.stream
+    sides = "the side that does worse" if stream == "both" else f"the {stream} stream"
+    yield f"Each search varies one key in both directions, and applies its target to {sides}."
+    for row in budget.fixed.itertuples():
+        keys = dict(pair.partition("=")[::2] for pair in str(row.fixed).split(", "))
+        if row.search == "outage":
+            spacing = "on average every" if "link.outage.random" in keys else "every"
+            yield f"The outage search has an outage {spacing} {keys.get('link.outage.every')}."
+        if row.search == "delay":
+            measured = ", on top of the measured ones" if any(k.endswith(".replay") for k in keys) else ""
+            yield f"Delays are one-way{measured}, against a deadline of {keys.get('deadline')}."
+    if removing := [name for name in searches(budget) if name != "outage" and not KINDS[name].keeps_outages]:
+        yield f"Any outages of the scenario are taken out when searching {listing(removing)}."
+
+
+def _gaps(budget: Budget) -> Iterator[str]:
+    """Why a limit or an interval is missing."""
+    varied = budget.probes.groupby("search")["runs"].max() > 1
+    for name, rows in searches(budget).items():
+        hold, verdicts = rows[0], {row.verdict for row in rows}
+        if verdicts & {UNMEASURED, UNMEASURED_BEYOND} and hold.metric == "stable":
+            yield (
+                f"In the {name} search, a run that cannot tell whether it is stable does not pass. "
+                "That is one without contact, or whose presses end too soon for the ringing to show."
+            )
+        elif UNMEASURED in verdicts:
+            where = "either stream" if hold.stream == "both" else f"the {hold.stream} stream"
+            yield f"{hold.metric} is empty for {where}; choose another budget.{name}.metric or budget.stream."
+        if hold.metric == "stable" or not any(row.verdict == FOUND and np.isnan(row.low) for row in rows):
+            continue
+        if varied.get(name, True):
+            yield f"The {name} search has limits whose runs are too few or too unlike for an interval."
+        elif budget.subject.seeds[-1] > 1:
+            yield f"The {name} search's link is the same for every seed, so its limits have no interval."
+
+
+def _terms(limits: pd.DataFrame) -> Iterator[str]:
+    """Where the predictors did not run on equal terms."""
+    rows = list(limits.drop_duplicates("predictor").itertuples())
+    if trained := [str(row.predictor) for row in rows if _trained(row)]:
+        yield f"* {listing(trained)} trained on this trace, and is not ranked."
+    times = {row.predictor: getattr(row, "compute_time_ms", 0) for row in rows}
+    if charged := [f"{name} {significant(time)} ms" for name, time in times.items() if time > 0]:
+        yield f"Compute time charged for each forecast: {listing(charged)}."
+    if later := [str(row.predictor) for row in rows if getattr(row, "uses_later_samples", False)]:
+        yield f"Later samples that have arrived are used by {listing(later)}."

@@ -1,0 +1,67 @@
+"""One value of a search: its runs, and whether together they meet the target."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from tisim.runs.budget.settings import Goal
+from tisim.statistics import REPLICATES, estimate, pooled
+
+OVER_MISSED_TICKS = ("accuracy", "psnr_db", "burst_mean")
+"""The metrics that are empty, and rightly so, when no tick was missed."""
+
+
+@dataclass(frozen=True)
+class Probe:
+    """A metric over all runs at one value, on the side that does worse."""
+
+    goal: Goal
+    rows: pd.DataFrame
+    """That side's runs."""
+    mean: float = np.nan
+    margin: float = np.nan
+    stream: str = ""
+    unmeasured: str = ""
+    """The sides with a run in which the metric cannot be measured: one, "both" or none."""
+
+    @classmethod
+    def of(cls, rows: pd.DataFrame, goal: Goal) -> "Probe":
+        """From rows of metrics.csv, with `clip`."""
+        streams = rows["stream"].unique()
+        lacking = rows["stream"][_unmeasured(rows, goal.metric)].unique()
+        unmeasured = "both" if len(lacking) > 1 else "".join(lacking)
+        sides = estimate(rows, ["stream"], goal.metric).dropna(subset="mean")
+        if sides.empty:
+            return cls(goal, rows[:0], unmeasured=unmeasured)
+        worse = sides.iloc[(goal.sign * sides["mean"]).argmin()]
+        tied = len(sides) == len(streams) > 1 and sides["mean"].nunique() == 1
+        margin = np.nan if goal.metric == "stable" else worse["margin"]
+        own = rows[rows["stream"] == worse["stream"]]
+        return cls(goal, own, worse["mean"], margin, "both" if tied else worse["stream"], unmeasured)
+
+    @property
+    def misses(self) -> bool:
+        """Whether what was measured is worse than the target."""
+        return bool(self.goal.sign * (self.mean - self.goal.target) < -1e-12)
+
+    @property
+    def passes(self) -> bool:
+        return not (self.misses or self.unmeasured)
+
+    def runs(self) -> pd.Series:
+        """By clip and seed, each run's part in the mean, which is their plain average."""
+        parts = self.rows[list(REPLICATES)].assign(part=pooled(self.rows, self.goal.metric))
+        return parts.groupby(list(REPLICATES))["part"].mean().dropna()
+
+
+def measurable_clips(rows: pd.DataFrame, metric: str) -> Collection[int]:
+    """The clips in which `metric` can be measured, such as those with contact. All of them if none is."""
+    clips = set(rows["clip"])
+    return clips - set(rows["clip"][_unmeasured(rows, metric)]) or clips
+
+
+def _unmeasured(rows: pd.DataFrame, metric: str) -> pd.Series:
+    empty = rows[metric].isna()
+    return empty & (rows["deadline_miss_rate"] > 0) if metric in OVER_MISSED_TICKS else empty

@@ -1,0 +1,114 @@
+"""The files of a stored budget, and reading them back. Formats 1 and 2 have the same layout."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from tisim.core.errors import InputError
+from tisim.runs.budget.kinds import KINDS
+from tisim.runs.folder import BUDGET
+from tisim.runs.spreadsheet import read_csv, write_csv
+from tisim.runs.store import FORMAT, read_json, write_json
+
+LIMITS = "budget.csv"
+"""Written last: a budget is done exactly when this file exists."""
+PROBES, FIXED = "tables/budget_probes.csv", "tables/budget_fixed.csv"
+"""Format 1 has these only beside its page."""
+
+_TEXT = ("search", "predictor", "metric", "unit", "verdict", "stream", "range", "fixed")
+_NUMBERS = (
+    *("target", "limit", "low", "high", "fails_at"),
+    *("multiple_of_hold", "multiple_low", "multiple_high"),
+)
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What a budget was run on."""
+
+    traces: list[str]
+    generated: list[str] | None
+    """Those of `traces` that are generated; None if that was not stored."""
+    scenario: str
+    mode: str
+    seeds: list[int]
+    """The numbers of seeds that the searches had, rising."""
+    stream: str
+    """Whose samples had to meet the targets."""
+    notes: list[str]
+    """How the traces and links were read, and what the searches left out."""
+
+
+@dataclass(frozen=True)
+class Budget:
+    limits: pd.DataFrame
+    """A row per search and predictor, hold's first."""
+    probes: pd.DataFrame
+    """A row per value tried."""
+    fixed: pd.DataFrame
+    """A row per search: its range, and the scenario keys that it held fixed."""
+    subject: Subject
+    format: int = FORMAT
+
+
+def write_budget(budget: Budget, provenance: dict[str, Any], folder: Path) -> None:
+    write_json(provenance | {"subject": vars(budget.subject)}, folder / BUDGET)
+    (folder / PROBES).parent.mkdir(exist_ok=True)
+    for table, name in ((budget.probes, PROBES), (budget.fixed, FIXED), (budget.limits, LIMITS)):
+        write_csv(table, folder / name)
+
+
+def holds_budget(folder: Path) -> bool:
+    return (folder / BUDGET).is_file()
+
+
+def read_budget(folder: Path | str) -> Budget:
+    """The results of `tisim budget` in `folder`, of any format so far."""
+    folder = Path(folder)
+    if not holds_budget(folder):
+        raise InputError(f"{folder} holds no results of `tisim budget`: it has no {BUDGET}")
+    facts = read_json(folder / BUDGET)
+    try:
+        if (found := facts["tisim_format"]) not in range(1, FORMAT + 1):
+            raise InputError(f"{folder} is stored in format {found}, and this tisim reads up to {FORMAT}")
+        if not (folder / LIMITS).is_file():
+            raise InputError(f"the budget in {folder} did not finish; the same command runs it again")
+        subject = _subject_of_format_1(facts) if found == 1 else Subject(**facts["subject"])
+    except (KeyError, TypeError):
+        raise InputError(f"{folder / BUDGET} was not written by tisim") from None
+    limits = _table(folder / LIMITS, ("search", "predictor", "metric", "verdict", "stream"), _NUMBERS)
+    if limits.empty:
+        raise InputError(f"{folder / LIMITS} is damaged: it has no rows")
+    probes = _table(folder / PROBES, ("search", "predictor"), ("value", "mean", "runs"))
+    return Budget(limits, probes, _table(folder / FIXED, ("search", "range", "fixed"), ()), subject, found)
+
+
+def _table(path: Path, texts: tuple[str, ...], numbers: tuple[str, ...]) -> pd.DataFrame:
+    """With at least these columns. Empty if there is no such file."""
+    if not path.exists():
+        return pd.DataFrame(columns=[*texts, *numbers])
+    try:
+        table = read_csv(path, _TEXT)
+        if missing := [name for name in (*texts, *numbers) if name not in table]:
+            raise ValueError(f"it has no column {missing[0]}")
+        if unknown := set(table["search"]) - set(KINDS):
+            raise ValueError(f"there is no search '{min(unknown)}'")
+        return table.assign(**{name: pd.to_numeric(table[name]) for name in numbers})
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path} is damaged: {error}") from None
+
+
+def _subject_of_format_1(facts: dict[str, Any]) -> Subject:
+    config = facts["config"]
+    traces = [name.removeprefix("trace ") for name in facts["inputs"] if name.startswith("trace ")]
+    return Subject(
+        traces=traces,
+        generated=traces if all(name.startswith("generated/") for name in traces) else None,
+        scenario=config["scenario"]["name"],
+        mode=config["mode"],
+        seeds=[config["seeds"]],
+        stream=config["budget"]["stream"],
+        notes=config["scenario"].get("notes", []),
+    )

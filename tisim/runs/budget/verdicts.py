@@ -1,0 +1,11 @@
+"""How a search may end, as budget.csv says it."""
+
+FOUND = "found"
+NONE = "none tolerated"
+"""No value in the range passes."""
+BEYOND = "beyond the range searched"
+"""The harshest value in the range still passes."""
+UNMEASURED = "cannot be measured"
+"""No value passes, because the metric cannot be measured."""
+UNMEASURED_BEYOND = "cannot be measured beyond"
+"""The limit passes, and at the next value the metric cannot be measured."""
