@@ -1,28 +1,16 @@
-# The defaults of `tisim run` and `tisim budget`. `tisim run --help` describes every key.
+# The defaults of `tisim run`, `tisim budget` and `tisim.sweep`. `tisim run --help` describes every key.
 defaults:
+  - scenario: outage  # scenarios/
+  - predictor: dmd_smv  # predictors/
   - _self_
-  - experiment: null
-  - override hydra/hydra_logging: none
-  - override hydra/job_logging: none
 
 trace: generated/tap_and_hold
 duration: 30s
 trace_seed: 0
-scenario: outage
-predictor: dmd_smv
 mode: replay
 seed: 0
-seeds: 1
+seeds: null
 samples: false
 device: auto
 plots: true
 out: null
-
-hydra:
-  # tisim names the folders and stores each job's config itself.
-  output_subdir: null
-  sweep:
-    subdir: .
-  job:
-    name: tisim
-    chdir: false

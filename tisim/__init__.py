@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from tisim.network.scenario.scenario import Scenario, load_scenario
     from tisim.predictors.base import Predictor
     from tisim.predictors.load import load_predictor
+    from tisim.runs.api import sweep
+    from tisim.runs.store import read_results
     from tisim.shapley import shapley_values
     from tisim.simulation.result import Result
     from tisim.simulation.simulate import simulate
@@ -33,9 +35,11 @@ __all__ = [
     "load_scenario",
     "load_trace",
     "load_traces",
+    "read_results",
     "save_trace",
     "shapley_values",
     "simulate",
+    "sweep",
 ]
 
 _HOMES = {
@@ -52,9 +56,11 @@ _HOMES = {
     "load_scenario": "network.scenario.scenario",
     "load_trace": "traces.load",
     "load_traces": "traces.load",
+    "read_results": "runs.store",
     "save_trace": "traces.save",
     "shapley_values": "shapley",
     "simulate": "simulation.simulate",
+    "sweep": "runs.api",
 }
 
 

@@ -14,7 +14,7 @@ from tisim.cli.main import execute
 QUICK = "duration=1s plots=false"
 
 PREDICTORS = '''
-import os, pathlib, time
+import os, pathlib, signal, time
 import numpy as np
 
 class Scaled:
@@ -51,6 +51,29 @@ class ThreadCounter(Scaled):
         counts = {pool["num_threads"] for pool in threadpoolctl.threadpool_info()}
         pathlib.Path("threads").write_text(f"{counts} {os.environ['OMP_NUM_THREADS']} {os.getpid()}")
         return super().forecast(history, steps)
+
+class Preempted(Scaled):
+    def forecast(self, history, steps):
+        if pathlib.Path("preempt").exists():
+            signal.raise_signal(signal.SIGUSR2)
+        return super().forecast(history, steps)
+
+class Quitter(Scaled):
+    def forecast(self, history, steps):
+        raise SystemExit(3)
+
+class Loaded(Scaled):
+    def __init__(self, path, log=None):
+        self.gain = float(next(pathlib.Path().glob(f"{path}/*"), pathlib.Path(path)).read_text())
+        self.log = log
+    def forecast(self, history, steps):
+        if self.log:
+            pathlib.Path(self.log).write_text(str(time.time_ns()))
+        return super().forecast(history, steps)
+
+class Wrapper:
+    def __init__(self, inner):
+        self.forecast = inner.forecast
 
 class Misshapen:
     def forecast(self, history, steps):

@@ -5,8 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from tisim.cli.compose import compose_request, experiment_names
+from tisim.cli.compose import compose_request
+from tisim.cli.groups import option_names
 from tisim.cli.run import plan_request
+from tisim.core.files import SCRATCH
 from tisim.predictors.load import SHIPPED
 from tisim.runs.store import read_results
 
@@ -151,7 +153,7 @@ def test_an_experiment_file_is_a_command_line_that_can_be_overridden(run):
     assert set(rows["delay_mean_ms"]) == {"0.5"}
 
 
-@pytest.mark.parametrize("name", experiment_names())
+@pytest.mark.parametrize("name", option_names("experiment"))
 def test_every_preset_plans_a_sweep_of_valid_jobs(name):
     jobs, _, _ = plan_request(compose_request("run", [f"experiment={name}", "duration=1s"]))
     assert len(jobs) >= 20 and not any(job.error for job in jobs)
@@ -169,3 +171,48 @@ def test_an_edited_class_is_refused(run, tisim, mine):
     Path("mine.py").write_text(Path("mine.py").read_text().replace("gain=1.0", "gain=0.25"))
     del sys.modules["mine"]
     assert "code of Scaled has changed" in tisim("run predictor=mine.Scaled duration=1s out=out").err
+
+
+@pytest.mark.parametrize(
+    ("keys", "file"),
+    [
+        ("predictor=mine.Loaded predictor.path=ck.pt", "ck.pt"),
+        ("predictor=mine.Loaded predictor.path=saved", "saved/ck.pt"),
+        ("predictor=mine.Wrapper predictor.inner={_target_:mine.Loaded,path:ck.pt}", "ck.pt"),
+    ],
+)
+def test_a_file_named_by_an_option_is_an_input(run, tisim, mine, keys, file):
+    Path("saved").mkdir(), Path(file).write_text("1")
+    run(keys), run(keys)
+    Path(file).write_text("2")
+    outcome = tisim(f"run duration=1s out=out {keys}")
+    assert outcome.code == 2 and f"the file {file.partition('/')[0]} of" in outcome.err
+
+
+def test_a_file_that_a_predictor_writes_is_no_input(run, mine):
+    Path("ck.pt").write_text("1")
+    assert len(run("-m seed=0,1 predictor=mine.Loaded predictor.path=ck.pt predictor.log=log.txt")) == 4
+
+
+def test_resuming_removes_what_a_killed_writer_left(run):
+    run("-m seed=0,1 samples=true")
+    Path("out/jobs/1/provenance.json").unlink()
+    left = [Path(folder, f"{SCRATCH}4242.samples.parquet") for folder in ("out", "out/jobs/1")]
+    for path in left:
+        path.touch()
+    run("-m seed=0,1 samples=true")
+    assert not any(path.exists() for path in left)
+
+
+def test_results_of_format_1_are_not_added_to(run, tisim, snapshot):
+    run("-m seed=0,1")
+    manifest = Path("out/run.json")
+    manifest.write_text(manifest.read_text().replace('"tisim_format": 2', '"tisim_format": 1'))
+    before = snapshot("out")
+    outcome = tisim("run predictor=hold duration=1s -m seed=0,1 out=out")
+    assert outcome.code == 2 and "stored in format 1" in outcome.err
+    assert snapshot("out") == before and read_results("out").format == 1
+
+
+def test_a_job_is_labelled_by_the_method_that_ran(run):
+    assert set(run("predictor=dmd_smv predictor.method=baseline")["predictor"]) == {"baseline"}

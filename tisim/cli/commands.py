@@ -16,6 +16,8 @@ class Command(NamedTuple):
 
     The first then holds a `Scenario`, and the second a mapping for `load_predictor`.
     """
+    sweep: str | None = None
+    """With `-m`, the function that takes the request, each combination's settings and the arguments."""
     usage: str = "[KEY=VALUE ...]"
     footer: str = UNITS
     """Ends the command's help."""
@@ -25,7 +27,7 @@ COMMANDS = {
     "run": Command(
         "Send a trace over a link and conceal the gaps; with -m, sweep over lists of values",
         "tisim.cli.run:run",
-        usage="[-m] [--cfg job] [--config-dir DIR] [KEY=VALUE ...]",
+        usage="[-m] [KEY=VALUE ...]",
         footer=f"{UNITS}\n"
         "With -m, a value may be a list (a,b,c), range(1,5), range(10ms,50ms,10ms) or glob(*).",
     ),
@@ -44,7 +46,10 @@ COMMANDS = {
         "Train or fine-tune a predictor",
         "tisim.training.run:train",
         "tisim.training.settings:TrainSettings",
-        footer="The keys from epochs to runs default to the preset's values. Then: tisim run predictor=DIR",
+        sweep="tisim.cli.ablation:ablate",
+        usage="[-m] [KEY=VALUE ...]",
+        footer="The keys from epochs to runs default to the preset's values. Then: tisim run predictor=DIR\n"
+        "With -m, each combination of the values listed is trained, and one report compares them.",
     ),
     "evaluate": Command(
         "Run the paper's experiments, without a network",

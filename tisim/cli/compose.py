@@ -1,120 +1,133 @@
-"""Hydra composes a root config from conf/, an experiment and a launcher; the keys typed go on top."""
+"""What a command line asks for: defaults, then any config that Hydra composes, then the keys typed."""
 
-import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
-import yaml
-from hydra import compose, initialize_config_module
-from hydra.core.config_store import ConfigStore
-from hydra.errors import HydraException, MissingConfigException
 from hydra.types import RunMode
-from omegaconf import DictConfig, OmegaConf
-from omegaconf.errors import OmegaConfBaseException
+from omegaconf import OmegaConf
 
-from tisim.cli.overrides import Groups, parse_overrides, single_values
+from tisim.cli.flags import Flags, split_flags
+from tisim.cli.groups import CONF, FILE_GROUPS, option_names, own_option, trace_names
+from tisim.cli.overrides import Groups, choices_of, parse_overrides, single_values
 from tisim.core.errors import InputError
-from tisim.network.scenario.scenario import scenario_names
-from tisim.network.scenario.sources import flatten
-from tisim.predictors.load import predictor_names
-from tisim.runs.combinations import Choice, Grid
-from tisim.traces.generate import TASKS
-
-EXTRAS = {"joblib": "joblib", "submitit_local": "slurm", "submitit_slurm": "slurm", "ray": "ray"}
-"""Per launcher, the extra of this package that installs it."""
+from tisim.core.keys import flatten
+from tisim.runs.combinations import Choice, Grid, distinct
+from tisim.runs.defaults import default_grid
 
 _HYDRA_KEY = re.compile(r"[+~]*hydra[./]")
-
-GROUPS: Groups = {
-    "scenario": scenario_names,
-    "predictor": predictor_names,
-    "trace": lambda: [f"generated/{task}" for task in TASKS],
-}
+_SEARCH_PATH = re.compile(r"\+*hydra\.searchpath=")
 
 
 @dataclass(frozen=True)
 class Request:
-    """What a command line asks for."""
-
     grid: Grid
-    """Every key but Hydra's own, defaults included."""
+    """Every key but Hydra's own. For `run` and `budget`, that includes their defaults."""
     typed: frozenset[str]
     """The keys on the command line."""
     multirun: bool
-    hydra: DictConfig
-    """Hydra's own node, which holds the launcher."""
+    hydra: Any
+    """Hydra's own node, which holds the launcher. None if nothing called for composing."""
+    flags: Flags
 
 
-def compose_request(command: str, arguments: Sequence[str]) -> Request:
-    flags = [argument for argument in arguments if argument in ("-m", "--multirun")]
-    for_hydra = [argument for argument in arguments if _HYDRA_KEY.match(argument)]
-    typed = parse_overrides([word for word in arguments if word not in flags + for_hydra], GROUPS)
-    if "predictor._target_" in typed and "predictor" not in typed:
-        typed["predictor"] = typed.pop("predictor._target_")
-    experiment = single_values({"experiment": typed.pop("experiment", [Choice("", None)])}, "choose one")
-    config = _compose(command, experiment["experiment"], for_hydra)
-    composed = cast(dict[str, Any], OmegaConf.to_container(config))
-    params = composed.pop("hydra")["sweeper"].get("params") or {}
-    stored = [f"{key}={_as_typed(value)}" for key, value in (flatten(composed) | params).items()]
-    defaults = parse_overrides(stored, GROUPS)
-    grid = {key: choices for key, choices in defaults.items() if key not in typed} | typed
-    grid = {key: list({choice.text: choice for choice in choices}.values()) for key, choices in grid.items()}
-    multirun = bool(flags or experiment["experiment"]) or config.hydra.mode == RunMode.MULTIRUN
-    return Request(grid, frozenset(typed), multirun, config.hydra)
+def compose_request(
+    command: str, arguments: Sequence[str], is_text: Callable[[str], bool] = "out".__eq__
+) -> Request:
+    """A key for which `is_text` holds takes all that follows its `=` as one text."""
+    flags, words = split_flags(arguments)
+    folders = [*flags.config_dirs, *(path for word in words for path in _search_path(word))]
+    words = [word for word in words if not _SEARCH_PATH.match(word)]
+    for_hydra = [word for word in words if _is_for_hydra(word, folders)]
+    groups: Groups = {"trace": trace_names} | {
+        name: partial(option_names, name, folders) for name in FILE_GROUPS
+    }
+    typed = parse_overrides([word for word in words if word not in for_hydra], groups, is_text)
+    experiment = _experiment_file(typed.pop("experiment", [Choice("", None)]), folders)
+    has_defaults = (CONF / f"{command}.yaml").is_file()
+    grid, hydra = default_grid() if has_defaults else {}, None
+    primary: Path | str | None = command if has_defaults else None
+    if flags.config_name:
+        primary = own_option("", flags.config_name, [*folders, Path()]) or flags.config_name
+    if for_hydra or experiment or primary not in ("run", None) or flags.cfg in ("hydra", "all"):
+        written, hydra = _composed(primary, experiment, for_hydra, folders)
+        grid |= {key: choices_of(key, value, groups, is_text(key)) for key, value in written.items()}
+    if "predictor._target_" in grid | typed and "predictor" not in typed:
+        typed = _class_as_predictor(grid, typed)
+    grid = {key: choices for key, choices in grid.items() if key not in typed} | typed
+    for group in grid.keys() & FILE_GROUPS:
+        grid[group] = [_located(group, choice, folders) for choice in grid[group]]
+    multirun = flags.multirun or bool(experiment) or (hydra is not None and hydra.mode == RunMode.MULTIRUN)
+    if has_defaults:  # for other commands, a value may recur in a list: split=0.8,0.1,0.1
+        grid = {key: distinct(choices) for key, choices in grid.items()}
+    return Request(grid, frozenset(typed), multirun, hydra, flags)
 
 
-def _as_typed(value: Any) -> str:
-    """A value in a YAML file means what it would on the command line, so `1%,5%` is swept."""
-    if isinstance(value, list):
-        return f"[{','.join(map(_as_typed, value))}]"
-    if isinstance(value, dict):
-        return f"{{{','.join(f'{key}:{_as_typed(inner)}' for key, inner in value.items())}}}"
-    return value if isinstance(value, str) else json.dumps(value)
+def _search_path(word: str) -> list[Path]:
+    """The folders of `hydra.searchpath=[file://DIR,pkg://NAME]`, which serve as `--config-dir` does."""
+    if not _SEARCH_PATH.match(word):
+        return []
+    (choice, *_) = choices_of("hydra.searchpath", word.partition("=")[2], {})
+    folders = []
+    for entry in map(str, choice.value if isinstance(choice.value, list) else [choice.value]):
+        try:
+            place = files(entry.removeprefix("pkg://")) if entry.startswith("pkg://") else entry
+        except (ImportError, TypeError, ValueError) as error:
+            raise InputError(f"hydra.searchpath: {error}") from None
+        folders.append(Path(str(place).removeprefix("file://")))
+        if not folders[-1].is_dir():
+            raise InputError(f"hydra.searchpath: there is no folder {entry}")
+    return folders
 
 
-def experiment_names() -> list[str]:
-    return sorted(path.stem for path in Path(str(files("tisim.conf")), "experiment").glob("*.yaml"))
+def _is_for_hydra(word: str, folders: Sequence[Path]) -> bool:
+    """Its own keys, and choices from the user's further groups, such as `+loop=soft`."""
+    group, _, name = word.lstrip("+").partition("=")
+    is_option = group not in (*FILE_GROUPS, "experiment") and own_option(group, name, folders)
+    return bool(_HYDRA_KEY.match(word) or is_option)
 
 
-def _compose(command: str, experiment: str | None, overrides: list[str]) -> DictConfig:
-    for override in overrides:
-        if re.match(r"\+*hydra\.(run|sweep)\.", override):
-            raise InputError(f"{override}: name the folder with out=DIR")
-        if re.match(r"\+*hydra/sweeper=(?!basic$)", override):
-            raise InputError(f"{override}: only the basic sweeper, which runs every combination, can be used")
-    try:
-        chosen = [f"experiment={_experiment_name(experiment)}"] if experiment else []
-        with initialize_config_module("tisim.conf", version_base="1.3"):
-            return compose(command, chosen + overrides, return_hydra_config=True)
-    except MissingConfigException as error:
-        group, _, name = str(error.missing_cfg_file).rpartition("/")
-        if group == "hydra/launcher" and name in EXTRAS:
-            raise InputError(
-                f"{group}={name} is not installed: pip install 'tisim[{EXTRAS[name]}]'"
-            ) from None
-        raise InputError(f"{group}: '{name}' is not one of {', '.join(error.options or ())}") from None
-    except (HydraException, OmegaConfBaseException) as error:
-        cause = f"{error}\n{error.__cause__ or ''}".strip().partition("\n")[0]
-        raise InputError(cause if overrides else f"{experiment}: {cause}") from None
-    except yaml.YAMLError as error:
-        raise InputError(f"{experiment}: not valid YAML: {' '.join(str(error).split())}") from None
+def _experiment_file(choices: list[Choice], folders: Sequence[Path]) -> Path | None:
+    source = single_values({"experiment": choices}, "choose one")["experiment"]
+    if source is None:
+        return None
+    file = own_option("experiment", source, folders)
+    if not file and source in option_names("experiment"):
+        file = own_option("experiment", source, [CONF])
+    if not (file or Path(str(source)).is_file()):
+        known = ", ".join(option_names("experiment", folders))
+        raise InputError(f"experiment: '{source}' is not a YAML file or one of {known}")
+    return file or Path(source)
 
 
-def _experiment_name(source: str) -> str:
-    """The option of Hydra's `experiment` group that stands for a preset or for the user's file."""
-    presets = experiment_names()
-    if source in presets:
-        return source
-    if not Path(str(source)).is_file():
-        raise InputError(f"experiment: '{source}' is not a YAML file or one of {', '.join(presets)}")
-    with Path(source).open("rb") as file:
-        node = yaml.safe_load(file)
-    if not isinstance(node, dict):
-        raise InputError(f"{source}: an experiment's file holds keys and their values")
-    node = {key: node.pop(key) for key in ("defaults", "hydra") if key in node} | flatten(node)
-    ConfigStore.instance().store("from_file", node, group="experiment", package="_global_")
-    return "from_file"
+def _composed(
+    primary: Path | str | None, experiment: Path | None, overrides: list[str], folders: list[Path]
+) -> tuple[dict[str, Any], Any]:
+    """The dotted keys of the composed config, and Hydra's node."""
+    from tisim.cli.hydra_config import composed  # Hydra's search for plugins would slow every plain command
+
+    config = composed(primary, experiment, overrides, folders)
+    content: Any = OmegaConf.to_container(config)
+    swept = content.pop("hydra")["sweeper"].get("params") or {}
+    written = {}
+    for key, value in content.items():
+        written |= flatten({key: value})
+    return written | {key.lstrip("+"): value for key, value in swept.items()}, config.hydra
+
+
+def _class_as_predictor(grid: Grid, typed: Grid) -> Grid:
+    """A `_target_` alone chooses that class, without the keys of the default predictor."""
+    if "predictor._target_" in typed:
+        grid.pop("predictor._target_", None)
+        return {"predictor" if key == "predictor._target_" else key: typed[key] for key in typed}
+    grid["predictor"] = grid.pop("predictor._target_")
+    return typed
+
+
+def _located(group: str, choice: Choice, folders: Sequence[Path]) -> Choice:
+    file = own_option(group, choice.value, folders) if isinstance(choice.value, str) else None
+    return Choice(choice.text, str(file), literal=True) if file else choice

@@ -8,7 +8,9 @@ from pkgutil import resolve_name
 from typing import Any, Literal, get_args, get_origin
 
 from tisim.cli.commands import COMMANDS, Command
-from tisim.cli.compose import EXTRAS, GROUPS, compose_request, experiment_names
+from tisim.cli.compose import compose_request
+from tisim.cli.flags import FLAGS
+from tisim.cli.groups import EXTRAS, FILE_GROUPS, option_names, trace_names
 from tisim.cli.settings import alternatives, inner_settings
 from tisim.core.settings import Settings
 from tisim.network.scenario.keys import LinkKeys, TransportKeys
@@ -28,6 +30,7 @@ def describe(name: str) -> str:
     if command.settings or name in ("run", "budget"):
         rows = _settings_rows(command) if command.settings else _run_rows(name)
         lines += ["Keys, with their defaults:", *map(_formatted, rows), ""]
+        lines += ["Hydra's flags:", *(_formatted((flag, "", text)) for flag, text in FLAGS.items()), ""]
     return "\n".join([*lines, command.footer])
 
 
@@ -48,8 +51,10 @@ def _run_rows(command: str) -> Iterator[Row]:
     for key, default, text in _rows(RunSettings):
         if key in grid and grid[key][0].value is not None:
             default = ",".join(choice.text for choice in grid[key])
+        if key in ("trace", *FILE_GROUPS):
+            text += f" Built in: {', '.join(trace_names() if key == 'trace' else option_names(key))}."
         if (command, key) != ("budget", "samples"):
-            yield key, default, f"{text} Built in: {', '.join(GROUPS[key]())}." if key in GROUPS else text
+            yield key, default, text
         yield from _rows_after(key, command)
 
 
@@ -62,13 +67,13 @@ def _rows_after(key: str, command: str) -> Iterator[Row]:
         yield "scenario.backward.*", "", "The same keys, from the robot to the human only."
         yield "scenario.transport.*", "", f"{_names(TransportKeys)}."
     elif key == "predictor":
-        options = {option: None for name in GROUPS[key]() for option in predictor_config(name)}
+        options = {option: None for name in option_names(key) for option in predictor_config(name)}
         yield "predictor.*", "", f"For the predictors that have them: {', '.join(options)}."
     elif (command, key) == ("run", "out"):
         yield (
             "experiment",
             "",
-            f"A YAML file of keys, or a ready-made sweep: {', '.join(experiment_names())}.",
+            f"A YAML file of keys, or a ready-made sweep: {', '.join(option_names('experiment'))}.",
         )
         yield "hydra/launcher", "basic", f"Where the jobs run: basic, {', '.join(EXTRAS)}."
     elif key == "out":

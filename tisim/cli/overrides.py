@@ -2,33 +2,34 @@
 
 import json
 import os
+import random
 import re
 from collections.abc import Callable, Iterable, Mapping
-from itertools import islice
+from functools import cache
+from itertools import accumulate
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Glob, Override, ValueType
-from hydra.core.utils import setup_globals
+from hydra.core.override_parser.types import ChoiceSweep, Glob, QuotedString, RangeSweep, ValueType
 from hydra.errors import HydraException
-from omegaconf import OmegaConf
-from omegaconf.errors import OmegaConfBaseException
 
+from tisim.cli.references import interpolated
 from tisim.core.errors import InputError
-from tisim.core.keys import overridden
-from tisim.core.limits import MAX_JOBS
-from tisim.runs.combinations import Choice, Grid
+from tisim.core.limits import MAX_JOBS, MAX_NESTING
+from tisim.runs.combinations import Choice, Grid, at_most_jobs
 
 Groups = Mapping[str, Callable[[], Iterable[str]]]
 """Per key, the names among which `glob(...)` chooses."""
 
-NAME_KEYS = {"trace", "scenario", "predictor", "experiment", "name", "weights", "replay"}
+NAME_KEYS = {"trace", "scenario", "predictor", "experiment", "name", "weights", "replay", "reference"}
 """The last parts of keys that name something, so that `predictor=1e3` is no number."""
 
 _ARGUMENT = re.compile(r"(?P<sign>\+{0,2}|~)(?P<key>\w+(?:\.\w+)*)(?:=(?P<text>.*))?", re.DOTALL)
 _QUOTED = re.compile(r"(['\"]).*\1", re.DOTALL)
 _STRUCTURED = re.compile(r"[\[{].*[\]}]|(choice|range|interval|glob|sort|shuffle|tag)\(.*", re.DOTALL)
 _RANGE_WITH_UNIT = re.compile(r"range\([\d.]+(?P<unit>[a-zA-Z/%]+)(, *[\d.]+(?P=unit)){2}\)")
+
+_parser = cache(OverridesParser.create)
 
 
 def parse_overrides(
@@ -43,17 +44,22 @@ def parse_overrides(
         match = _ARGUMENT.fullmatch(argument)
         if not match or (match["text"] is None) != (match["sign"] == "~"):
             raise InputError(f"cannot read '{argument}': {_expected(argument)}")
-        key, text = match["key"], match["text"]
-        if text is None or text == "null":
-            choices = [Choice("null", None)]
-        elif not text.strip():
-            raise InputError(f"{key}: no value follows '='")
-        elif is_text(key) and not _QUOTED.fullmatch(text):
-            choices = [_choice(text)]
-        else:
-            choices = _choices(key, text, groups or {})
-        grid[key] = choices
+        grid[match["key"]] = choices_of(match["key"], match["text"], groups or {}, is_text(match["key"]))
     return grid
+
+
+def choices_of(key: str, written: Any, groups: Groups, is_text: bool = False) -> list[Choice]:
+    """From what follows `key=`, or from a YAML file's value. In both, the text `1%,5%` is swept."""
+    if written is None or written == "null":
+        return [Choice("null", None)]
+    if not isinstance(written, str):
+        is_number = isinstance(written, int | float)
+        return [_choice(str(written) if is_number and (is_text or _is_name(key)) else written)]
+    if not written.strip():
+        raise InputError(f"{key}: no value follows '='")
+    if _is_pasted(key, written) or (is_text and not _QUOTED.fullmatch(written)):
+        return [_choice(written)]
+    return _parsed(key, written, groups)
 
 
 def single_values(grid: Grid, advice: str) -> dict[str, Any]:
@@ -66,42 +72,31 @@ def single_values(grid: Grid, advice: str) -> dict[str, Any]:
     return {key: choice.value for key, choice in chosen.items()}
 
 
-def interpolated(choices: dict[str, Choice]) -> dict[str, Choice]:
-    """One job's choices, with `${other.key}` and resolvers such as `${now:%H%M}` replaced."""
-    referring = [key for key, choice in choices.items() if "${" in choice.text and not choice.literal]
-    if not referring:
-        return choices
-    setup_globals()
-    values = {
-        key: c.value.replace("${", r"\${") if c.literal else c.value for key, c in sorted(choices.items())
-    }
-    resolved = dict(choices)
-    for key in referring:
-        try:
-            tree = OmegaConf.create(overridden({}, values | {"_resolved_": values[key]}))
-            value = tree["_resolved_"]
-            value = OmegaConf.to_container(value, resolve=True) if OmegaConf.is_config(value) else value
-        except OmegaConfBaseException as error:
-            raise InputError(f"{key}: {_cause(error)}") from None
-        resolved[key] = Choice(choices[key].text, value)
-    return resolved
-
-
 def _expected(argument: str) -> str:
     if argument.startswith("-"):
         return "there is no such option; write settings as key=value, without dashes"
     return "write settings as key=value, with no space around '=' and with quotes around a value's spaces"
 
 
-def _choices(key: str, text: str, groups: Groups) -> list[Choice]:
-    is_name = key.rpartition(".")[2] in NAME_KEYS
-    if is_name and os.path.lexists(text):
+def _is_name(key: str) -> bool:
+    return key.rpartition(".")[2] in NAME_KEYS
+
+
+def _is_pasted(key: str, text: str) -> bool:
+    """What `tc -s` prints has several lines, and commas that separate no values."""
+    return key.endswith(".netem") and not _QUOTED.fullmatch(text) and ("\n" in text or "(dropped" in text)
+
+
+def _parsed(key: str, text: str, groups: Groups) -> list[Choice]:
+    if _is_name(key) and os.path.lexists(text):
         return [Choice(text, text, literal=True)]
     if ranged := _RANGE_WITH_UNIT.fullmatch(text):
-        numbers = _choices(key, f"range({text[6:].replace(ranged['unit'], '')}", groups)
+        numbers = _parsed(key, f"range({text[6:].replace(ranged['unit'], '')}", groups)
         return [_choice(number.text.removesuffix(".0") + ranged["unit"]) for number in numbers]
+    if max(accumulate((char in "[{(") - (char in ")}]") for char in text)) > MAX_NESTING:
+        raise InputError(f"{key}: nested deeper than the limit of {MAX_NESTING} levels")
     try:
-        override = OverridesParser.create().parse_override(f"key={text}")
+        override = _parser().parse_override(f"key={text}")
     except HydraException as error:
         if text.startswith("range("):
             raise InputError(
@@ -109,42 +104,52 @@ def _choices(key: str, text: str, groups: Groups) -> list[Choice]:
             ) from None
         if _STRUCTURED.fullmatch(text):
             raise InputError(f"{key}: cannot read '{text}': {_cause(error)}") from None
-        return _plain_choices(key, text, groups)
+        return _split(key, text, groups)
+    value = override.value()
     if not override.is_sweep_override():
-        value = override.value()
-        if is_name and not isinstance(value, str) and text != "null" and not text.startswith("["):
+        if _is_name(key) and isinstance(value, int | float):
             value = text
         return [_choice(value, text)]
     if override.value_type == ValueType.SIMPLE_CHOICE_SWEEP and not re.search(r"""['"\[{(\\]""", text):
-        return _plain_choices(key, text, groups)
-    return [_choice(value) for value in _swept_values(key, override, groups)]
+        return _split(key, text, groups)
+    values = _swept_values(key, value, groups)
+    if not 0 < len(values) <= MAX_JOBS:
+        amount = f"more values than the limit of {MAX_JOBS:,} jobs" if values else "no value"
+        raise InputError(f"{key}: {text} gives {amount}")
+    return [_choice(value) for value in values]
 
 
-def _plain_choices(key: str, text: str, groups: Groups) -> list[Choice]:
+def _split(key: str, text: str, groups: Groups) -> list[Choice]:
     """Split at commas here, which keeps each value as typed and allows any character in it."""
     if "," not in text:
         return [_choice(text)]
-    parts = [part.strip() for part in text.split(",")]
+    parts = [part.strip(" ") for part in text.split(",")]
     if not all(parts):
         raise InputError(f"{key}: '{text}' has an empty value; put no space after a comma")
-    return [choice for part in parts for choice in _choices(key, part, groups)]
+    return [choice for part in parts for choice in _parsed(key, part, groups)]
 
 
-def _swept_values(key: str, override: Override, groups: Groups) -> list[Any]:
-    sweep = override.value()
+def _swept_values(key: str, sweep: Any, groups: Groups) -> list[Any]:
+    """A range is cut short before it is shuffled, so a huge one costs nothing."""
     if isinstance(sweep, Glob):
         if key not in groups:
             raise InputError(f"{key}: glob(...) cannot be used here; list the values")
-        values: list[Any] = sweep.filter(list(groups[key]()))
-    else:
-        try:
-            values = list(islice(override.sweep_iterator(Override._convert_value), MAX_JOBS + 1))
-        except (HydraException, ValueError) as error:
-            raise InputError(f"{key}: {_cause(error)}") from None
-    if not 0 < len(values) <= MAX_JOBS:
-        amount = f"more values than the limit of {MAX_JOBS:,} jobs" if values else "no value"
-        raise InputError(f"{key}: {str(override.input_line).removeprefix('key=')} gives {amount}")
-    return values
+        return sweep.filter(list(groups[key]()))
+    if not isinstance(sweep, RangeSweep | ChoiceSweep):
+        raise InputError(f"{key}: an interval has no list of values; write a range or a list")
+    try:
+        values = at_most_jobs(sweep.range() if isinstance(sweep, RangeSweep) else map(_unquoted, sweep.list))
+    except (HydraException, ValueError, ArithmeticError) as error:
+        raise InputError(f"{key}: {_cause(error)}") from None
+    return random.sample(values, len(values)) if sweep.shuffle else values
+
+
+def _unquoted(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_unquoted(inner) for inner in value]
+    if isinstance(value, dict):
+        return {key: _unquoted(inner) for key, inner in value.items()}
+    return value.text if isinstance(value, QuotedString) else value
 
 
 def _choice(value: Any, typed: str | None = None) -> Choice:
@@ -152,7 +157,7 @@ def _choice(value: Any, typed: str | None = None) -> Choice:
         return Choice(value, os.path.expanduser(value))  # noqa: PTH111 (Path would also rewrite the rest)
     if typed is None and isinstance(value, float):
         value = float(f"{value:.12g}")  # range(0,0.4,0.1) reaches 0.30000000000000004
-    return Choice(typed or json.dumps(value, ensure_ascii=False), value)
+    return Choice(typed or json.dumps(value, ensure_ascii=False, default=str), value)
 
 
 def _cause(error: Exception) -> str:

@@ -1,50 +1,65 @@
 """From arguments to any settings class, whose fields are the command's keys."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
 
-from tisim.cli.overrides import parse_overrides, single_values
+from tisim.cli.compose import Request, compose_request
+from tisim.cli.flags import split_flags
+from tisim.cli.overrides import single_values
 from tisim.core.folder import new_folder
-from tisim.core.keys import overridden
+from tisim.core.keys import overridden, section, without
 from tisim.core.settings import Settings
-from tisim.runs.combinations import Choice, Grid
+from tisim.runs.combinations import Choice, Grid, distinct
 
 ONE = "it takes only one here"
+NEVER_SWEPT = ("out", "credit")
 
 
 def parse_settings(
     model: type[Settings], command: str, arguments: Sequence[str], groups: Sequence[str] = ()
 ) -> Any:
     """The settings of `command`. Without `out`, they name a new folder. For `groups`, see `Command`."""
-    grid = parse_overrides(arguments, is_text=lambda key: _takes_only_text(_types_of(model, key)))
+    return settings_from(model, settings_request(model, command, arguments).grid, groups=groups)
+
+
+def settings_request(model: type[Settings], command: str, arguments: Sequence[str]) -> Request:
+    """A field that holds only text takes all that is typed, unless `-m` makes its commas a sweep."""
+    multirun = split_flags(arguments)[0].multirun
+
+    def is_text(key: str) -> bool:
+        return _takes_only_text(_types_of(model, key)) and (not multirun or key in NEVER_SWEPT)
+
+    request = compose_request(command, arguments, is_text)
+    grid = {key: distinct(_fitted(choices, _types_of(model, key))) for key, choices in request.grid.items()}
     if "out" in model.model_fields and grid.get("out", [Choice("", None)])[0].value is None:
         grid["out"] = [Choice("", str(new_folder(command)))]
+    return replace(request, grid=grid)
+
+
+def settings_from(
+    model: type[Settings], grid: Grid, prefix: str = "", groups: Sequence[str] = (), advice: str = ONE
+) -> Any:
+    """`a,b` is a list for a field that takes one. `advice` ends the message where it does not."""
+    fitted = {key: _fitted(choices, _types_of(model, key)) for key, choices in grid.items()}
     for group in groups:
-        values = single_values({key: grid.pop(key) for key in list(grid) if key.split(".")[0] == group}, ONE)
-        source = str(values.get(group) or model.model_fields[group].default)
-        grid[group] = [Choice(source, _chosen(group, source, values))]
-    return settings_from(model, grid)
+        fitted.setdefault(group, [Choice("", model.model_fields[group].default)])
+    values = single_values(fitted, advice)
+    chosen = {group: _chosen(group, values) for group in groups}
+    return model.parse(overridden({}, without(values, groups)) | chosen, prefix)
 
 
-def _chosen(group: str, source: str, values: dict[str, Any]) -> Any:
-    from tisim.network.scenario.layers import section
-    from tisim.network.scenario.scenario import load_scenario
-    from tisim.runs.inputs import allow_local_imports
-    from tisim.runs.plan import scenario_overrides
+def _chosen(group: str, values: dict[str, Any]) -> Any:
+    """Imported here, since most commands have neither group."""
+    if group == "scenario":
+        from tisim.network.scenario.scenario import load_scenario
+
+        return load_scenario(str(values[group]), section(values, group))
     from tisim.runs.predictor_choice import predictor_configs
 
-    if group == "scenario":
-        return load_scenario(source, scenario_overrides(values))
-    allow_local_imports()
-    return predictor_configs([source], section(values, "predictor"))[source]
-
-
-def settings_from(model: type[Settings], grid: Grid, prefix: str = "") -> Any:
-    """`a,b` is a list for a field that takes one."""
-    fitted = {key: _fitted(choices, _types_of(model, key)) for key, choices in grid.items()}
-    return model.parse(overridden({}, single_values(fitted, ONE)), prefix)
+    return predictor_configs({"": values[group]}, section(values, group))[""]
 
 
 def alternatives(annotation: Any) -> list[Any]:
@@ -80,5 +95,7 @@ def _fitted(choices: list[Choice], types: list[Any]) -> list[Choice]:
     if first.value is None or isinstance(first.value, list):
         return choices
     if any(takes_list) and (len(choices) > 1 or all(takes_list)):
-        return [Choice("", [choice.value for choice in choices])]
+        return [Choice(",".join(choice.text for choice in choices), [choice.value for choice in choices])]
+    if _takes_only_text(types):
+        return [each if isinstance(each.value, str) else Choice(each.text, each.text) for each in choices]
     return choices

@@ -28,6 +28,8 @@ def claimed(
     It is refused if it holds a name that `clashes`, which by default any does, unless it also holds
     one of the `markers`, by which a command knows a folder of its own.
     """
+    if any(char < " " for char in str(folder)) and not folder.exists():
+        raise InputError(f"out: '{folder}' holds a control character, such as a Windows line ending")
     made = [path for path in (folder, *folder.parents) if not path.exists()]
     lock = _locked(folder)
     try:

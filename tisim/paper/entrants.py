@@ -11,7 +11,6 @@ from tisim.paper.settings import EvaluateSettings
 from tisim.predictors.load import load_predictor, predictor_config
 from tisim.predictors.local import LocalPredictor
 from tisim.predictors.neural.card import CARD, Backbone, Card, Method, run_folder, shipped_folder
-from tisim.runs.inputs import allow_local_imports
 from tisim.runs.predictor_choice import predictor_configs
 from tisim.training.settings import TrainSettings
 
@@ -60,13 +59,12 @@ def _entrant(group: str, config: dict[str, Any], run: int = 0, source: str = "")
 
 def ranked_entrants(settings: EvaluateSettings) -> list[Entrant]:
     """The user's predictors, or else the shipped methods, beside the references and mixture."""
-    allow_local_imports()
     sources = dict.fromkeys(
         [*REFERENCES, *(() if settings.predictor else METHODS), "mixture", *settings.predictor]
     )
     return [
         _entrant(RANKED, config, source=source if source in settings.predictor else "")
-        for source, config in predictor_configs(list(sources), {}).items()
+        for source, config in predictor_configs({source: source for source in sources}, {}).items()
     ]
 
 

@@ -23,8 +23,9 @@ def predictor_names() -> list[str]:
 
 def predictor_config(source: str | Path, options: Mapping[str, Any] | None = None) -> dict[str, Any]:
     """Every key of a shipped predictor, a trained folder, a YAML file or a class, with `options` on top."""
-    config = with_options(_base(source), options or {})
-    if PREDICTORS.find(source) and has_references(config):
+    base = _base(source)
+    config = with_options(base, options or {})
+    if PREDICTORS.find(source) and has_references(base):
         return dereferenced({"predictor": config}, "predictor")
     return config
 

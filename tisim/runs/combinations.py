@@ -1,8 +1,8 @@
 """The values that a command gives its keys, and their combinations."""
 
 from collections import Counter
-from collections.abc import Iterator
-from itertools import product
+from collections.abc import Iterable, Iterator
+from itertools import islice, product
 from math import prod
 from typing import Any, NamedTuple
 
@@ -31,6 +31,15 @@ def combinations(grid: Grid) -> Iterator[dict[str, Choice]]:
     if (jobs := prod(map(len, grid.values()))) > MAX_JOBS:
         raise InputError(f"the sweep has {jobs:,} jobs, and the limit is {MAX_JOBS:,}")
     return (dict(zip(grid, choices, strict=True)) for choices in product(*grid.values()))
+
+
+def at_most_jobs(values: Iterable[Any]) -> list[Any]:
+    """The values, or just enough of them to show that they pass the limit."""
+    return list(islice(values, MAX_JOBS + 1))
+
+
+def distinct(choices: list[Choice]) -> list[Choice]:
+    return list({choice.text: choice for choice in choices}.values())
 
 
 def unique_labels(names: dict[str, str]) -> dict[str, str]:

@@ -8,13 +8,16 @@ from typing import Any
 
 from tisim.core.errors import InputError
 from tisim.core.folder import claimed
-from tisim.network.scenario.sources import flatten
+from tisim.core.keys import flatten
+from tisim.runs.digests import changed_input
 from tisim.runs.store import FAILURE, FORMAT, JOB, MANIFEST, PROVENANCE, SAMPLES
 from tisim.simulation.result import DETAILS
 
 BUDGET = "budget.json"
+QUEUE = ".submitit"
+"""Where submitit keeps the jobs that it has queued, and their logs."""
 WRITTEN = frozenset(
-    {MANIFEST, JOB, PROVENANCE, FAILURE, SAMPLES, "jobs", ".submitit", "report.html", "figures", "tables"}
+    {MANIFEST, JOB, PROVENANCE, FAILURE, SAMPLES, "jobs", QUEUE, "report.html", "figures", "tables"}
     | {BUDGET, *(f"{table}.csv" for table in ("metrics", "jobs", "budget", *DETAILS))}
 )
 """Every name that a run, a sweep or a budget writes into its folder."""
@@ -25,27 +28,39 @@ def claimed_for_results(folder: Path, marker: str) -> AbstractContextManager[Non
     return claimed(folder, [marker], lambda name: name.lower() in WRITTEN)
 
 
-def discard(folder: Path) -> None:
+def discard(folder: Path, keep_queue: bool = False) -> None:
     """Remove what a run without any result has written."""
     for name in (JOB, FAILURE, SAMPLES, *(f"{table}.csv" for table in ("metrics", "jobs", *DETAILS))):
         (folder / name).unlink(missing_ok=True)
-    for name in ("jobs", ".submitit"):
-        shutil.rmtree(folder / name, ignore_errors=True)
-    (folder / MANIFEST).unlink(missing_ok=True)
+    shutil.rmtree(folder / "jobs", ignore_errors=True)
+    if not keep_queue:
+        shutil.rmtree(folder / QUEUE, ignore_errors=True)
+        (folder / MANIFEST).unlink(missing_ok=True)
 
 
 def refuse_changes(folder: Path, stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> None:
     """Refuse to add to results made from another `config`, other `inputs` or another version of tisim."""
-    if (found := stored["tisim_format"]) != FORMAT:
-        refuse(folder, f"it is in format {found}, whose scores are defined otherwise than format {FORMAT}'s")
+    refuse_other_format(folder, stored)
     old, new = (
         flatten({**facts["config"], "tisim": facts["packages"]["tisim"]}) for facts in (stored, wanted)
     )
     for key in old | new:
         if old.get(key) != new.get(key):
-            refuse(folder, f"{key} was {old.get(key, 'unset')} and is now {new.get(key, 'unset')}")
-    if changed := sorted(stored["inputs"].items() ^ wanted["inputs"].items()):
-        refuse(folder, f"the {changed[0][0]} has changed")
+            refuse(folder, f"{key} was {_shown(old.get(key))} and is now {_shown(new.get(key))}")
+    if changed := changed_input(stored["inputs"], wanted["inputs"]):
+        refuse(folder, f"the {changed} has changed")
+
+
+def _shown(value: Any) -> Any:
+    return "unset" if value is None else value
+
+
+def refuse_other_format(folder: Path, stored: Mapping[str, Any]) -> None:
+    if (found := stored["tisim_format"]) != FORMAT:
+        raise InputError(
+            f"out: {folder} is stored in format {found}, whose scores are defined otherwise, so nothing can "
+            "be added to it; name another folder"
+        )
 
 
 def refuse(folder: Path, difference: str) -> None:

@@ -1,36 +1,26 @@
-"""Loading what a job's config names, and the hashes by which a change in it is noticed."""
+"""Loading what a job's config names. The latest traces and scenario are kept for the next job."""
 
-import hashlib
-import inspect
 import json
-import sys
 from collections.abc import Mapping
-from functools import cache
-from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
 from tisim.core.trace import Trace
 from tisim.network.scenario.scenario import InvalidCombination, Scenario, parse_scenario
-from tisim.predictors.load import load_predictor
+from tisim.predictors.load import PredictorSpec, load_predictor
 from tisim.predictors.local import LocalPredictor
+from tisim.runs.digests import Digests, link_digests, predictor_digests, trace_digests
 from tisim.traces.load import load_traces
 
-Digests = dict[str, str]
-"""From what an input is, such as "trace my.csv", to its SHA-256."""
+SIMULATE_KEYS = ("device", "mode", "loop", "perception")
 
 _latest_traces: dict[str, list[Trace]] = {}
-
-
-def allow_local_imports() -> None:
-    """Let `_target_` name a module in the working directory. Installed packages come first."""
-    if (directory := str(Path.cwd())) not in sys.path:
-        sys.path.append(directory)
+_latest_scenario: dict[str, Scenario] = {}
 
 
 def trace_key(config: Mapping[str, Any]) -> str:
     """Equal for jobs that replay the same traces."""
-    return json.dumps([config[key] for key in ("trace", "duration", "trace_seed", "read")], sort_keys=True)
+    keys = [config[key] for key in ("trace", "duration", "trace_seed", "read")]
+    return json.dumps(keys, sort_keys=True, default=str)
 
 
 def job_traces(config: Mapping[str, Any], expected: Digests) -> list[Trace]:
@@ -44,36 +34,24 @@ def job_traces(config: Mapping[str, Any], expected: Digests) -> list[Trace]:
     return _latest_traces[key]
 
 
-def job_scenario(config: Mapping[str, Any]) -> Scenario:
+def job_scenario(config: Mapping[str, Any], expected: Digests | None = None) -> Scenario:
+    """The last one loaded serves again, if its measurements have the `expected` hashes."""
     keys = dict(config["scenario"])
-    return parse_scenario(keys, keys.pop("name"))
+    key = json.dumps(keys, sort_keys=True)
+    latest = _latest_scenario.get(key)
+    if not (latest and link_digests(latest.digests).items() <= (expected or {}).items()):
+        _latest_scenario.clear()
+        _latest_scenario[key] = parse_scenario(keys, keys.pop("name"))
+    return _latest_scenario[key]
 
 
 def simulate_options(config: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: config[key] or None for key in ("device", "mode", "loop", "perception")}
+    return {key: config[key] or None for key in SIMULATE_KEYS}
 
 
-def trace_digests(traces: list[Trace]) -> Digests:
-    return {f"trace {trace.name}": trace.digest for trace in traces}
-
-
-def link_digests(measured: Mapping[str, str]) -> Digests:
-    return {f"measured link {path}": digest for path, digest in measured.items()}
-
-
-def predictor_digests(config: Mapping[str, Any], mode: str, device: str) -> Digests:
-    """Load the predictor, which checks its options, and hash its weights and any code of the user's."""
-    predictor = load_predictor(config, device=device)
+def checked_predictor(config: Mapping[str, Any], source: PredictorSpec, mode: str, device: str) -> Digests:
+    """Load the predictor, which checks its options, and hash what it is made of."""
+    predictor = load_predictor(source, device=device)
     if isinstance(predictor, LocalPredictor) and mode == "replay":
         raise InvalidCombination(str(predictor.refusal()))
-    digests = {"weight file": predictor.digest}
-    if not config["_target_"].startswith("tisim."):
-        digests["code"] = _source_digest(resolve_name(config["_target_"]))
-    return {f"{part} of {config['name']}": digest for part, digest in digests.items() if digest}
-
-
-@cache
-def _source_digest(target: Any) -> str | None:
-    """Cached, since it stands for the code that this process imported."""
-    file = getattr(inspect.getmodule(target), "__file__", None)
-    return hashlib.sha256(Path(file).read_bytes()).hexdigest() if file else None
+    return predictor_digests(config, predictor)

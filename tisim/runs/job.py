@@ -11,13 +11,18 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from tisim.core.errors import InputError
 from tisim.core.files import atomic
 from tisim.core.progress import progress
 from tisim.core.trace import Trace
+from tisim.network.scenario.scenario import Scenario
 from tisim.runs import inputs
+from tisim.runs.digests import changed_input, link_digests, trace_digests
+from tisim.runs.plan import Job
+from tisim.runs.schedule import Run, list_runs
 from tisim.runs.spreadsheet import write_csv
 from tisim.runs.store import FAILURE, FORMAT, JOB, PROVENANCE, SAMPLES, read_json, write_json
 from tisim.simulation.result import Result
@@ -29,16 +34,29 @@ Part = tuple[dict[str, Any], pd.DataFrame]
 """A table of one simulation, and the labels of all its rows."""
 
 
-def run_job(folder: Path) -> None:
-    """Run the job that `folder` describes. It ends with a provenance file there, or a failure file."""
+def run_job(job: Job, root: Path) -> None:
+    """It ends with a provenance file in the job's folder under `root`, or a failure file."""
+    folder = root / job.folder
     if (folder / PROVENANCE).exists():  # a cluster may start a job again
         return
     try:
-        _run(read_json(folder / JOB), folder)
+        _run(job, folder)
     except (Exception, SystemExit) as error:
-        if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):
-            raise KeyboardInterrupt from None  # compiled code reports Ctrl-C as another error
+        for cause in (
+            error,
+            error.__cause__ or error.__context__,
+        ):  # compiled code wraps what a signal raises
+            if cause and _is_request_to_stop(cause):
+                raise cause from None
         record_failure(error, folder)
+
+
+def _is_request_to_stop(error: BaseException) -> bool:
+    """Ctrl-C, or the exit by which submitit requeues a job. A predictor's own exit is its failure."""
+    if isinstance(error, SystemExit):
+        frames = traceback.walk_tb(error.__traceback__)
+        return any(frame.f_globals.get("__name__", "").startswith("submitit.") for frame, _ in frames)
+    return isinstance(error, KeyboardInterrupt)
 
 
 def record_failure(error: BaseException, folder: Path) -> None:
@@ -50,15 +68,16 @@ def record_failure(error: BaseException, folder: Path) -> None:
     write_json(failure, folder / FAILURE)
 
 
-def _run(job: dict[str, Any], folder: Path) -> None:
-    config = job["config"]
+def _run(job: Job, folder: Path) -> None:
+    config = job.config
+    traces, scenario = _unchanged_inputs(job)
+    runs = list_runs(traces, config["seed"], config["seeds"])
     tables: dict[str, list[Part]] = defaultdict(list)
     per_trace: dict[str, dict[str, Any]] = {}
-    traces = inputs.job_traces(config, job["inputs"])
-    with _samples_file(folder / SAMPLES, traces) as write_samples:
-        for result in _results(job, traces):
-            labels = {key: result.metrics.at[0, key] for key in ("trace", "scenario", "predictor", "seed")}
-            labels |= {key: value for key, value in job["values"].items() if key not in labels}
+    with _samples_file(folder / SAMPLES, traces) as write_samples, progress("Runs", len(runs)) as advance:
+        for run in runs:
+            result = _simulated(job, traces, scenario, run)
+            labels = _labels(job, result, run)
             for name, table in {"metrics": result.metrics, **result.details}.items():
                 if name != "waveform" or not per_trace:
                     tables[name].append((labels, table))
@@ -66,32 +85,49 @@ def _run(job: dict[str, Any], folder: Path) -> None:
             if config["samples"]:
                 write_samples(result)
             del result  # before the next one is made
+            advance(1)
+        _refuse_if_replaced(job, folder)
     for name, parts in tables.items():
         write_csv(_stacked(parts), folder / f"{name}.csv")
     write_json(_provenance(job, per_trace), folder / PROVENANCE)
 
 
-def _results(job: dict[str, Any], traces: list[Trace]) -> Iterator[Result]:
-    config = job["config"]
-    scenario = inputs.job_scenario(config)
-    inputs.allow_local_imports()
-    found = inputs.trace_digests(traces) | inputs.link_digests(scenario.digests)
-    found |= inputs.predictor_digests(config["predictor"], config["mode"], config["device"])
-    if changed := sorted(found.items() ^ job["inputs"].items()):
-        raise InputError(f"the {changed[0][0]} has changed since the run began")
-    options = inputs.simulate_options(config)
-    with progress("Seeds", len(traces) * config["seeds"]) as advance:
-        for trace in traces:
-            for seed in range(config["seed"], config["seed"] + config["seeds"]):
-                yield simulate(trace, scenario, config["predictor"], seed, **options)
-                advance(1)
+def _unchanged_inputs(job: Job) -> tuple[list[Trace], Scenario]:
+    config = job.config
+    traces, scenario = job.traces(), inputs.job_scenario(config, job.inputs)
+    found = trace_digests(traces) | link_digests(scenario.digests)
+    found |= inputs.checked_predictor(config["predictor"], job.predictor, config["mode"], config["device"])
+    if changed := changed_input(job.inputs, found):
+        raise InputError(f"the {changed} has changed since the run began")
+    return traces, scenario
+
+
+def _simulated(job: Job, traces: list[Trace], scenario: Scenario, run: Run) -> Result:
+    return simulate(
+        traces[run.clip], scenario, job.predictor, run.seed, **inputs.simulate_options(job.config)
+    )
+
+
+def _labels(job: Job, result: Result, run: Run) -> dict[str, Any]:
+    labels = {key: job.config[key]["name"] for key in ("scenario", "predictor")}
+    labels = {"trace": result.trace.name} | labels | {"seed": run.seed}
+    return labels | {key: value for key, value in job.values.items() if key not in labels}
+
+
+def _refuse_if_replaced(job: Job, folder: Path) -> None:
+    """A cancelled job may outlive its command, and the folder may by then belong to another plan."""
+    planned = read_json(folder / JOB)
+    if (planned["config"], planned["inputs"]) != (job.config, job.inputs):
+        raise KeyboardInterrupt(f"{folder} now belongs to another command.")
 
 
 def _stacked(parts: list[Part]) -> pd.DataFrame:
+    """One table, with the labels first."""
     labels, tables = zip(*[part for part in parts if len(part[1])] or parts[:1], strict=True)
-    left = pd.DataFrame(labels)
-    left = left.loc[left.index.repeat([len(table) for table in tables])].reset_index(drop=True)
-    return left.join(pd.concat(tables, ignore_index=True).drop(columns=left.columns, errors="ignore"))
+    lengths = [len(table) for table in tables]
+    columns = {key: np.repeat([each[key] for each in labels], lengths) for key in labels[0]}
+    stacked = pd.concat(tables, ignore_index=True).drop(columns=list(columns), errors="ignore")
+    return pd.concat([pd.DataFrame(columns), stacked], axis=1)
 
 
 @contextmanager
@@ -110,7 +146,9 @@ def _samples_file(path: Path, traces: list[Trace]) -> Iterator[Callable[[Result]
         samples["trace"] = pd.Series(result.trace.name, samples.index, "category")
         samples["seed"] = result.metrics["seed"].iloc[0]
         table = pa.Table.from_pandas(samples, preserve_index=False)
-        writer = writer or stack.enter_context(ParquetWriter(stack.enter_context(atomic(path)), table.schema))
+        if writer is None:
+            scratch = stack.enter_context(atomic(path))
+            writer = stack.enter_context(ParquetWriter(scratch, table.schema))
         writer.write_table(table)
 
     with ExitStack() as stack:
@@ -122,15 +160,15 @@ def package_versions() -> dict[str, str]:
     return {"python": platform.python_version()} | {name: version(name) for name in PACKAGES}
 
 
-def _provenance(job: dict[str, Any], per_trace: dict[str, dict[str, Any]]) -> dict[str, Any]:
+def _provenance(job: Job, per_trace: dict[str, dict[str, Any]]) -> dict[str, Any]:
     """The first trace's facts stand at the top level, and each trace's under `traces`."""
-    notes = [*job["notes"], *(note for facts in per_trace.values() for note in facts["notes"])]
+    notes = [*job.notes, *(note for facts in per_trace.values() for note in facts["notes"])]
     return {
         "tisim_format": FORMAT,
         "finished": datetime.now(UTC).isoformat(timespec="seconds"),
         "packages": package_versions(),
-        "config": job["config"],
-        "inputs": job["inputs"],
+        "config": job.config,
+        "inputs": job.inputs,
         **next(iter(per_trace.values())),
         "notes": list(dict.fromkeys(notes)),
         "traces": per_trace,

@@ -1,6 +1,7 @@
 """Resolving and checking every job before the first one starts, so that later edits change nothing."""
 
 import json
+import secrets
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -8,17 +9,20 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from tisim.core.errors import InputError
-from tisim.core.keys import overridden
-from tisim.network.scenario.layers import section, without
-from tisim.network.scenario.scenario import InvalidCombination, load_scenario
+from tisim.core.keys import overridden, section, without
+from tisim.core.trace import Trace
+from tisim.network.scenario.scenario import InvalidCombination, Scenario, load_scenario
 from tisim.network.scenario.sources import SCENARIOS, scenario_file
 from tisim.runs import inputs
 from tisim.runs.combinations import Choice, unique_labels
-from tisim.runs.inputs import Digests
-from tisim.runs.predictor_choice import predictor_configs
+from tisim.runs.digests import Digests, link_digests, trace_digests
+from tisim.runs.predictor_choice import OBJECT, predictor_configs
 from tisim.runs.settings import RunSettings
 
 T = TypeVar("T")
+
+NAMED = ("trace", "scenario", "predictor")
+"""The keys that name something. From Python, they may also hold the thing itself."""
 
 
 @dataclass
@@ -31,6 +35,8 @@ class Job:
     """All that decides the results, fit for JSON."""
     inputs: Digests = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    objects: dict[str, Any] = field(default_factory=dict)
+    """The `trace` list or the `predictor` that Python gave, which `config` only labels."""
     error: InputError | None = None
     """Why it cannot run, although other jobs can."""
     folder: str = "."
@@ -39,32 +45,50 @@ class Job:
     def invalid(self) -> str:
         return str(self.error) if isinstance(self.error, InvalidCombination) else ""
 
+    @property
+    def predictor(self) -> Any:
+        """As `simulate` takes it."""
+        return self.objects.get("predictor", self.config["predictor"])
 
-def run_settings(values: dict[str, Any]) -> RunSettings:
+    def traces(self) -> list[Trace]:
+        return self.objects.get("trace") or inputs.job_traces(self.config, self.inputs)
+
+
+def run_settings(choices: dict[str, Choice]) -> RunSettings:
     """Validate the dotted keys other than those below `scenario` and `predictor`."""
-    names: dict[str, Any] = {key: values[key] for key in ("scenario", "predictor") if key in values}
-    return RunSettings.parse(overridden(names, without(values, names)))
+    values = {key: choice.value for key, choice in without(choices, ["scenario", "predictor"]).items()}
+    names = {key: _source(choices[key]) for key in NAMED}
+    return RunSettings.parse(overridden({}, values | names))
 
 
-def scenario_overrides(values: dict[str, Any]) -> list[str]:
-    """The keys below `scenario`, as `load_scenario` takes them."""
-    return [
-        f"{key}='{value}'" if isinstance(value, str) else f"{key}={json.dumps(value, ensure_ascii=False)}"
-        for key, value in section(values, "scenario").items()
-    ]
+def resolve_jobs(combinations: Sequence[dict[str, Choice]], swept: list[str]) -> list[Job]:
+    """A job per combination, with its config, before any trace or weights are read."""
+    resolver = _Resolver(combinations, swept)
+    return [resolver.job(choices) for choices in combinations]
 
 
 def plan_jobs(
     combinations: Sequence[dict[str, Choice]], swept: list[str], typed: Collection[str] = ()
 ) -> list[Job]:
-    """A job per combination. `typed` holds the keys that were set on purpose.
+    """A job per combination, with the hashes of its inputs. `typed` holds the keys set on purpose.
 
     A value that is wrong in itself is refused at once. An impossible combination or an unreadable
     trace becomes that job's `error`, unless no job is left to run.
     """
-    inputs.allow_local_imports()
-    planner = _Planner(combinations, swept, typed)
-    jobs = [planner.job(choices) for choices in combinations]
+    jobs, once = resolve_jobs(combinations, swept), _Memo()
+    for job in jobs:
+        config = job.config
+        try:
+            job.inputs |= once(_predictor_inputs, config["predictor"], config["mode"], unseen=job.predictor)
+        except InvalidCombination as error:
+            job.error = error
+        if not job.error:
+            found = once(_trace_inputs, inputs.trace_key(config), unseen=job)
+            job.error = found if isinstance(found, InputError) else None
+            job.inputs |= {} if isinstance(found, InputError) else found
+        idle = [name for name in ("duration", "trace_seed") if name in typed]
+        if idle and not _is_generated(trace := config["trace"]):
+            job.notes.append(f"{trace} is replayed whole: {' and '.join(idle)} only shape generated traces.")
     errors = [job.error for job in jobs if job.error]
     if len(errors) == len(jobs):
         raise errors[0]
@@ -77,48 +101,55 @@ def plan_jobs(
 
 def _refuse_shared_seeds(jobs: list[Job]) -> None:
     firsts = sorted({job.config["seed"] for job in jobs})
-    seeds = max(job.config["seeds"] for job in jobs)
+    seeds = max(job.config["seeds"] or 1 for job in jobs)
     for first, second in pairwise(firsts):
         if second - first < seeds:
             raise InputError(f"seed={first},{second} with seeds={seeds} would count seed {second} twice")
 
 
-class _Planner:
-    """Reads and checks each distinct trace, scenario and predictor once."""
+class _Memo:
+    """Calls a function once for arguments that print alike. `unseen` is a further one, which they settle."""
 
-    def __init__(self, combinations: Sequence[dict[str, Choice]], swept: list[str], typed: Collection[str]):
-        self._swept, self._typed = swept, typed
-        self._memo: dict[str, Any] = {}
+    def __init__(self) -> None:
+        self._results: dict[str, Any] = {}
+
+    def __call__(self, function: Callable[..., T], *arguments: Any, unseen: Any) -> T:
+        key = f"{function.__name__}{arguments!r}"
+        if key not in self._results:
+            self._results[key] = function(*arguments, unseen)
+        return self._results[key]
+
+
+class _Resolver:
+    """Reads each distinct scenario and predictor once."""
+
+    def __init__(self, combinations: Sequence[dict[str, Choice]], swept: list[str]):
+        self._swept, self._once = swept, _Memo()
         self._used = {
-            key: list(dict.fromkeys(str(choices[key].value) for choices in combinations))
-            for key in ("trace", "scenario", "predictor", "mode")
+            key: {_source(choices[key]): choices[key].value for choices in combinations}
+            for key in (*NAMED, "mode")
         }
+        self._token = secrets.token_hex(4)
 
     def job(self, choices: dict[str, Choice]) -> Job:
+        settings = run_settings(choices)
         values = {key: choice.value for key, choice in choices.items()}
-        settings = run_settings(values)
-        config = self._plain_keys(settings, values)
-        options = section(values, "predictor")
-        predictors = self._once(predictor_configs, self._used["predictor"], options)
-        predictor = config["predictor"] = predictors[settings.predictor]
-        name = self._once(_scenario_labels, self._used["scenario"])[settings.scenario]
-        names = {"trace": settings.trace, "scenario": name, "predictor": str(predictor["name"])}
-        job = Job({key: names.get(key, choices[key].text) for key in self._swept}, config)
-        try:
-            job.inputs |= self._once(_checked_predictor, predictor, settings.mode)
-            keys, digests = self._once(_resolved_scenario, settings.scenario, scenario_overrides(values))
-            config["scenario"] = {"name": name} | keys
-            job.inputs |= digests
-        except InvalidCombination as error:
-            job.error = error
-            return job
-        self._read_traces(job)
+        job = Job({}, self._plain_keys(settings, values))
+        if not isinstance(values["trace"], str):
+            job.objects["trace"] = values["trace"]
+        self._add_predictor(job, settings.predictor, section(values, "predictor"))
+        self._add_scenario(job, settings.scenario, section(values, "scenario"))
+        names = {key: job.config[key]["name"] for key in ("scenario", "predictor")} | {
+            "trace": settings.trace
+        }
+        job.values = {key: names.get(key, choices[key].text) for key in self._swept}
         return job
 
     def _plain_keys(self, settings: RunSettings, values: dict[str, Any]) -> dict[str, Any]:
         """`read` and `loop` go to the jobs that they bear on."""
         config = settings.model_dump(mode="json", exclude={"plots", "out"})
-        config |= {key: overridden({}, values).get(key) or {} for key in ("read", "loop")}
+        given = overridden({}, without(values, NAMED))
+        config |= {key: json.loads(json.dumps(given.get(key) or {}, default=str)) for key in ("read", "loop")}
         if _is_generated(settings.trace) and not all(map(_is_generated, self._used["trace"])):
             config["read"] = {}
         if config["loop"] and "closed_loop" not in self._used["mode"]:
@@ -127,45 +158,80 @@ class _Planner:
             config["loop"] = {}
         return config
 
-    def _read_traces(self, job: Job) -> None:
-        key = inputs.trace_key(job.config)
-        if key not in self._memo:
-            try:
-                self._memo[key] = inputs.trace_digests(inputs.job_traces(job.config, {}))
-            except InputError as error:
-                self._memo[key] = error
-        if isinstance(self._memo[key], InputError):
-            job.error = self._memo[key]
+    def _add_predictor(self, job: Job, source: str, options: dict[str, Any]) -> None:
+        """No hash tells whether an object is what it was, so each plan gives it a token of its own."""
+        identities = {key: (value, id(value) * (not _is_json(value))) for key, value in options.items()}
+        config = self._once(_predictors, identities, unseen=self._used["predictor"])[source]
+        if OBJECT not in config and _is_json(config):
+            job.config["predictor"] = config
             return
-        job.inputs |= self._memo[key]
-        idle = [name for name in ("duration", "trace_seed") if name in self._typed]
-        if idle and not _is_generated(trace := job.config["trace"]):
-            job.notes.append(f"{trace} is replayed whole: {' and '.join(idle)} only shape generated traces.")
+        job.objects["predictor"] = config.get(OBJECT, config)
+        job.config["predictor"] = {"name": config["name"], "object": f"{self._token}-{id(config):x}"}
 
-    def _once(self, function: Callable[..., T], *arguments: Any) -> T:
-        key = f"{function.__name__}{arguments!r}"
-        if key not in self._memo:
-            self._memo[key] = function(*arguments)
-        return self._memo[key]
+    def _add_scenario(self, job: Job, source: str, overrides: dict[str, Any]) -> None:
+        scenarios = self._used["scenario"]
+        name = overrides.pop("name", None)
+        if name is not None and len(scenarios) > 1:
+            raise InputError("scenario.name takes one scenario")
+        name = str(name or self._once(_scenario_labels, unseen=scenarios)[source])
+        job.config["scenario"] = {"name": name}
+        try:
+            keys, digests = self._once(_resolved_scenario, source, overrides, unseen=scenarios)
+        except InvalidCombination as error:
+            job.error = error
+            return
+        job.config["scenario"] |= keys
+        job.inputs |= digests
+        if job.config["seeds"] is None and ("seed" in self._swept or not digests):
+            job.config["seeds"] = 1
+
+
+def _source(choice: Choice) -> Any:
+    """What tells one choice of a key that names something from the others."""
+    return choice.value if isinstance(choice.value, str | None) else choice.text
+
+
+def _is_json(value: Any) -> bool:
+    try:
+        return json.loads(json.dumps(value)) == value
+    except (TypeError, ValueError):
+        return False
 
 
 def _is_generated(trace: str) -> bool:
     return trace.startswith("generated/") and not Path(trace).is_file()
 
 
-def _scenario_labels(sources: list[str]) -> dict[str, str]:
-    return unique_labels({source: SCENARIOS.label(scenario_file(source)) for source in sources})
+def _predictors(options: dict[str, tuple[Any, int]], sources: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    return predictor_configs(sources, {key: value for key, (value, _) in options.items()})
 
 
-def _resolved_scenario(source: str, overrides: list[str]) -> tuple[dict[str, Any], Digests]:
-    scenario = load_scenario(source, overrides)
-    return scenario.resolved(), inputs.link_digests(scenario.digests)
+def _scenario_labels(scenarios: dict[str, str | Scenario]) -> dict[str, str]:
+    names = {
+        source: SCENARIOS.label(scenario_file(scenario)) if isinstance(scenario, str) else source
+        for source, scenario in scenarios.items()
+    }
+    return unique_labels(names)
 
 
-def _checked_predictor(config: dict[str, Any], mode: str) -> Digests:
+def _resolved_scenario(
+    source: str, overrides: dict[str, Any], scenarios: dict[str, str | Scenario]
+) -> tuple[dict[str, Any], Digests]:
+    scenario = load_scenario(scenarios[source], overrides)
+    return scenario.resolved(), link_digests(scenario.digests)
+
+
+def _predictor_inputs(config: dict[str, Any], mode: str, source: Any) -> Digests:
     try:
-        return inputs.predictor_digests(config, mode, "cpu")
+        return inputs.checked_predictor(config, source, mode, "cpu")
     except InputError:
         raise
     except Exception:  # a fault in the user's class: its job meets it again, and records the traceback
         return {}
+
+
+def _trace_inputs(key: str, job: Job) -> Digests | InputError:
+    try:
+        return trace_digests(job.traces())
+    except InputError as error:
+        return error

@@ -33,8 +33,8 @@ class RunSettings(Settings):
     perception: Perception = Field(default_factory=Perception)
     seed: Seed
     """The first network seed."""
-    seeds: Annotated[StrictInt, Field(ge=1, le=MAX_SEEDS)]
-    """How many network seeds each job runs."""
+    seeds: Annotated[StrictInt, Field(ge=1, le=MAX_SEEDS)] | None
+    """How many network seeds each job runs. Unset, one, or enough to cover a measured link."""
     samples: bool
     """Also write samples.parquet, with a row per stream and tick."""
     device: Device

@@ -1,0 +1,146 @@
+"""`tisim.sweep`: what `tisim run -m` does, from Python."""
+
+import json
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tisim.core.devices import check_device
+from tisim.core.errors import InputError
+from tisim.core.files import expand_home
+from tisim.core.folder import new_folder
+from tisim.core.limits import MAX_JOBS
+from tisim.core.trace import Trace
+from tisim.network.scenario.scenario import Scenario
+from tisim.runs.combinations import Choice, Grid, at_most_jobs, combinations, distinct, swept_keys
+from tisim.runs.defaults import default_grid
+from tisim.runs.folder import claimed_for_results
+from tisim.runs.plan import NAMED, plan_jobs, run_settings
+from tisim.runs.store import MANIFEST, Results, read_results
+from tisim.runs.sweep import complaints, prepare, run_jobs
+
+LIST_KEYS = ("outages", "notes", "replay_columns")
+"""The last parts of the keys whose one value is a list. A list of lists sweeps them."""
+
+
+def sweep(keys: Mapping[str, Any] | None = None, /, **more: Any) -> Results:
+    """Run every combination of the values, store the results, and return them as `read_results` does.
+
+    The keys are those of `tisim run`, dotted or nested, and a list, a range or an array sweeps its key.
+    `predictor`, `scenario` and `trace` also take objects; a list of traces within the list is one set
+    of clips. The results go into `out`, or a new folder under outputs/, and the same call resumes there.
+    """
+    if not isinstance(keys, Mapping | None):
+        raise InputError(f"sweep takes a mapping such as {{'predictor': ['hold', 'ar']}}, not {keys!r}")
+    given = {key: _choices(key, value) for key, value in _dotted({**(keys or {}), **more})}
+    grid: Grid = {key: choices for key, choices in default_grid().items() if key not in given} | given
+    for key in ("out", "plots"):
+        if len(grid[key]) > 1:
+            raise InputError(f"{key}: it cannot be swept")
+    chosen = list(combinations(grid))
+    settings = run_settings(chosen[0])
+    for device in grid["device"]:
+        check_device(device.value)
+    jobs = plan_jobs(chosen, swept_keys(grid), given)
+    root = expand_home(settings.out) if settings.out else new_folder("sweep")
+    with claimed_for_results(root, MANIFEST):
+        results = run_jobs(root, prepare(root, jobs, swept_keys(grid)))
+    results = read_results(root.resolve())
+    if lines := complaints(results):
+        warnings.warn("\n".join(lines), stacklevel=2)
+    return results
+
+
+def _dotted(keys: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in keys.items():
+        key = f"{prefix}{name}"
+        if isinstance(value, Mapping) and value and "_target_" not in value:
+            yield from _dotted(value, f"{key}.")
+        else:
+            yield key, value
+
+
+def _choices(key: str, given: Any) -> list[Choice]:
+    values = [_plain(value) for value in _values(key, given)]
+    if not values:
+        raise InputError(f"{key}: the list is empty")
+    choices = [_named(key, value) if key in NAMED else Choice(_text(value), value) for value in values]
+    return distinct(_numbered(choices))
+
+
+def _values(key: str, given: Any) -> list[Any]:
+    is_one = isinstance(given, str | bytes | Mapping | Trace) or hasattr(given, "forecast")
+    if is_one or not isinstance(given, Iterable) or getattr(given, "ndim", 1) == 0:
+        return [given]
+    values = at_most_jobs(given)
+    if len(values) > MAX_JOBS:
+        raise InputError(f"{key}: more values than the limit of {MAX_JOBS:,} jobs")
+    if isinstance(given, set | frozenset):
+        return sorted(values, key=str)
+    takes_list = key.rpartition(".")[2] in LIST_KEYS
+    return [values] if takes_list and not any(isinstance(value, list | tuple) for value in values) else values
+
+
+def _plain(value: Any) -> Any:
+    """Paths, tuples and NumPy's numbers as JSON has them."""
+    if isinstance(value, PathLike):
+        return fspath(value)
+    if isinstance(value, np.floating):
+        return float(f"{value:.12g}")  # linspace(0, 0.4, 5) reaches 0.30000000000000004
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, list | tuple):
+        return [_plain(inner) for inner in value]
+    return {key: _plain(inner) for key, inner in value.items()} if isinstance(value, dict) else value
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    try:
+        return json.dumps(value, ensure_ascii=False)
+    except TypeError:
+        return type(value).__name__
+
+
+def _named(key: str, value: Any) -> Choice:
+    if isinstance(value, str):
+        return Choice(value, value)
+    if key == "trace":
+        return _clips(value if isinstance(value, list) else [value])
+    if key == "scenario" and not isinstance(value, Scenario):
+        raise InputError(f"scenario: expected a name, a file or what load_scenario returns, not {value!r}")
+    if isinstance(value, Mapping):
+        return Choice(str(value.get("name") or value.get("_target_")).rpartition(".")[2], value)
+    return Choice(str(getattr(value, "name", "") or type(value).__name__), value)
+
+
+def _clips(traces: list[Any]) -> Choice:
+    if not traces or not all(isinstance(trace, Trace) for trace in traces):
+        raise InputError("trace: expected a name, a path, or what load_trace or load_traces returns")
+    names = [trace.name for trace in traces]
+    if len(set(names)) < len(names):
+        raise InputError(f"trace: two clips are called {Counter(names).most_common(1)[0][0]}")
+    return Choice(names[0] if len(names) == 1 else f"{Path(names[0]).name} and {len(names) - 1} more", traces)
+
+
+def _numbered(choices: list[Choice]) -> list[Choice]:
+    """Objects that would share a label become "Faded", "Faded 2" and so on."""
+    seen = Counter({choice.text for choice in choices if _is_plain(choice.value)})
+    numbered = []
+    for choice in choices:
+        if not _is_plain(choice.value):
+            seen[choice.text] += 1
+            if seen[choice.text] > 1:
+                choice = choice._replace(text=f"{choice.text} {seen[choice.text]}")
+        numbered.append(choice)
+    return numbered
+
+
+def _is_plain(value: Any) -> bool:
+    return isinstance(value, str | int | float | None)
