@@ -52,7 +52,7 @@ COMMANDS = {
         "With -m, each combination of the values listed is trained, and one report compares them.",
     ),
     "evaluate": Command(
-        "Run the paper's experiments, without a network",
+        "Rank predictors on recordings, with no link, and rerun the paper's experiments",
         "tisim.paper.run:evaluate",
         "tisim.paper.settings:EvaluateSettings",
     ),
@@ -62,9 +62,11 @@ COMMANDS = {
         "tisim.paper.settings:DecomposeSettings",
     ),
     "fetch": Command(
-        "Download the paper's data set",
+        "Download real recordings",
         "tisim.cli.fetch:fetch",
-        usage="",
-        footer="Afterwards, trace=zenodo/<task> names one of the tasks that it lists.",
+        usage="[lever]",
+        footer="`tisim fetch lever` gets the lever recordings, or `lever/test` or one clip a part of them.\n"
+        "Then trace=lever/test/m1_f_rigid, lever/test and lever/train work.\n"
+        "Bare `tisim fetch` gets the paper's data set, and lists the tasks that trace=zenodo/<task> names.",
     ),
 }

@@ -24,7 +24,7 @@ from tisim.runs.plan import NAMED, plan_jobs, run_settings
 from tisim.runs.store import MANIFEST, Results, read_results
 from tisim.runs.sweep import complaints, prepare, run_jobs
 
-LIST_KEYS = ("outages", "notes", "replay_columns")
+LIST_KEYS = ("outages", "notes", "replay_columns", "axes")
 """The last parts of the keys whose one value is a list. A list of lists sweeps them."""
 
 
@@ -82,7 +82,7 @@ def _values(key: str, given: Any) -> list[Any]:
         raise InputError(f"{key}: more values than the limit of {MAX_JOBS:,} jobs")
     if isinstance(given, set | frozenset):
         return sorted(values, key=str)
-    takes_list = key.rpartition(".")[2] in LIST_KEYS
+    takes_list = key.rpartition(".")[2] in LIST_KEYS or key.startswith("read.columns.")
     return [values] if takes_list and not any(isinstance(value, list | tuple) for value in values) else values
 
 

@@ -11,7 +11,7 @@ from tisim.predictors.local import LocalPredictor
 from tisim.runs.digests import Digests, link_digests, predictor_digests, trace_digests
 from tisim.traces.load import load_traces
 
-SIMULATE_KEYS = ("device", "mode", "loop", "perception")
+SIMULATE_KEYS = ("device", "mode", "loop", "perception", "metrics")
 
 _latest_traces: dict[str, list[Trace]] = {}
 _latest_scenario: dict[str, Scenario] = {}

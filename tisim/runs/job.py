@@ -1,13 +1,9 @@
 """Running one planned job, and storing its results or the cause of its failure."""
 
-import platform
 import traceback
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from datetime import UTC, datetime
-from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -22,13 +18,12 @@ from tisim.network.scenario.scenario import Scenario
 from tisim.runs import inputs
 from tisim.runs.digests import changed_input, link_digests, trace_digests
 from tisim.runs.plan import Job
-from tisim.runs.schedule import Run, list_runs
+from tisim.runs.provenance import job_provenance, package_versions  # noqa: F401
+from tisim.runs.schedule import Run, list_runs, measured_span
 from tisim.runs.spreadsheet import write_csv
-from tisim.runs.store import FAILURE, FORMAT, JOB, PROVENANCE, SAMPLES, read_json, write_json
+from tisim.runs.store import FAILURE, JOB, PROVENANCE, SAMPLES, read_json, write_json
 from tisim.simulation.result import Result
 from tisim.simulation.simulate import simulate
-
-PACKAGES = ("tisim", "numpy", "numba", "scipy", "pandas", "simpy", "torch", "onnxruntime", "hydra-core")
 
 Part = tuple[dict[str, Any], pd.DataFrame]
 """A table of one simulation, and the labels of all its rows."""
@@ -71,17 +66,17 @@ def record_failure(error: BaseException, folder: Path) -> None:
 def _run(job: Job, folder: Path) -> None:
     config = job.config
     traces, scenario = _unchanged_inputs(job)
-    runs = list_runs(traces, config["seed"], config["seeds"])
+    runs = list_runs(traces, config["seed"], config["seeds"], measured_span(traces, scenario))
     tables: dict[str, list[Part]] = defaultdict(list)
-    per_trace: dict[str, dict[str, Any]] = {}
+    facts: list[dict[str, Any]] = []
     with _samples_file(folder / SAMPLES, traces) as write_samples, progress("Runs", len(runs)) as advance:
         for run in runs:
             result = _simulated(job, traces, scenario, run)
             labels = _labels(job, result, run)
             for name, table in {"metrics": result.metrics, **result.details}.items():
-                if name != "waveform" or not per_trace:
+                if name != "waveform" or not facts:
                     tables[name].append((labels, table))
-            per_trace.setdefault(result.trace.name, result.provenance)
+            facts.append(result.provenance)
             if config["samples"]:
                 write_samples(result)
             del result  # before the next one is made
@@ -89,7 +84,7 @@ def _run(job: Job, folder: Path) -> None:
         _refuse_if_replaced(job, folder)
     for name, parts in tables.items():
         write_csv(_stacked(parts), folder / f"{name}.csv")
-    write_json(_provenance(job, per_trace), folder / PROVENANCE)
+    write_json(job_provenance(job, traces, scenario, runs, facts), folder / PROVENANCE)
 
 
 def _unchanged_inputs(job: Job) -> tuple[list[Trace], Scenario]:
@@ -103,9 +98,8 @@ def _unchanged_inputs(job: Job) -> tuple[list[Trace], Scenario]:
 
 
 def _simulated(job: Job, traces: list[Trace], scenario: Scenario, run: Run) -> Result:
-    return simulate(
-        traces[run.clip], scenario, job.predictor, run.seed, **inputs.simulate_options(job.config)
-    )
+    options = inputs.simulate_options(job.config)
+    return simulate(traces[run.clip], scenario, job.predictor, **run._asdict(), **options)
 
 
 def _labels(job: Job, result: Result, run: Run) -> dict[str, Any]:
@@ -153,23 +147,3 @@ def _samples_file(path: Path, traces: list[Trace]) -> Iterator[Callable[[Result]
 
     with ExitStack() as stack:
         yield append
-
-
-@cache
-def package_versions() -> dict[str, str]:
-    return {"python": platform.python_version()} | {name: version(name) for name in PACKAGES}
-
-
-def _provenance(job: Job, per_trace: dict[str, dict[str, Any]]) -> dict[str, Any]:
-    """The first trace's facts stand at the top level, and each trace's under `traces`."""
-    notes = [*job.notes, *(note for facts in per_trace.values() for note in facts["notes"])]
-    return {
-        "tisim_format": FORMAT,
-        "finished": datetime.now(UTC).isoformat(timespec="seconds"),
-        "packages": package_versions(),
-        "config": job.config,
-        "inputs": job.inputs,
-        **next(iter(per_trace.values())),
-        "notes": list(dict.fromkeys(notes)),
-        "traces": per_trace,
-    }

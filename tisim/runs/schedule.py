@@ -7,7 +7,10 @@ from typing import NamedTuple
 
 from tisim.clock import SECOND
 from tisim.core.limits import MAX_SAMPLES, MAX_SEEDS
-from tisim.core.trace import Trace
+from tisim.core.trace import STREAMS, Trace
+from tisim.network.channel import Draw, start_of
+from tisim.network.measured.measurement import Capacity, Probes
+from tisim.network.scenario.scenario import Scenario
 
 UNEVENNESS = 0.1
 """The runs meet a measurement a whole number of times, and at most this share more."""
@@ -39,6 +42,37 @@ def list_runs(traces: Sequence[Trace], seed: int, seeds: int | None, span: int |
         for clip, offset in enumerate(offsets)
         for step in range(rounds)
     ]
+
+
+def measured_span(traces: Sequence[Trace], scenario: Scenario) -> int | None:
+    """The `span` for `list_runs`."""
+    return scenario.measured_span(min(trace.rate for trace in traces))
+
+
+def share_met(traces: Sequence[Trace], scenario: Scenario, runs: Sequence[Run]) -> float | None:
+    """How much of the link's measurement the runs meet, in the direction where that is least."""
+    span = measured_span(traces, scenario)
+    if not span:
+        return None
+    lengths = [_length(traces[run.clip]) / span for run in runs]
+    shares = []
+    for stream in STREAMS:
+        link = scenario.link(stream)
+        if isinstance(link.measured, Probes | Capacity):
+            starts = [start_of(link, stream, Draw(**run._asdict())) for run in runs]
+            shares.append(_covered(starts, lengths))
+    return round(min(shares), 6)
+
+
+def _covered(starts: Sequence[float], lengths: Sequence[float]) -> float:
+    """The share of a circle of length 1 that these arcs cover."""
+    arcs = sorted((start, start + length) for start, length in zip(starts, lengths, strict=True))
+    reached = max(stop for _, stop in arcs) - 1  # by the arc that goes furthest past the circle's end
+    gaps = 0.0
+    for start, stop in arcs:
+        gaps += max(0.0, start - reached)
+        reached = max(reached, stop)
+    return 1 - gaps
 
 
 def _length(trace: Trace) -> float:

@@ -8,7 +8,7 @@ from tisim.core.devices import Device
 from tisim.core.limits import MAX_SEEDS
 from tisim.core.settings import Settings
 from tisim.core.units import Duration
-from tisim.metrics.scores import Perception
+from tisim.metrics.scores import MetricSettings, Perception
 from tisim.plant.settings import LoopSettings
 from tisim.traces.reading import ReadingSettings
 
@@ -17,7 +17,7 @@ Seed = Annotated[StrictInt, Field(ge=0, lt=2**62)]
 
 class RunSettings(Settings):
     trace: str
-    """A file, a client/server folder, a folder of clips, generated/<task> or zenodo/<task>."""
+    """A file, a client/server folder, a folder of clips, generated/<task>, lever/<part> or zenodo/<task>."""
     duration: Duration
     """The length of a generated trace."""
     trace_seed: Seed
@@ -31,6 +31,7 @@ class RunSettings(Settings):
     """Whether what is rendered acts back on the operator and the robot."""
     loop: LoopSettings | None = None
     perception: Perception = Field(default_factory=Perception)
+    metrics: MetricSettings = Field(default_factory=MetricSettings)
     seed: Seed
     """The first network seed."""
     seeds: Annotated[StrictInt, Field(ge=1, le=MAX_SEEDS)] | None

@@ -103,7 +103,12 @@ class Results(Presentable):
     @cached_property
     def notes(self) -> list[str]:
         """What a reader should know about how the traces and links were read, each note once."""
-        notes = (note for folder in self._finished for note in read_json(folder / PROVENANCE)["notes"])
+        facts = [read_json(folder / PROVENANCE) for folder in self._finished]
+        notes = [note for own in facts for note in own["notes"]]
+        devices = {device for own in facts for device in own.get("device", "cpu").split("+")}
+        if "cpu" in devices and len(devices) > 1:
+            listed = " and ".join(sorted(devices))
+            notes.append(f"The forecasts ran on {listed}, whose results differ by rounding.")
         return list(dict.fromkeys(notes))
 
     @cached_property

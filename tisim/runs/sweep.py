@@ -11,9 +11,10 @@ from tisim.core.files import remove_scratch
 from tisim.core.progress import progress
 from tisim.runs.folder import discard, refuse, refuse_changes, refuse_other_format
 from tisim.runs.inputs import trace_key
-from tisim.runs.job import package_versions, record_failure, run_job
+from tisim.runs.job import record_failure, run_job
 from tisim.runs.launcher import Launcher, in_process
 from tisim.runs.plan import Job
+from tisim.runs.provenance import package_versions
 from tisim.runs.spreadsheet import write_csv
 from tisim.runs.store import (
     FAILURE,
