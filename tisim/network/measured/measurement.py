@@ -1,6 +1,6 @@
 """What a measured file says about a link."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -33,9 +33,25 @@ Measured = Probes | Histogram | Capacity
 
 
 @dataclass(frozen=True)
+class Reading:
+    """How a file was read."""
+
+    kind: str
+    findings: tuple[str, ...]
+    """Its loss and delay, and then whatever was assumed or looks wrong."""
+    keys: tuple[str, ...]
+    """The link's keys that could change the reading."""
+    flows: tuple[str, ...] = ()
+    """The flows that it holds, starting with the one that was read."""
+    columns: dict[str, str] = field(default_factory=dict)
+    """What each column that was read stands for, by its name in the file."""
+
+
+@dataclass(frozen=True)
 class Measurement:
     forward: Measured
     backward: Measured
     notes: tuple[str, ...]
     digests: dict[str, str]
     """The SHA-256 of each file, by its path."""
+    reading: Reading

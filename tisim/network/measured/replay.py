@@ -1,82 +1,163 @@
-"""Reading the file that `replay` names, whose kind is told by its content."""
+"""Reading what `replay` names, whatever its kind."""
 
 import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pyarrow as pa
 
 from tisim.clock import MILLISECOND, SECOND
 from tisim.core.errors import InputError
-from tisim.formats.tables import check_file, open_table
-from tisim.network.measured.measurement import SLOT_BYTES, Measured, Measurement
-from tisim.network.measured.probe_log import describe, timeline
-from tisim.network.measured.probe_tools import HALVED, PING, Logs, read_irtt, read_ping
+from tisim.core.extras import import_extra
+from tisim.formats.opening import check_file, open_bytes
+from tisim.formats.tables import Table, open_table
+from tisim.formats.text import CONSOLE_ENCODINGS, read_text
+from tisim.network.measured.columns import Columns, renamed, roles_of
+from tisim.network.measured.kinds import kind_of
+from tisim.network.measured.measurement import SLOT_BYTES, Measured, Measurement, Reading
+from tisim.network.measured.packets import read_packets
+from tisim.network.measured.probe_log import Logs
 from tisim.network.measured.request import Replay
-from tisim.network.measured.tables import find_columns, read_capacity, read_histogram, read_packets
+from tisim.network.measured.tables import read_capacity, read_histogram
+from tisim.network.measured.timeline import lay_out, quantiles
 
-Reading = tuple[Measured, Measured, list[str]]
+if TYPE_CHECKING:
+    from tisim.network.measured.captures import Capture
 
+Found = tuple[Measured, Measured, Reading]
 
-def _from_logs(logs: Logs, interval: int | None, offset: int) -> Reading:
-    forward_log, backward_log, notes = logs
-    if offset and HALVED in notes:
-        raise InputError("round trips are timed by one clock, so clock_offset does not apply")
-    forward = timeline(forward_log, interval, offset)
-    if backward_log is forward_log:
-        return forward, forward, [describe(forward), *notes]
-    backward = timeline(backward_log, interval, -offset)
-    return forward, backward, [f"forward {describe(forward)}", f"backward {describe(backward)}", *notes]
-
-
-def _from_table(path: Path, interval: int | None, offset: int) -> Reading:
-    table = open_table(path)
-    columns = find_columns(table)
-    is_histogram = "count" in columns and not columns.keys() & {"sequence", "sent", "received"}
-    if is_histogram or (table.width == 2 and not table.names):
-        if interval:
-            raise InputError("this is a histogram, to which replay_interval does not apply")
-        histogram = read_histogram(table, columns.get("count", 1), offset)
-        median, p99 = histogram.quantile(np.array([0.5, 0.99])) / MILLISECOND
-        return (
-            histogram,
-            histogram,
-            [f"a histogram of one-way delay, p50 {median:.3g} ms and p99 {p99:.3g} ms"],
-        )
-    if table.width == 1 and not columns.keys() & {"delay", "round_trip"}:
-        if interval or offset:
-            raise InputError(
-                "this is a Mahimahi trace, to which replay_interval and clock_offset do not apply"
-            )
-        capacity = read_capacity(table)
-        seconds = capacity.slots[-1] / SECOND
-        megabits = len(capacity.slots) * SLOT_BYTES * 8 / seconds / 1e6
-        return capacity, capacity, [f"a Mahimahi trace of {seconds:g} s at a mean of {megabits:.3g} Mbit/s"]
-    return _from_logs(read_packets(table, columns), interval, offset)
-
-
-@lru_cache(maxsize=8)
-def _read(path: Path, digest: str, interval: int | None, offset: int) -> Measurement:
-    """Cached by content, since a sweep builds a scenario for each of its jobs."""
-    with pa.input_stream(path) as file:
-        text = file.read().decode("utf-8-sig", errors="replace")
-    if text.lstrip().startswith("{"):
-        forward, backward, notes = _from_logs(read_irtt(text), interval, offset)
-    elif PING.search(text, endpos=1 << 16):
-        forward, backward, notes = _from_logs(read_ping(text), interval, offset)
-    else:
-        forward, backward, notes = _from_table(path, interval, offset)
-    return Measurement(
-        forward, backward, (f"{path.name} is replayed: {'; '.join(notes)}.",), {str(path): digest}
-    )
+_NEEDS_TWO = (
+    "one capture shows neither delay nor loss; name the sender's and the receiver's, "
+    "as in replay=[sender.pcap,receiver.pcap]"
+)
 
 
 def read_measurement(request: Replay) -> Measurement:
-    path, interval, offset = request.paths[0], request.interval, request.offset
+    return _read(request, tuple(map(_digest, request.paths)))
+
+
+def _digest(path: Path) -> str:
     check_file(path)
+    with _naming(path), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@contextmanager
+def _naming(*paths: Path) -> Iterator[None]:
+    """Put the files' names before an error that lacks them."""
     try:
-        with path.open("rb") as file:
-            return _read(path, hashlib.file_digest(file, "sha256").hexdigest(), interval, offset)
+        yield
     except (InputError, OSError) as error:
-        raise InputError(str(error) if str(error).startswith(str(path)) else f"{path}: {error}") from None
+        is_named = str(error).startswith(tuple(map(str, paths)))
+        raise InputError(str(error) if is_named else f"{' and '.join(map(str, paths))}: {error}") from None
+
+
+@lru_cache(maxsize=8)
+def _read(request: Replay, digests: tuple[str, ...]) -> Measurement:
+    """Cached by content, since a sweep builds a scenario for each of its jobs."""
+    with _naming(*request.paths):
+        if len(digests) == 2 and digests[0] == digests[1]:
+            raise InputError(_NEEDS_TWO)
+        forward, backward, reading = _read_pair(request) if len(digests) == 2 else _read_one(request)
+        _refuse_idle_keys(request, reading)
+    names = " with ".join(path.name for path in request.paths)
+    note = f"{names} is replayed: {'; '.join(reading.findings)}."
+    return Measurement(
+        forward, backward, (note,), dict(zip(map(str, request.paths), digests, strict=True)), reading
+    )
+
+
+def _refuse_idle_keys(request: Replay, reading: Reading) -> None:
+    given = {
+        "replay_interval": request.interval,
+        "clock_offset": request.offset,
+        "replay_flow": request.flow,
+        "replay_columns": request.columns,
+    }
+    for key, value in given.items():
+        if value and key not in reading.keys:
+            raise InputError(f"{key} does not apply to this {reading.kind}")
+
+
+def _read_one(request: Replay) -> Found:
+    path = request.paths[0]
+    kind = kind_of(path)
+    if kind == "capture":
+        raise InputError(_NEEDS_TWO)
+    if kind == "table":
+        return _from_table(renamed(open_table(path), request.columns), request)
+    read = resolve_name(f"{__package__}.{kind}:read_{kind}")  # Each loads only its own libraries.
+    return _from_logs(read(read_text(path, CONSOLE_ENCODINGS), request.flow), request)
+
+
+def _read_pair(request: Replay) -> Found:
+    from tisim.network.measured.captures import match_captures
+
+    sender, receiver = (_capture(path, request.columns) for path in request.paths)
+    logs = match_captures(sender, receiver, request.flow, request.offset)
+    return _from_logs(logs, request, has_columns=bool(request.columns))
+
+
+def _capture(path: Path, names: tuple[str, ...]) -> "Capture":
+    with _naming(path):
+        kind = kind_of(path)
+        if kind == "table":
+            from tisim.network.measured.tshark import read_export
+
+            return read_export(renamed(open_table(path), names))
+        if kind != "capture":
+            raise InputError(
+                "this is no capture; for a log of each direction, set forward.replay and backward.replay"
+            )
+        import_extra("dpkt", "pcap", "reading captures")
+        from tisim.network.measured.pcap import read_pcap
+
+        with open_bytes(path) as file:
+            return read_pcap(file)
+
+
+def _from_logs(logs: Logs, request: Replay, has_columns: bool = False) -> Found:
+    forward, backward, findings = lay_out(logs, request.interval, request.offset)
+    if len(logs.flows) > 1:
+        findings.append(f"of its {len(logs.flows):,} flows, this is {logs.flows[0]}")
+    applies = {
+        "replay_interval": True,
+        "clock_offset": not logs.round_trips,
+        "replay_flow": bool(logs.flows),
+        "replay_columns": has_columns,
+    }
+    keys = tuple(key for key in applies if applies[key])
+    return forward, backward, Reading(logs.kind, (*findings, *logs.notes), keys, logs.flows, logs.columns)
+
+
+def _from_table(table: Table, request: Replay) -> Found:
+    roles = roles_of(table)
+    has_delays = any("delay" in role or role == "round trip" for role in roles)
+    has_counts = "count" in roles and not roles.keys() & {"sequence", "sent", "received"}
+    if has_counts or (table.width == 2 and not table.names):
+        return _from_histogram(table, roles, request.offset)
+    if table.width == 1 and not has_delays:
+        capacity = read_capacity(table)
+        seconds = capacity.slots[-1] / SECOND
+        megabits = len(capacity.slots) * SLOT_BYTES * 8 / seconds / 1e6
+        finding = f"a Mahimahi trace of {seconds:g} s at a mean of {megabits:.3g} Mbit/s"
+        return capacity, capacity, Reading("Mahimahi trace", (finding,), ("replay_columns",))
+    if not has_delays and any(name.startswith("frame.time") for name in table.names):
+        raise InputError(_NEEDS_TWO)
+    return _from_logs(read_packets(Columns(table, roles), request.flow), request, has_columns=True)
+
+
+def _from_histogram(table: Table, roles: dict[str, int], offset: int) -> Found:
+    histogram = read_histogram(table, roles.get("count", 1), offset)
+    measure, keys = "one-way delay", ("clock_offset", "replay_columns")
+    if "round trip" in roles:
+        histogram = replace(histogram, edges=histogram.edges / 2)
+        measure, keys = "round trips, which are halved", ("replay_columns",)
+    median, p99 = histogram.quantile(np.array([0.5, 0.99])) / MILLISECOND
+    finding = f"a histogram of {measure}, {quantiles(median, p99)}"
+    return histogram, histogram, Reading("histogram", (finding,), keys)

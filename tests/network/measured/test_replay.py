@@ -1,6 +1,5 @@
 import gzip
 import json
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,19 +8,7 @@ from pytest import approx
 from tisim.core.errors import InputError
 from tisim.network.scenario.scenario import load_scenario
 
-SAMPLES = Path(__file__).parent / "samples"
-"""Written by irtt 0.9.0 (less its system_info) and iputils ping, on loopback."""
 LOST = np.inf
-
-
-@pytest.fixture
-def replay(send, write):
-    """The delays of the first ticks over a measurement with this content."""
-
-    def replay(text, *keys, ticks=8, name="link.csv", **options):
-        return send(f"link.replay={write(text, name)}", *keys, ticks=ticks, **options).tolist()
-
-    return replay
 
 
 def ping(*lines, header="PING 127.0.0.1 (127.0.0.1) 56(84) bytes of data."):
@@ -70,8 +57,8 @@ def test_delay_adds_to_a_measurement_and_loss_replaces_its_losses(replay):
     assert replay("seq,delay_ms\n0,3\n2,1\n", "link.delay=10ms", "link.loss=0", ticks=3) == [13, 13, 11]
 
 
-def test_irtt_drives_each_direction_with_its_own_delays_and_losses(replay):
-    result = json.loads((SAMPLES / "irtt.json").read_text())
+def test_irtt_drives_each_direction_with_its_own_delays_and_losses(replay, samples):
+    result = json.loads((samples / "irtt.json").read_text())
     trips = result["round_trips"]
     for trip, lost in zip(trips[1:4], ["true_up", "true_down", "true"], strict=True):
         trip.update(lost=lost, delay={})
@@ -92,8 +79,8 @@ def test_gzipped_nlmt_ends_with_an_empty_entry_that_is_no_loss(replay):
     assert replay(packed, name="link.json.gz", ticks=4) == [1, LOST, 0, 1]
 
 
-def test_ping_without_its_first_reply_lost_that_packet_and_says_it_is_halved(write):
-    lines = (SAMPLES / "ping.txt").read_text().splitlines()
+def test_ping_without_its_first_reply_lost_that_packet_and_says_it_is_halved(write, samples):
+    lines = (samples / "ping.txt").read_text().splitlines()
     scenario = load_scenario("ideal", ["link.replay=" + str(write("\n".join(lines[:1] + lines[2:])))])
     probes = scenario.forward.measured
     assert probes.lost.tolist() == [True] + [False] * 11
@@ -117,7 +104,7 @@ def test_ping_without_its_first_reply_lost_that_packet_and_says_it_is_halved(wri
             "4 packets transmitted, 2 received",
         ),
         ping((1, 10), (2, 4), "Request timeout for icmp_seq 3", header="PING x (127.0.0.1): 56 data bytes"),
-        "Request timed out.\r\nReply: time=10ms TTL=5\r\nReply from x: time=4ms\r\nGeneral failure.",
+        "Hardware error.\r\nReply: time=10ms TTL=5\r\nReply from x: time=4ms\r\nGeneral failure.",
     ],
 )
 def test_each_dialect_of_ping_gives_the_same_link(replay, text):
@@ -180,7 +167,7 @@ def test_a_packet_may_span_mahimahi_slots_and_unused_bytes_are_gone(replay):
         ('{"round_trips": [', "not valid JSON"),
         ('{"end": {}}', "not irtt"),
         (ping((1, 5), (1, 6)), "one run of ping"),
-        (ping("9 packets transmitted, 0 received"), "no reply"),
+        (ping("9 packets transmitted, 0 received"), "no probe was answered"),
     ],
 )
 def test_a_bad_measurement_is_refused_with_its_name_and_the_cause(replay, text, cause):

@@ -1,0 +1,201 @@
+"""Tables with a row for each packet."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from tisim.core.errors import InputError
+from tisim.core.limits import MAX_SAMPLES
+from tisim.formats.cells import BLANKS
+from tisim.network.measured.columns import HEADER_ADVICE, Columns, require
+from tisim.network.measured.flows import choose_flow
+from tisim.network.measured.markers import LOSS_WORDS, loss_markers, never_received
+from tisim.network.measured.probe_log import Logs, ProbeLog, unwrap
+
+_STAMPS = ("sent", "received")
+_WORDS = ("lost", "arrived", "status", "direction", "flow")
+_TWO_WAYS = ("forward delay", "backward delay")
+_YES, _NO = {"1", "1.0", "1,0", "true", "yes", "y"}, {"0", "0.0", "0,0", "false", "no", "n"}
+_BLANK = {word.lower() for word in BLANKS} | {"-"}
+_LOST = {word.lower() for word in LOSS_WORDS} - _BLANK
+_FORWARD = {"forward", "fwd", "up", "uplink", "ul", "human", "request"}
+_BACKWARD = {"backward", "bwd", "back", "reverse", "down", "downlink", "dl", "robot", "reply"}
+_LATEST_FIRST_TICK = 1000
+"""A log that starts later is an excerpt, and is played from its first packet."""
+_FINEST_GRID = 100_000
+"""Nanoseconds between ticks at 10 kHz."""
+
+
+class _Rows:
+    """The cells of the columns that are used, by role, and the notes made while reading them."""
+
+    def __init__(self, columns: Columns) -> None:
+        self.columns, self.table = columns, columns.table
+        self.notes: list[str] = []
+        roles = columns.roles
+        self.delay_roles = _delay_roles(columns)
+        wanted = {"sequence", "tick", "sent", *_WORDS, *self.delay_roles}
+        self.used = {role: column for role, column in roles.items() if role in wanted}
+        self.stamps = [roles[role] for role in _STAMPS if role in self.used]
+        words = [roles[role] for role in _WORDS if role in roles]
+        numbers = [column for column in self.used.values() if column not in self.stamps + words]
+        cells = self.table.read(numbers, self.stamps, words, blanks=LOSS_WORDS)
+        self.cells: dict[str, Any] = {role: cells[column] for role, column in self.used.items()}
+        self.count = len(next(iter(cells.values())))
+        self.sent = np.full(self.count, np.nan)
+        if "sent" in roles:
+            self.sent = np.rint(self.cells["sent"] * columns.unit("sent"))
+
+    def whole(self, role: str) -> np.ndarray:
+        numbers = self.cells[role]
+        is_whole = (numbers == np.floor(numbers)) & (np.abs(numbers) < 2**64)
+        require(self.table, is_whole, f"{self.columns.label(role)} must hold whole numbers")
+        return numbers
+
+    def words(self, role: str) -> tuple[list[str], np.ndarray]:
+        """The distinct words, and which of them each row has."""
+        cells, column = self.cells[role], self.used[role]
+        if cells.null_count:  # Words for a loss were read as blanks.
+            cells = self.table.read(words=[column], blanks=())[column]
+        coded = cells.dictionary_encode()
+        return coded.dictionary.to_pylist(), np.from_dlpack(coded.indices)
+
+    def either(self, role: str, yes: set[str], no: set[str], expected: str) -> np.ndarray:
+        words, codes = self.words(role)
+        is_known = np.array([word.lower() in yes | no for word in words])
+        require(self.table, is_known[codes], f"{self.columns.label(role)} must hold {expected}")
+        return np.array([word.lower() in yes for word in words])[codes]
+
+    def delay(self, role: str) -> np.ndarray:
+        """In nanoseconds, and NaN where the packet was lost."""
+        delay = self._from_stamps() if role == "received" else self._stated(role)
+        if "lost" in self.used:
+            delay[self.either("lost", _YES | _LOST, _NO | _BLANK, "0 or 1")] = np.nan
+        if "arrived" in self.used:
+            delay[self.either("arrived", _NO | _BLANK | _LOST, _YES, "0 or 1")] = np.nan
+        if "status" in self.used:
+            words, codes = self.words("status")
+            delay[np.array([word.lower() in _LOST for word in words])[codes]] = np.nan
+        return delay
+
+    def _stated(self, role: str) -> np.ndarray:
+        values = self.cells[role]
+        markers = loss_markers(values, is_round_trip=role == "round trip")
+        if self.used.keys() & {"lost", "arrived", "tick"}:  # The log has its own way to tell a loss.
+            markers = [marker for marker in markers if marker < 0]
+        if markers:
+            values = np.where(np.isin(values, markers), np.nan, values)
+            spelled = " or ".join(f"{marker:.10g}" for marker in markers)
+            self.notes.append(f"{spelled} in {self.columns.label(role)} is taken to mean lost")
+        return values * self.columns.unit(role)
+
+    def _from_stamps(self) -> np.ndarray:
+        sent, received = self.cells["sent"], self.cells["received"]
+        unit = self.columns.unit("sent")
+        if (self.stamps[0] in self.table.dated) != (self.stamps[1] in self.table.dated) or (
+            unit != self.columns.unit("received")
+        ):
+            raise InputError(f"{' and '.join(map(self.columns.label, _STAMPS))} must have the same unit")
+        marked = never_received(received, sent, float(self.table.origin(self.stamps, LOSS_WORDS)))
+        if marked.any():
+            received = np.where(marked, np.nan, received)
+            self.notes.append(f"0 or -1 in {self.columns.label('received')} is taken to mean lost")
+        require(self.table, ~np.isnan(sent) | np.isnan(received), "a received packet has no send time")
+        return (received - sent) * unit
+
+
+def _delay_roles(columns: Columns) -> tuple[str, ...]:
+    """Where the delay comes from. Two timestamps keep more digits than a round trip that was made of them."""
+    choices = [_TWO_WAYS, ("delay",), _STAMPS, ("round trip",), _TWO_WAYS[:1], _TWO_WAYS[1:]]
+    for roles in choices:
+        if columns.roles.keys() >= set(roles):
+            return ("received",) if roles == _STAMPS else roles
+    raise InputError(f"found no delay, nor times of sending and receiving; {HEADER_ADVICE}")
+
+
+def read_packets(columns: Columns, flow: str | None) -> Logs:
+    rows = _Rows(columns)
+    delays = [rows.delay(role) for role in rows.delay_roles]
+    if len(columns.roles) == 1 < rows.table.width and rows.count > 2 and (np.diff(delays[0]) > 0).all():
+        raise InputError("the delays only rise; if this is a histogram, head its other column count")
+    is_round_trip = "round trip" in columns.roles and rows.delay_roles[0] in ("round trip", "received")
+    if is_round_trip and "resptime" in columns.label("round trip") and np.isnan(delays[0]).any():
+        rows.sent[~np.isnan(delays[0])] = np.nan  # tshark lists a request, and then its reply.
+    if "sequence" not in rows.used:
+        rows.notes.append("it has no seq column, so a missing row does not count as a lost packet")
+    chosen, flows = _rows_of_flow(rows, flow)
+    parts = [(chosen, delay) for delay in delays]
+    if "direction" in rows.used and len(delays) == 1:
+        is_forward = rows.either("direction", _FORWARD, _BACKWARD, "forward or backward")
+        parts = [(own, delays[0]) for own in (chosen & is_forward, chosen & ~is_forward) if own.any()]
+    ticks, period = _ticks(rows)
+    logs = [_log(rows, own, delay, ticks, period) for own, delay in parts]
+    names = rows.table.names
+    used = {names[column]: role for role, column in rows.used.items()}
+    if unused := [name for name in names if name.strip("_") and name not in used]:
+        rows.notes.append(f"these columns are not used: {', '.join(unused)}")
+    backward = logs[1] if len(logs) > 1 else None
+    return Logs("per-packet table", logs[0], backward, rows.notes, is_round_trip, flows, used)
+
+
+def _rows_of_flow(rows: _Rows, flow: str | None) -> tuple[np.ndarray, tuple[str, ...]]:
+    """Rows that are numbered through are one flow, whatever hosts they name."""
+    everything = np.ones(rows.count, bool)
+    if "flow" not in rows.used:
+        return everything, ()
+    names, codes = rows.words("flow")
+    is_numbered_through = "sequence" in rows.used and len(np.unique(rows.cells["sequence"])) == rows.count
+    if not flow and (is_numbered_through or ("direction" in rows.used and len(names) == 2)):
+        del rows.used["flow"]
+        return everything, ()
+    flows = choose_flow(dict(zip(names, np.bincount(codes).tolist(), strict=True)), flow)
+    return codes == names.index(flows[0]), flows
+
+
+def _ticks(rows: _Rows) -> tuple[np.ndarray | None, float | None]:
+    """Each row's tick, and the nanoseconds between ticks, for a log that is laid out by time.
+
+    That is one with a tick column, or one of two directions whose send times all lie on a grid.
+    """
+    if "tick" in rows.used:
+        ticks = rows.whole("tick")
+        ticks = ticks if 0 <= ticks.min() <= _LATEST_FIRST_TICK else ticks - ticks.min()
+        first, last = np.argmin(ticks), np.argmax(ticks)
+        period = np.rint((rows.sent[last] - rows.sent[first]) / max(ticks[last] - ticks[first], 1))
+        is_exact = period > 0 and (rows.sent - rows.sent[first] == (ticks - ticks[first]) * period).all()
+        return ticks, float(period) if is_exact else None
+    if "direction" not in rows.used or not np.ptp(rows.sent) < 2**62:
+        return None, None
+    elapsed = (rows.sent - rows.sent.min()).astype(np.int64)
+    period = np.gcd.reduce(elapsed)
+    if period < _FINEST_GRID or elapsed.max() // period >= MAX_SAMPLES:
+        return None, None
+    return elapsed / period, float(period)
+
+
+def _log(
+    rows: _Rows, own: np.ndarray, delay: np.ndarray, ticks: np.ndarray | None, period: float | None
+) -> ProbeLog:
+    picked = slice(None) if own.all() else own
+    sent = rows.sent[picked]
+    if "sequence" in rows.used:
+        sequence = unwrap(rows.whole("sequence")[picked])
+        _check_repeats(rows, sequence, sent, delay[picked])
+    else:
+        times = sent if ticks is None else ticks[picked]
+        order = np.arange(len(times)) if np.isnan(times).any() else np.argsort(times, kind="stable")
+        sequence = np.argsort(order).astype(float)
+    log = ProbeLog.of(sequence, sent, delay[picked])
+    return log if ticks is None else replace(log, starts=ticks[picked], interval=period)
+
+
+def _check_repeats(rows: _Rows, sequence: np.ndarray, sent: np.ndarray, delay: np.ndarray) -> None:
+    """Without send times, a second run looks like copies of the first one's packets."""
+    if np.isnan(sent).all() and (np.diff(sequence) <= 0).any():
+        arrived = sequence[~np.isnan(delay)]
+        if repeats := len(arrived) - len(np.unique(arrived)):
+            restarts = np.flatnonzero((sequence[1:] == sequence[0]) & (np.diff(sequence) < -10))
+            if len(restarts) and repeats > 10:
+                raise InputError("its sequence numbers start again; keep one run in each file")
+            rows.notes.append(f"{repeats:,} rows repeat a sequence number, and the earliest arrival counts")
