@@ -5,9 +5,9 @@
 deadline: 10ms  # near the 99th percentile; no packet would meet 1 ms
 link:
   distribution: lognormal
-forward:  # uplink: p50 6.4 ms, p99 9.9 ms
-  delay: 6.51ms
-  jitter: 1.23ms
+forward:  # uplink: p50 6.41 ms, p99 9.94 ms
+  delay: 6.526ms
+  jitter: 1.243ms
 backward:  # downlink: p50 5.3 ms, p99 10.8 ms
-  delay: 5.55ms
-  jitter: 1.74ms
+  delay: 5.556ms
+  jitter: 1.75ms

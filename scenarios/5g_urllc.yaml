@@ -5,9 +5,9 @@
 deadline: 1ms
 link:
   distribution: lognormal
-forward:  # uplink: p50 0.67 ms, p99 0.91 ms
-  delay: 676us
-  jitter: 89us
-backward:  # downlink: p50 0.75 ms, p99 1.06 ms
-  delay: 758us
-  jitter: 113us
+forward:  # uplink: p50 0.687 ms, p99 0.916 ms
+  delay: 692us
+  jitter: 86us
+backward:  # downlink: p50 0.763 ms, p99 1.08 ms
+  delay: 771us
+  jitter: 116us

@@ -15,8 +15,8 @@ from tisim.network.scenario.scenario import (
 @pytest.mark.parametrize(
     ("name", "stream", "quantiles"),
     [
-        ("5g_urllc", "human", [0.67, 0.91]),
-        ("5g_urllc", "robot", [0.75, 1.06]),
+        ("5g_urllc", "human", [0.687, 0.916]),
+        ("5g_urllc", "robot", [0.763, 1.08]),
         ("5g_midband", "human", [6.4, 9.9]),
         ("5g_midband", "robot", [5.3, 10.8]),
         ("leo_satellite", "human", [19, 41.5]),

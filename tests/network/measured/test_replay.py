@@ -1,5 +1,7 @@
 import gzip
 import json
+import re
+from importlib.resources import files
 
 import numpy as np
 import pytest
@@ -196,3 +198,14 @@ def test_the_measured_5g_uplink_keeps_its_loss_and_delays(send, shared_data, see
 )
 def test_real_measurements_are_told_apart_and_summarised(shared_data, name, reading):
     assert reading in load_scenario("ideal", [f"link.replay={shared_data}/network/{name}"]).notes[0]
+
+
+@pytest.mark.parametrize(("name", "band"), [("5g_urllc", "URLLC-mmW"), ("5g_midband", "midband")])
+@pytest.mark.parametrize(("direction", "way"), [("forward", "Uplink"), ("backward", "Downlink")])
+def test_fitted_scenarios_have_and_state_their_histograms_quantiles(shared_data, name, band, direction, way):
+    (path,) = (shared_data / "network/det6g").glob(f"5G-{band}-{way}*")
+    source, shares = load_scenario("ideal", [f"link.replay={path}"]), np.array([0.5, 0.99])
+    fitted = getattr(load_scenario(name), direction).jitter
+    assert fitted.quantile(shares) == approx(source.forward.measured.quantile(shares), rel=0.002)
+    stated = re.search(r"p50 .* ms", source.notes[0])[0].replace(" and", ",")
+    assert f"{way.lower()}: {stated}" in (files("tisim.scenarios") / f"{name}.yaml").read_text()
