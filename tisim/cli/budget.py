@@ -10,12 +10,13 @@ from tisim.cli.compose import Request, compose_request
 from tisim.cli.launch import hydra_launcher
 from tisim.cli.overrides import single_values
 from tisim.cli.ray import prepare_ray, run_isolated
+from tisim.cli.report import take_report_keys
 from tisim.cli.run import plan_request
 from tisim.cli.settings import settings_from
 from tisim.core.errors import InputError
 from tisim.core.folder import new_folder
 from tisim.core.keys import section
-from tisim.report.budget import present_budget
+from tisim.report.budget import budget_figures, present_budget
 from tisim.runs.budget.find import find_budget
 from tisim.runs.budget.settings import BudgetSettings
 from tisim.runs.budget.store import LIMITS, Budget, write_budget
@@ -27,7 +28,9 @@ from tisim.runs.store import FORMAT, read_json, write_json
 
 
 def budget(arguments: Sequence[str]) -> int:
-    request = compose_request("budget", arguments)
+    keys, shown = take_report_keys(arguments)
+    figure = budget_figures(shown)
+    request = compose_request("budget", keys)
     if "samples" in request.typed:
         raise InputError("samples belongs to `tisim run`; a budget keeps none")
     if not prepare_ray(request.hydra):
@@ -46,7 +49,7 @@ def budget(arguments: Sequence[str]) -> int:
             finally:
                 if not (folder / LIMITS).exists() and not (folder / ".submitit").exists():
                     (folder / BUDGET).unlink()
-        present_budget(folder, plots)
+        present_budget(folder, figure, plots)
     return 0
 
 

@@ -1,4 +1,4 @@
-"""`tisim report`: the page of a stored run or sweep."""
+"""`tisim report`: the page of a stored run, sweep or budget."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -8,10 +8,12 @@ from pathlib import Path
 from tisim.cli.page_writer import PageWriter, page_writer
 from tisim.cli.settings import parse_settings
 from tisim.core.errors import InputError
+from tisim.report.budget import budget_figures, present_budget
 from tisim.report.labels import listing
 from tisim.report.settings import ReportSettings
 from tisim.report.summary import Summary
 from tisim.report.terminal import print_scores, show
+from tisim.runs.budget.store import holds_budget
 from tisim.runs.store import Results, read_results
 
 
@@ -20,10 +22,13 @@ def report(arguments: Sequence[str]) -> None:
     if len(others) != 1:
         keys = [text for text in others if "=" in text and not Path(text).exists()]
         parse_settings(ReportSettings, "report", [key for key in keys if not key.startswith("out=")])
-        raise InputError("report takes one folder, the `out` of a run or a sweep: tisim report DIR")
+        raise InputError("report takes one folder, the `out` of a run, sweep or budget: tisim report DIR")
     text = others[0]
     folder = Path(text if Path(text).exists() else text.removeprefix("out=")).expanduser()
-    present(read_results(folder), settings, plots=True)
+    if holds_budget(folder):
+        present_budget(folder, budget_figures(settings))
+    else:
+        present(read_results(folder), settings, plots=True)
 
 
 def take_report_keys(arguments: Sequence[str]) -> tuple[list[str], ReportSettings]:

@@ -2,21 +2,32 @@
 
 from pathlib import Path
 
+from tisim.core.errors import InputError
 from tisim.report import budget_words as words
-from tisim.report.terminal import layout, show
+from tisim.report.settings import FigureSettings, ReportSettings
+from tisim.report.terminal import print_table, show
 from tisim.runs.budget.store import LIMITS, Budget, read_budget
 
 ALWAYS_SHOWN = ("Predictor", "Limit", "Best deadline", "95% interval", "Multiple of hold")
 MAX_NOTES = 12
 
 
-def present_budget(folder: Path, plots: bool = True) -> None:
+def budget_figures(settings: ReportSettings) -> FigureSettings:
+    """The keys of a report that a budget has a use for."""
+    if settings.reference not in (None, "hold"):
+        raise InputError("reference: a budget's limits are always compared with hold's")
+    if settings.figure.panels or settings.figure.stream:
+        raise InputError("figure: a budget's panels and stream follow budget.search and budget.stream")
+    return settings.figure
+
+
+def present_budget(folder: Path, figure: FigureSettings | None = None, plots: bool = True) -> None:
     """Print the budget that is stored in `folder`, and with `plots` write its page."""
     budget = read_budget(folder)
     print_budget(budget)
     show(["", f"Limits: {folder / LIMITS}"], wrap=False)
     if plots:
-        show([f"Report: {write_budget_page(budget, folder)}"], wrap=False)
+        show([f"Report: {write_budget_page(budget, folder, figure)}"], wrap=False)
 
 
 def print_budget(budget: Budget) -> None:
@@ -31,22 +42,17 @@ def print_budget(budget: Budget) -> None:
     if len(notes) > MAX_NOTES:
         notes[MAX_NOTES:] = ["The report has more notes."]
     show([words.title(budget)], style="bold")
-    header, lines, _ = layout(
-        headers, table.to_numpy(), 1, len(table.columns.intersection(list(ALWAYS_SHOWN)))
-    )
-    show(["", *header], wrap=False)
-    for title, rows in blocks.items():
-        show([title, *(lines.pop(0) for _ in rows)], wrap=False)
+    print_table(headers, blocks, always=len(table.columns.intersection(list(ALWAYS_SHOWN))))
     show(["", *words.findings(budget)])
     show(["", *notes], style="dim")
 
 
-def write_budget_page(budget: Budget, folder: Path) -> Path:
+def write_budget_page(budget: Budget, folder: Path, figure: FigureSettings | None = None) -> Path:
     """Write report.html, figures/ and tables/ into `folder`, and return the page's path."""
     from tisim.report.budget_figures import add_figures  # loads matplotlib, which plots=false does without
     from tisim.report.document import Document
 
-    document = Document(words.title(budget), words.findings(budget), words.notes(budget))
+    document = Document(words.title(budget), words.findings(budget), words.notes(budget), figure)
     add_figures(document, budget)
     document.section("Tables")
     shown = words.cells(budget)

@@ -1,6 +1,5 @@
 """The figures of a link budget."""
 
-import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -13,18 +12,21 @@ from matplotlib.ticker import MaxNLocator
 from tisim.report import budget_words as words
 from tisim.report.document import Document
 from tisim.report.labels import BLANK, axis_label
-from tisim.report.panels import Styles, spans_decades, width_for
-from tisim.report.style import legend, predictor_styles, shorten
+from tisim.report.lettering import points
+from tisim.report.panels import Styles, name_ticks, spans_decades, width_for
+from tisim.report.style import legend, predictor_styles, theme
 from tisim.runs.budget.kinds import KINDS
 from tisim.runs.budget.store import Budget
 
-COLUMNS = 3
+PANEL_INCHES = 2.3
 LONGEST_WHISKER = 4
 """In lengths of the longest bar. Format 1 has intervals that would leave no room for the bars."""
 
 
 def add_figures(document: Document, budget: Budget) -> None:
-    styles, searches = predictor_styles(budget.limits["predictor"]), words.searches(budget)
+    searches = words.searches(budget)
+    with theme(document.settings):
+        styles = predictor_styles(budget.limits["predictor"])
     probes = {name: budget.probes[budget.probes["search"] == name] for name in searches}
     document.section("Limits")
     for name, rows in searches.items():
@@ -54,8 +56,8 @@ def add_figures(document: Document, budget: Budget) -> None:
 def _panels(
     document: Document, name: str, caption: str, count: int, height: float, **subplots: Any
 ) -> Iterator[list[Any]]:
-    """So many panels, in rows of at most `COLUMNS` that are each `height` inches high."""
-    rows = -(-count // COLUMNS)
+    """So many panels, in as many rows as the width needs, each `height` inches high."""
+    rows = -(-count // max(1, int(document.width / PANEL_INCHES)))
     columns = -(-count // rows)
     with document.figure(
         name, caption, rows, columns, width=width_for(columns), height=rows * height, **subplots
@@ -77,10 +79,12 @@ def _bars(axes: Axes, rows: list[Any], styles: Styles) -> None:
         label, multiple = words.limit_text(row), words.multiple_text(row, hold)
         if multiple != BLANK:
             label += f"\n{multiple}"
-        axes.annotate(label, (ends[place], place), (3, 0), textcoords="offset points", va="center", size=7)
-    axes.set_yticks(places, [shorten(row.predictor, 20) for row in rows])
+        axes.annotate(
+            label, (ends[place], place), (3, 0), textcoords="offset points", va="center", size=points(0.875)
+        )
+    axes.set_yticks(places, name_ticks([row.predictor for row in rows], 1.0))
     axes.set(xlabel=shown.label, xlim=(0, 1.6 * ends.max()), ylim=(len(rows) - 0.5, -0.5))
-    axes.set_title(textwrap.fill(words.goal_text(hold), 34), size=7.5)
+    axes.set_title(words.goal_text(hold), size=points(0.95))
     axes.grid(False, axis="y")
     ticks = np.asarray(MaxNLocator(4).tick_values(*axes.get_xlim()))
     axes.set_xticks(ticks[ticks <= min(axes.get_xlim()[1], 100 if shown.unit == "%" else np.inf)])
