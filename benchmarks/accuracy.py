@@ -49,7 +49,10 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--sample", type=int, default=180, help="forecasts in the second table")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args(arguments)
-    clips = clips_of(tisim.load_traces(options.traces))
+    try:
+        clips = clips_of(tisim.load_traces(options.traces))
+    except tisim.InputError as error:
+        raise SystemExit(f"Nothing to score: {error}") from None
     if own := [name for name in options.predictors if name != PEER]:
         print(f"PSNR (dB) on {options.traces}\n{table(own, clips)}", flush=True)
     if PEER not in options.predictors:

@@ -3,6 +3,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.image import imread
 from scipy import stats
 
 import tisim
@@ -14,6 +15,7 @@ from tisim.paper.pairing import Pairing
 from tisim.paper.run import evaluate
 from tisim.paper.settings import EvaluateSettings
 from tisim.paper.sliding import Scoring
+from tisim.report.document import DPI
 from tisim.simulation.offline import clips_of
 
 MINE = """
@@ -81,7 +83,8 @@ def test_a_users_class_is_ranked_against_mixture_on_a_one_sided_log_of_seven_joi
     arm = tisim.Trace("arm", 1000, {"human": 0 * signal, "robot": signal}, axes=axes, absent=absent)
     monkeypatch.setattr("tisim.paper.run.load_traces", lambda *_, **__: [arm])
     keys = ["predictor=my_lines.Line,linear", "trace=arm.csv", "periods=10", "out=out"]
-    assert execute(["evaluate", *keys]) == 0
+    assert execute(["evaluate", *keys, "figure.width=column", "figure.panels=psnr_gain_db"]) == 0
+    assert imread("out/figures/ranking_arm_csv.png").shape[1] == 3.5 * DPI
     table = pd.read_csv("out/tables/ranking_arm_csv.csv").query("length == 100").set_index("predictor")
     assert list(table.index) == ["hold", "ar", "mixture", "Line", "linear"]
     assert table.at["Line", "psnr_db"] == 100
@@ -124,6 +127,7 @@ def test_evaluate_writes_every_figure_and_table_of_the_paper(tmp_path):
         ({"predictor": ["mixtur"]}, "mixture"),
         ({"predictor": ["model_mediated"]}, "closed_loop"),
         ({"reference": "kalman"}, "not one of hold, ar"),
+        ({"figure": {"font": "No Such Font"}}, "figure.font"),
         ({"duration": "300ms"}, "too short"),
     ],
 )

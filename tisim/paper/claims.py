@@ -21,6 +21,7 @@ QUOTED_SCORES = (
 QUOTED_GAINS_DB = (("dmd", "baseline", 9, 10), ("dmd_smv", "dmd", 4, 5))
 QUOTED_TIMES_MS = ((1, 0.056), (100, 2))
 QUOTED_SPEED_UPS = (("dmd", 2.08, 3.45), ("baseline", 374, 820))
+WORTH_HAVING_DB = 0.5
 
 
 class Claim(NamedTuple):
@@ -106,8 +107,8 @@ def claims_table(claims: Iterator[Claim]) -> pd.DataFrame:
 
 def modes_sentence(scores: dict[str, pd.DataFrame], group: str) -> str:
     """What the paper's method adds, on each set of recordings."""
-    gains = {data: gain(table, group, "dmd_smv", "baseline") for data, table in scores.items()}
-    helps = any(value >= 0.5 for value, _ in gains.values())
-    figures = listing([f"{text} on {data}" for data, (_, text) in gains.items()])
+    gains = {data: gain(table, group, "dmd_smv", "baseline")[0] for data, table in scores.items()}
+    figures = listing([f"{value:+z.2f} dB on {data}" for data, value in gains.items()])
+    helps = max(gains.values()) >= WORTH_HAVING_DB
     verdict = "The paper's modes help" if helps else "The paper's modes bring no gain worth having"
-    return f"{verdict}: with the {group}, dmd_smv differs from baseline by {figures}."
+    return f"{verdict}: with its {group}, over all W, dmd_smv differs from baseline by {figures}."

@@ -1,6 +1,7 @@
 """The paper's figures, redrawn from our measurements."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
@@ -13,9 +14,35 @@ from tisim.report.document import Document
 from tisim.report.labels import METRICS
 from tisim.report.style import legend, predictor_styles, shorten
 
-STYLES = predictor_styles([*REFERENCES, *METHODS])
+NARROW_INCHES = 5
+SHOWN = (*REFERENCES, *METHODS)
 INTERVAL_LINES = {100: "-", 90: "--", 40: ":"}
 SPREAD = "Bands are the standard deviation over training runs."
+
+
+@contextmanager
+def panels(
+    document: Document, name: str, caption: str, ylabels: Sequence[str], columns: int
+) -> Iterator[np.ndarray]:
+    """Axes (len(ylabels), columns), each row on one scale. In a narrow figure the rows run downwards."""
+    narrow = document.width < NARROW_INCHES
+    shape = (columns, len(ylabels)) if narrow else (len(ylabels), columns)
+    with document.figure(name, caption, *shape, sharex=True, sharey="col" if narrow else "row") as axes:
+        rows = axes.T if narrow else axes
+        for row, label in zip(rows, ylabels, strict=True):
+            for panel in row if narrow else row[:1]:
+                panel.set_ylabel(label)
+        yield rows
+        for panel in axes[:-1].flat:
+            panel.set_xlabel("")
+
+
+@contextmanager
+def side_by_side(document: Document, name: str, caption: str, count: int) -> Iterator[np.ndarray]:
+    """Axes (count,) with scales of their own, which a narrow figure stacks."""
+    rows, columns = (count, 1) if document.width < NARROW_INCHES else (1, count)
+    with document.figure(name, caption, rows, columns, height=0.8 + 1.9 * rows) as axes:
+        yield axes.ravel()
 
 
 def by_length_axis(axes: Axes) -> None:
@@ -28,7 +55,7 @@ def _lines(axes: Axes, table: pd.DataFrame, x: str, y: str) -> None:
     for name, rows in table.groupby("predictor", sort=False):
         by_run = rows.pivot_table(y, x, "run")
         mean, deviation = by_run.mean(axis=1), by_run.std(axis=1)
-        style = STYLES[str(name)]
+        style = predictor_styles(SHOWN)[str(name)]
         axes.plot(mean.index, mean, markevery=max(len(mean) // 6, 1), **style)
         axes.fill_between(
             mean.index, mean - deviation, mean + deviation, color=style["color"], alpha=0.2, lw=0
@@ -42,30 +69,29 @@ def training_curves(document: Document, entrants: Sequence[Entrant]) -> None:
     )
     groups = curves.groupby("group", sort=False)
     caption = f"Fig. 2: validation PSNR of 100-sample forecasts while training. {SPREAD}"
-    with document.figure("fig2_training", caption, 1, len(groups), sharey=True) as axes:
+    with panels(document, "fig2_training", caption, [METRICS["psnr_db"].label], len(groups)) as axes:
         for panel, (group, rows) in zip(axes[0], groups, strict=True):
             _lines(panel, rows, "epoch", "psnr_db")
             panel.set(title=group, xlabel="Epoch")
             panel.xaxis.set_major_locator(MaxNLocator(4, integer=True))
-        axes[0, 0].set_ylabel(METRICS["psnr_db"].label)
-        legend(axes[0, 0].figure, {method: STYLES[method] for method in METHODS})
+        styles = predictor_styles(SHOWN)
+        legend(axes[0, 0].figure, {method: styles[method] for method in METHODS})
 
 
 def by_length(document: Document, data: str, scores: pd.DataFrame) -> None:
     references = (scores["group"] == RANKED) & scores["predictor"].isin(REFERENCES)
     groups = [group for group in scores["group"].unique() if group != RANKED]
-    caption = f"Fig. 3 (top) and Fig. 6 (bottom): accuracy and PSNR by forecast length, on {data}. {SPREAD}"
-    with document.figure(f"fig3_fig6 {data}", caption, 2, len(groups), sharex=True, sharey="row") as axes:
-        for (top, bottom), group in zip(axes.T, groups, strict=True):
-            rows = scores[references | (scores["group"] == group)]
-            _lines(top, rows, "length", "accuracy")
-            _lines(bottom, rows, "length", "psnr_db")
-            top.set_title(group)
-            by_length_axis(bottom)
-        axes[0, 0].set_ylabel(METRICS["accuracy"].label)
-        axes[1, 0].set_ylabel(METRICS["psnr_db"].label)
+    metrics = ("accuracy", "psnr_db")
+    caption = f"Fig. 3 and Fig. 6: accuracy and PSNR by forecast length, on {data}. {SPREAD}"
+    labels = [METRICS[metric].label for metric in metrics]
+    with panels(document, f"fig3_fig6 {data}", caption, labels, len(groups)) as axes:
+        for column, group in zip(axes.T, groups, strict=True):
+            for panel, metric in zip(column, metrics, strict=True):
+                _lines(panel, scores[references | (scores["group"] == group)], "length", metric)
+                by_length_axis(panel)
+            column[0].set_title(group)
         axes[0, 0].figure.supxlabel(shorten(data))
-        legend(axes[0, 0].figure, STYLES)
+        legend(axes[0, 0].figure, predictor_styles(SHOWN))
 
 
 def by_slide(
@@ -74,12 +100,12 @@ def by_slide(
     """Both hold accuracies (SLIDES,): the first by predictor, and the second by dmd_smv's update interval."""
     slides = np.arange(1, SLIDES + 1)
     caption = f"Fig. 4 and Fig. 5: accuracy through a period of 100 samples, on {data}."
-    with document.figure(f"fig4_fig5 {data}", caption, 1, 2, height=2.6) as axes:
-        left, right = axes[0]
+    with side_by_side(document, f"fig4_fig5 {data}", caption, 2) as (left, right):
+        styles = predictor_styles(SHOWN)
         for name, values in through_outage.items():
-            left.plot(slides, values, markevery=3, **STYLES[name])
+            left.plot(slides, values, markevery=3, **styles[name])
         for interval, values in returning.items():
-            line = {"color": STYLES["dmd_smv"]["color"], "linestyle": INTERVAL_LINES[interval]}
+            line = {"color": styles["dmd_smv"]["color"], "linestyle": INTERVAL_LINES[interval]}
             right.plot(slides, values, label=f"every {interval}", **line)
         left.set(title="No sample returns", ylabel=METRICS["accuracy"].label)
         right.set(title="True samples return: dmd_smv by mode update")
@@ -88,4 +114,4 @@ def by_slide(
         for panel in (left, right):
             panel.set(xlabel=f"Slide of {SLIDE} samples", xticks=[1, 5, 10, 15, 20])
         left.figure.supxlabel(shorten(data))
-        legend(left.figure, STYLES)
+        legend(left.figure, styles)

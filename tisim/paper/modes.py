@@ -36,7 +36,7 @@ def plot_modes(settings: DecomposeSettings) -> Path:
             raise InputError(f"stream: {trace.name} has only the {trace.streams[0]}'s side")
         valuer = _valuer(settings.predictor, trace, stream)
         ticks = _ticks(trace, settings)
-        document = Document(f"Modes of {_label(trace)}", notes=trace.notes)
+        document = Document(f"Modes of {_label(trace)}", notes=trace.notes, settings=settings.figure)
         for channel, signal in _channels(trace, stream, settings.channel, ticks).items():
             parts = decompose(signal, trace.rate, **settings.dmd.model_dump())
             _present_modes(document, f"{stream}_{channel}", ticks, signal, parts, trace)
@@ -147,6 +147,7 @@ def _present_values(document: Document, trace: Trace, stream: Stream, valuer: Ne
         f"{stream} stream, with 95% intervals. It finds the modes in each window. Bands are named for 1 kHz."
     )
     with document.figure("shapley", caption) as axes:
+        axes[0, 0].tick_params("x", labelrotation=45)
         axes[0, 0].bar(SLOT_NAMES, values, yerr=margins, color="#009E73", error_kw={"linewidth": 0.8})
         axes[0, 0].set(title=_label(trace), xlabel="Slot", ylabel="Shapley value (dB)")
     columns = {"slot": SLOT_NAMES, "Shapley value (dB)": values, "margin (dB)": margins}

@@ -4,10 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 
 from tisim.paper.entrants import Entrant
-from tisim.paper.figures import by_length_axis
+from tisim.paper.figures import by_length_axis, side_by_side
 from tisim.paper.pairing import Pairing
+from tisim.paper.settings import RANKING_PANELS
 from tisim.paper.sliding import LENGTHS, Scores
 from tisim.report.document import Document
 from tisim.report.labels import BLANK, METRICS, listing
@@ -15,6 +17,7 @@ from tisim.report.style import legend, predictor_styles, shorten
 from tisim.simulation.offline import PERIOD, Clip
 
 GAIN, PSNR = METRICS["psnr_gain_db"], METRICS["psnr_db"]
+SHOWN_LENGTHS = (1, 10, PERIOD)
 MORE_PERCEPTIBLE = 0.01
 """A share of the forecast samples, beyond hold's, that is worth a sentence."""
 
@@ -92,10 +95,8 @@ class Ranking:
         ]
         shown = pd.DataFrame(
             {
-                "Predictor": [
-                    f"{name} (trained on it)" if name in self.known else name for name in longest.index
-                ],
-                **{f"PSNR, W={length} (dB)": psnr[length].map(PSNR.number) for length in (1, 10, PERIOD)},
+                "Predictor": longest.index.map(self._label),
+                **{f"PSNR, W={length} (dB)": psnr[length].map(PSNR.number) for length in SHOWN_LENGTHS},
                 f"Over {self.reference} (dB)": differences,
                 "accuracy": longest["accuracy"],
                 "Perceptible (%)": 100 * longest["perceptible"],
@@ -103,27 +104,34 @@ class Ranking:
             }
         )
         caption = f"Best first. W is the forecast's length in samples, and {PERIOD} where none is given. "
-        document.table(f"ranking {self.data}", caption + self.pairing.description, self.table, shown)
+        by_length = psnr[list(SHOWN_LENGTHS)]
+        best = np.zeros(shown.shape, bool)
+        best[:, 1 : 1 + len(SHOWN_LENGTHS)] = by_length == by_length.drop(self.known).max()
+        document.table(f"ranking {self.data}", caption + self.pairing.description, self.table, shown, best)
         self._draw(document)
 
     def _draw(self, document: Document) -> None:
-        styles = predictor_styles(self.scores)
-        caption = f"PSNR by forecast length on {self.data}, and each difference with its 95% interval."
-        with document.figure(f"ranking {self.data}", caption, 1, 2, height=2.8) as axes:
-            level, difference = axes[0]
-            for place, name in enumerate(self.scores):
-                rows = self.table[self.table["predictor"] == name]
-                level.plot(LENGTHS, rows["psnr_db"], **styles[name])
+        metrics = document.settings.panels or RANKING_PANELS[:2]
+        caption = f"By forecast length, on {self.data}. Bars are the differences' 95% intervals."
+        with side_by_side(document, f"ranking {self.data}", caption, len(metrics)) as axes:
+            styles = predictor_styles(self.scores)
+            for panel, metric in zip(axes, metrics, strict=True):
+                self._draw_panel(panel, metric, styles)
+                by_length_axis(panel)
+            axes[0].set_title(shorten(self.data))
+            legend(axes[0].figure, {self._label(name): style for name, style in styles.items()})
+
+    def _draw_panel(self, panel: Axes, metric: str, styles: dict[str, dict]) -> None:
+        is_gain = metric == "psnr_gain_db"
+        panel.set_ylabel(f"Over {shorten(self.reference, 20)} (dB)" if is_gain else METRICS[metric].label)
+        for place, (name, style) in enumerate(styles.items()):
+            rows = self.table[self.table["predictor"] == name]
+            if is_gain:
                 aside = 1.05 ** (place - len(styles) / 2)  # so that the bars do not hide one another
-                difference.errorbar(
-                    aside * np.array(LENGTHS),
-                    rows["difference_db"],
-                    rows["margin_db"],
-                    elinewidth=0.8,
-                    **styles[name],
-                )
-            level.set(ylabel=PSNR.label, title=shorten(self.data))
-            difference.set(ylabel=f"Over {shorten(self.reference, 20)} (dB)")
-            by_length_axis(level)
-            by_length_axis(difference)
-            legend(level.figure, styles)
+                lengths = aside * np.array(LENGTHS)
+                panel.errorbar(lengths, rows["difference_db"], rows["margin_db"], elinewidth=0.8, **style)
+            else:
+                panel.plot(LENGTHS, rows[metric], **style)
+
+    def _label(self, name: str) -> str:
+        return f"{name} (trained on it)" if name in self.known else name

@@ -22,6 +22,7 @@ from tisim.paper.settings import DEFAULT_TRACE, EvaluateSettings
 from tisim.paper.sliding import Scores, Scoring, long_table
 from tisim.report.document import Document
 from tisim.report.labels import counted, listing, significant
+from tisim.report.style import theme
 from tisim.runs.spreadsheet import write_csv
 from tisim.simulation.offline import clips_of
 from tisim.traces.load import load_traces
@@ -38,6 +39,8 @@ Tests = dict[str, list[Trace]]
 def evaluate(settings: EvaluateSettings) -> Path:
     """Write the page, print its opening sentences, and return its path."""
     check_device(settings.device)
+    with theme(settings.figure):  # refuses a missing font or style before the work
+        pass
     with claimed(settings.out, clashes=lambda name: name != "models"):
         document, scores = _evaluated(settings)
         page = document.write(settings.out)
@@ -65,7 +68,7 @@ def _evaluated(settings: EvaluateSettings) -> tuple[Document, pd.DataFrame]:
     scores = {data: _score_all(data, scoring, entrants) for data, scoring in scorings.items()}
     cost = costs(entrants, settings.device)
 
-    document = Document("Forecasts, measured", notes=_notes(settings, entrants, tests, scores))
+    document = Document("Forecasts, measured", [], _notes(settings, entrants, tests, scores), settings.figure)
     forecast_ms = cost["forecast_ms"].xs(RANKED)
     mentioned = []
     for data, own in scores.items():

@@ -11,10 +11,19 @@ from tisim.core.trace import Stream
 from tisim.core.units import Duration
 from tisim.modes.dmd import DmdOptions
 from tisim.predictors.neural.card import Backbone
+from tisim.report.settings import FigureSettings
 from tisim.traces.reading import ReadingSettings
 from tisim.training.settings import Preset, Share
 
 DEFAULT_TRACE = "generated/tap_and_hold"
+RANKING_PANELS = ("psnr_db", "psnr_gain_db", "accuracy")
+
+
+def _without(figure: FigureSettings, *keys: str) -> FigureSettings:
+    for key in keys:
+        if getattr(figure, key) is not None:
+            raise ValueError(f"this command's figures take no {key}")
+    return figure
 
 
 class EvaluateSettings(Settings):
@@ -54,6 +63,14 @@ class EvaluateSettings(Settings):
     """The most training runs per network."""
     device: Device = "auto"
     """auto, cpu, cuda, or a numbered GPU such as cuda:1."""
+    figure: FigureSettings = Field(default_factory=FigureSettings)
+
+    @field_validator("figure")
+    @classmethod
+    def _check_figure(cls, figure: FigureSettings) -> FigureSettings:
+        if not set(figure.panels or ()) <= set(RANKING_PANELS):
+            raise ValueError(f"the panels here are {', '.join(RANKING_PANELS)}")
+        return _without(figure, "stream")
 
     @field_validator("predictor", mode="before")
     @classmethod
@@ -98,3 +115,9 @@ class DecomposeSettings(Settings):
     dmd: DmdOptions = DmdOptions()
     predictor: str = "dmd"
     """The network whose mode slots are valued: dmd, or a folder trained as dmd."""
+    figure: FigureSettings = Field(default_factory=FigureSettings)
+
+    @field_validator("figure")
+    @classmethod
+    def _check_figure(cls, figure: FigureSettings) -> FigureSettings:
+        return _without(figure, "stream", "panels")
