@@ -26,7 +26,7 @@ from tisim.formats.dates import BadDate, Calendar
 from tisim.formats.layout import find_layout
 from tisim.formats.opening import check_file
 from tisim.formats.regular import Origins, read_regular
-from tisim.formats.text import find_text
+from tisim.formats.text import TextFile, find_text
 from tisim.formats.workbook import WORKBOOKS, sheet_text
 
 Opener = Callable[[], AbstractContextManager[TextIO]]
@@ -221,8 +221,11 @@ def open_table(path: Path, sheet: str | None = None) -> Table:
     check_file(path)
     if path.suffix.lower() in WORKBOOKS:
         return table_in(path, sheet_text(path, sheet), "workbook")
-    file = find_text(path)
-    return _find_table(path, file.open, f"text in {file.encoding}", file.lines)
+    return table_of(find_text(path))
+
+
+def table_of(file: TextFile) -> Table:
+    return _find_table(file.path, file.open, f"text in {file.encoding}", file.lines)
 
 
 def table_in(path: Path, text: str, kind: str = "text") -> Table:

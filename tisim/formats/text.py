@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TextIO
 
@@ -32,6 +32,12 @@ class TextFile:
     encoding: str
     lines: int
     """How many line feeds it has, and one more."""
+    sample: bytes
+    """The part by which its encoding is named."""
+
+    def among(self, encodings: Sequence[str]) -> "TextFile":
+        """With its encoding named from other candidates, and no second pass."""
+        return replace(self, encoding=_encoding(self.path, self.sample, encodings))
 
     @contextmanager
     def open(self) -> Iterator[TextIO]:
@@ -48,13 +54,17 @@ class TextFile:
 
 def find_text(path: Path, encodings: Sequence[str] = TABLE_ENCODINGS, limit: int | None = None) -> TextFile:
     """Pass over the file once, in constant memory, to check its size and to have its encoding named."""
+    sample, lines = _survey(path, limit)
+    return TextFile(path, _encoding(path, sample, encodings), lines, sample)
+
+
+def _encoding(path: Path, sample: bytes, encodings: Sequence[str]) -> str:
     import chardet
 
-    sample, lines = _survey(path, limit)
     encoding = chardet.detect(sample, include_encodings=encodings, no_match_encoding="utf-8")["encoding"]
     if encoding is None:
         raise InputError(f"{path}: not text in UTF-8, UTF-16 or Windows-1252")
-    return TextFile(path, encoding, lines)
+    return encoding
 
 
 def read_text(path: Path, encodings: Sequence[str] = TABLE_ENCODINGS, limit: int = MAX_WHOLE_BYTES) -> str:

@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 
 from tisim.formats.opening import open_bytes
-from tisim.formats.text import CONSOLE_ENCODINGS, find_text
+from tisim.formats.tables import Table, open_table, table_of
+from tisim.formats.text import CONSOLE_ENCODINGS, TABLE_ENCODINGS, find_text
 from tisim.formats.workbook import WORKBOOKS
 
 PCAPNG = b"\x0a\x0d\x0d\x0a"
@@ -21,17 +22,19 @@ _SIGNS = {
     r"|\w ?= ?\d+\W+\w+ ?= ?\d+\W+\w+ ?= ?\d+\s*\(.*%)",
 }
 """A pattern that the start of each tool's output holds."""
-_PLAIN_ROW = re.compile(r"\n[-\d.,;\t ]+(?=\n)")
+_PLAIN_ROW = re.compile(r"\n(?:[a-z]+,)?[-\d.,;\t ]+(?=\n)")
 
 
-def kind_of(path: Path) -> str:
-    """One of "capture", "table" and the tools in _SIGNS."""
+def recognise(path: Path) -> Table | str:
+    """The table that the file holds, or else "capture" or the tool in _SIGNS that wrote it."""
     if path.suffix.lower() in WORKBOOKS:
-        return "table"
-    with open_bytes(path) as file:
-        if file.read(4) in _CAPTURES:
+        return open_table(path)
+    with open_bytes(path) as content:
+        if content.read(4) in _CAPTURES:
             return "capture"
-    with find_text(path, CONSOLE_ENCODINGS).open() as file:
+    text = find_text(path, CONSOLE_ENCODINGS)
+    with text.open() as file:
         head = file.read(_HEAD_CHARS).replace("\xa0", " ")
     head = _PLAIN_ROW.sub("", head)  # No sign is in them, and the search is quicker without.
-    return next((kind for kind, sign in _SIGNS.items() if re.search(sign, head, re.MULTILINE)), "table")
+    tool = next((tool for tool, sign in _SIGNS.items() if re.search(sign, head, re.MULTILINE)), None)
+    return tool or table_of(text.among(TABLE_ENCODINGS))

@@ -23,12 +23,11 @@ _MOST_MARKERS = 4
 def loss_markers(values: np.ndarray, is_round_trip: bool) -> list[float]:
     """The numbers that mean "lost": 0, -1, 9999 and their like, where they stand apart from the delays."""
     markers: list[float] = []
-    values = values[~np.isnan(values)]
-    while len(values) and len(markers) < _MOST_MARKERS:
+    while not np.isnan(values).all() and len(markers) < _MOST_MARKERS:
         if _least_is_marker(values, is_round_trip):
-            markers.append(float(values.min()))
+            markers.append(float(np.nanmin(values)))
         elif _greatest_is_marker(values):
-            markers.append(float(values.max()))
+            markers.append(float(np.nanmax(values)))
         else:
             break
         values = values[values != markers[-1]]
@@ -37,7 +36,7 @@ def loss_markers(values: np.ndarray, is_round_trip: bool) -> list[float]:
 
 def _least_is_marker(values: np.ndarray, is_round_trip: bool) -> bool:
     """Where the delays reach down to 0, that is rounding, and a number below it is a clock offset."""
-    least = values.min()
+    least = np.nanmin(values)
     if least < 0 and is_round_trip:
         return True
     if least not in (0, *_LOW) or not np.isin(values[values < 0], _LOW).all():
@@ -57,16 +56,19 @@ def _resolution(values: np.ndarray) -> float:
 
 
 def _greatest_is_marker(values: np.ndarray) -> bool:
-    greatest = values.max()
-    if greatest not in _HIGH or values.min() == greatest:
+    greatest = np.nanmax(values)
+    if greatest not in _HIGH or np.nanmin(values) == greatest:
         return False
     return greatest > 2 * values[values < greatest].max()
 
 
 def never_received(received: np.ndarray, sent: np.ndarray, origin: float) -> np.ndarray:
     """Where the time of arrival is 0 or -1 in place of an empty cell. Both times are less `origin`."""
-    written, rounding = received + origin, 1e-12 * abs(origin)
-    marked = (np.abs(written) <= rounding) | (np.abs(written + 1) <= rounding)
+    rounding = 1e-12 * abs(origin)
+    marked = received <= rounding - origin
+    if marked.any():
+        written = received + origin
+        marked &= (np.abs(written) <= rounding) | (np.abs(written + 1) <= rounding)
     if marked.any():
         delays = received - sent
         others = delays[~marked & ~np.isnan(delays)]

@@ -1,6 +1,8 @@
 """Tables with a row for each packet."""
 
+import re
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -40,18 +42,34 @@ class _Rows:
         self.stamps = [roles[role] for role in _STAMPS if role in self.used]
         words = [roles[role] for role in _WORDS if role in roles]
         numbers = [column for column in self.used.values() if column not in self.stamps + words]
-        cells = self.table.read(numbers, self.stamps, words, blanks=LOSS_WORDS)
+        self.origin = self.table.origin(self.stamps, LOSS_WORDS)
+        if self._has_float_stamps():
+            cells = self.table.read([*numbers, *self.stamps], (), words, LOSS_WORDS)
+            for column in self.stamps:
+                cells[column] -= float(self.origin)
+                cells[column].round(6, out=cells[column])
+        else:
+            cells = self.table.read(numbers, self.stamps, words, LOSS_WORDS)
         self.cells: dict[str, Any] = {role: cells[column] for role, column in self.used.items()}
+        for role in self.used.keys() & {"sequence", "tick"}:
+            self._require_whole(role)
         self.count = len(next(iter(cells.values())))
-        self.sent = np.full(self.count, np.nan)
+        self.sent = np.broadcast_to(np.nan, self.count)
         if "sent" in roles:
-            self.sent = np.rint(self.cells["sent"] * columns.unit("sent"))
+            self.sent = self.cells["sent"] * columns.unit("sent")
+            np.rint(self.sent, out=self.sent)
 
-    def whole(self, role: str) -> np.ndarray:
+    def _has_float_stamps(self) -> bool:
+        """Epoch seconds that were floats hold microseconds at best, and floats parse twice as fast."""
+        if not 10**9 < self.origin < 2**31 or self.table.dated:
+            return False
+        top = (cell for _, cells in islice(self.table.rows(), 100) for cell in cells)
+        return not any(re.match(r"\d{10}[.,]\d{8}", cell) for cell in top)
+
+    def _require_whole(self, role: str) -> None:
         numbers = self.cells[role]
-        is_whole = (numbers == np.floor(numbers)) & (np.abs(numbers) < 2**64)
+        is_whole = (numbers == np.floor(numbers)) & (numbers > -(2.0**64)) & (numbers < 2.0**64)
         require(self.table, is_whole, f"{self.columns.label(role)} must hold whole numbers")
-        return numbers
 
     def words(self, role: str) -> tuple[list[str], np.ndarray]:
         """The distinct words, and which of them each row has."""
@@ -64,8 +82,9 @@ class _Rows:
     def either(self, role: str, yes: set[str], no: set[str], expected: str) -> np.ndarray:
         words, codes = self.words(role)
         is_known = np.array([word.lower() in yes | no for word in words])
-        require(self.table, is_known[codes], f"{self.columns.label(role)} must hold {expected}")
-        return np.array([word.lower() in yes for word in words])[codes]
+        if not is_known.all():
+            require(self.table, is_known[codes], f"{self.columns.label(role)} must hold {expected}")
+        return np.array([word.lower() in yes for word in words]).take(codes)
 
     def delay(self, role: str) -> np.ndarray:
         """In nanoseconds, and NaN where the packet was lost."""
@@ -97,12 +116,14 @@ class _Rows:
             unit != self.columns.unit("received")
         ):
             raise InputError(f"{' and '.join(map(self.columns.label, _STAMPS))} must have the same unit")
-        marked = never_received(received, sent, float(self.table.origin(self.stamps, LOSS_WORDS)))
+        marked = never_received(received, sent, float(self.origin))
         if marked.any():
             received = np.where(marked, np.nan, received)
             self.notes.append(f"0 or -1 in {self.columns.label('received')} is taken to mean lost")
         require(self.table, ~np.isnan(sent) | np.isnan(received), "a received packet has no send time")
-        return (received - sent) * unit
+        delay = received - sent
+        delay *= unit
+        return delay
 
 
 def _delay_roles(columns: Columns) -> tuple[str, ...]:
@@ -121,7 +142,7 @@ def read_packets(columns: Columns, flow: str | None) -> Logs:
         raise InputError("the delays only rise; if this is a histogram, head its other column count")
     is_round_trip = "round trip" in columns.roles and rows.delay_roles[0] in ("round trip", "received")
     if is_round_trip and "resptime" in columns.label("round trip") and np.isnan(delays[0]).any():
-        rows.sent[~np.isnan(delays[0])] = np.nan  # tshark lists a request, and then its reply.
+        rows.sent = np.where(np.isnan(delays[0]), rows.sent, np.nan)  # tshark lists request and reply.
     if "sequence" not in rows.used:
         rows.notes.append("it has no seq column, so a missing row does not count as a lost packet")
     chosen, flows = _rows_of_flow(rows, flow)
@@ -159,7 +180,7 @@ def _ticks(rows: _Rows) -> tuple[np.ndarray | None, float | None]:
     That is one with a tick column, or one of two directions whose send times all lie on a grid.
     """
     if "tick" in rows.used:
-        ticks = rows.whole("tick")
+        ticks = rows.cells["tick"]
         ticks = ticks if 0 <= ticks.min() <= _LATEST_FIRST_TICK else ticks - ticks.min()
         first, last = np.argmin(ticks), np.argmax(ticks)
         period = np.rint((rows.sent[last] - rows.sent[first]) / max(ticks[last] - ticks[first], 1))
@@ -177,22 +198,24 @@ def _ticks(rows: _Rows) -> tuple[np.ndarray | None, float | None]:
 def _log(
     rows: _Rows, own: np.ndarray, delay: np.ndarray, ticks: np.ndarray | None, period: float | None
 ) -> ProbeLog:
-    picked = slice(None) if own.all() else own
-    sent = rows.sent[picked]
+    picked = slice(None) if own.all() else np.flatnonzero(own)
+    sent, delay = rows.sent[picked], delay[picked]
     if "sequence" in rows.used:
-        sequence = unwrap(rows.whole("sequence")[picked])
-        _check_repeats(rows, sequence, sent, delay[picked])
+        sequence = unwrap(rows.cells["sequence"][picked])
+        _check_repeats(rows, sequence, sent, delay, ticks is not None)
     else:
         times = sent if ticks is None else ticks[picked]
         order = np.arange(len(times)) if np.isnan(times).any() else np.argsort(times, kind="stable")
         sequence = np.argsort(order).astype(float)
-    log = ProbeLog.of(sequence, sent, delay[picked])
+    log = ProbeLog.of(sequence, sent, delay)
     return log if ticks is None else replace(log, starts=ticks[picked], interval=period)
 
 
-def _check_repeats(rows: _Rows, sequence: np.ndarray, sent: np.ndarray, delay: np.ndarray) -> None:
-    """Without send times, a second run looks like copies of the first one's packets."""
-    if np.isnan(sent).all() and (np.diff(sequence) <= 0).any():
+def _check_repeats(
+    rows: _Rows, sequence: np.ndarray, sent: np.ndarray, delay: np.ndarray, is_by_time: bool
+) -> None:
+    """Where send times are absent or not compared, a second run looks like copies of the first."""
+    if (sequence[1:] <= sequence[:-1]).any() and (np.isnan(sent).all() or is_by_time):
         arrived = sequence[~np.isnan(delay)]
         if repeats := len(arrived) - len(np.unique(arrived)):
             restarts = np.flatnonzero((sequence[1:] == sequence[0]) & (np.diff(sequence) < -10))

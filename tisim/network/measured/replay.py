@@ -15,10 +15,10 @@ from tisim.clock import MILLISECOND, SECOND
 from tisim.core.errors import InputError
 from tisim.core.extras import import_extra
 from tisim.formats.opening import check_file, open_bytes
-from tisim.formats.tables import Table, open_table
+from tisim.formats.tables import Table
 from tisim.formats.text import CONSOLE_ENCODINGS, read_text
 from tisim.network.measured.columns import Columns, renamed, roles_of
-from tisim.network.measured.kinds import kind_of
+from tisim.network.measured.kinds import recognise
 from tisim.network.measured.measurement import SLOT_BYTES, Measured, Measurement, Reading
 from tisim.network.measured.packets import read_packets
 from tisim.network.measured.probe_log import Logs
@@ -86,11 +86,11 @@ def _refuse_idle_keys(request: Replay, reading: Reading) -> None:
 
 def _read_one(request: Replay) -> Found:
     path = request.paths[0]
-    kind = kind_of(path)
+    kind = recognise(path)
     if kind == "capture":
         raise InputError(_NEEDS_TWO)
-    if kind == "table":
-        return _from_table(renamed(open_table(path), request.columns), request)
+    if isinstance(kind, Table):
+        return _from_table(renamed(kind, request.columns), request)
     read = resolve_name(f"{__package__}.{kind}:read_{kind}")  # Each loads only its own libraries.
     return _from_logs(read(read_text(path, CONSOLE_ENCODINGS), request.flow), request)
 
@@ -105,11 +105,11 @@ def _read_pair(request: Replay) -> Found:
 
 def _capture(path: Path, names: tuple[str, ...]) -> "Capture":
     with _naming(path):
-        kind = kind_of(path)
-        if kind == "table":
+        kind = recognise(path)
+        if isinstance(kind, Table):
             from tisim.network.measured.tshark import read_export
 
-            return read_export(renamed(open_table(path), names))
+            return read_export(renamed(kind, names))
         if kind != "capture":
             raise InputError(
                 "this is no capture; for a log of each direction, set forward.replay and backward.replay"

@@ -50,7 +50,8 @@ def lay_out(logs: Logs, interval: int | None, offset: int) -> tuple[Measured, Me
 
 def check_delays(delay: np.ndarray, offset: int) -> np.ndarray:
     """One-way delays in nanoseconds, less the receiver's clock `offset`. NaN passes through."""
-    corrected = np.rint(delay - offset)
+    corrected = delay - offset
+    np.rint(corrected, out=corrected)
     shortest, longest = np.nanmin(corrected), np.nanmax(corrected)
     if max(-shortest, longest) > MAX_DURATION:
         raise InputError("a delay is longer than any link's; check the units, and that the clocks agree")
@@ -73,42 +74,58 @@ def _gather(places: np.ndarray, fates: Fates, length: int) -> Fates:
     return delay, lost
 
 
+def _rises_by_1(numbers: np.ndarray) -> bool:
+    """Most logs do, and then there is nothing to sort or to fill."""
+    return numbers[-1] - numbers[0] == len(numbers) - 1 and bool((numbers[1:] > numbers[:-1]).all())
+
+
 def _in_sequence(log: ProbeLog, delay: np.ndarray, offset: int) -> Fates:
     if np.isnan(delay).all():
         raise InputError("no packet in it arrived, so it holds no delay; link.loss=100% gives such a link")
     places = log.sequence - log.sequence.min()
-    return _gather(places, (check_delays(delay, offset), log.lost), int(places.max()) + 1)
+    fates = check_delays(delay, offset), log.lost
+    return fates if _rises_by_1(places) else _gather(places, fates, int(places.max()) + 1)
 
 
 def _in_time(log: ProbeLog, fates: Fates, length: int, longest_loss: int) -> Fates:
     """Each interval takes the fate of the latest probe. Unlogged probes lie evenly between the logged."""
     assert log.starts is not None
+    if len(log.starts) == length and _rises_by_1(log.starts) and _rises_by_1(log.sequence):
+        return fates
     numbers, rows = np.unique(log.sequence - log.sequence.min(), return_index=True)
     places = np.rint(np.interp(np.arange(len(fates[0])), numbers, log.starts[rows]))
     delay, lost = _gather(places, fates, length)
     probed = np.zeros(length, bool)
     probed[places.astype(np.int64)] = True
-    latest = _latest(probed)
-    age = np.arange(length) - latest
-    return delay, lost[latest] & (latest >= 0) & (age < longest_loss)
+    gaps, latest = _gaps(probed)
+    lost[gaps] = lost[latest] & (latest >= 0) & (gaps - latest < longest_loss)
+    return delay, lost
 
 
-def _latest(marked: np.ndarray) -> np.ndarray:
-    """The index of the latest mark at or before each place, and -1 before the first."""
-    return np.maximum.accumulate(np.where(marked, np.arange(len(marked)), -1))
+def _gaps(filled: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The places that are not filled, and the latest filled one before each, which is -1 if there is none."""
+    gaps = np.flatnonzero(~filled)
+    opens_run = np.diff(gaps, prepend=-2) > 1
+    return gaps, np.maximum.accumulate(np.where(opens_run, gaps - 1, -1))
 
 
 def _held(delay: np.ndarray) -> np.ndarray:
-    """Each unknown delay is the latest known one, wrapping round."""
-    latest = _latest(~np.isnan(delay))
-    latest[latest < 0] = latest[-1]
-    return delay[latest].astype(np.int64)
+    """As int64, where each unknown delay is the latest known one, wrapping round."""
+    known = ~np.isnan(delay)
+    gaps, latest = _gaps(known)
+    latest[latest < 0] = len(known) - 1 - np.argmax(known[::-1])
+    with np.errstate(invalid="ignore"):
+        whole = delay.astype(np.int64)
+    whole[gaps] = whole[latest]
+    return whole
 
 
 def _interval(log: ProbeLog) -> int | None:
     """The time from one sequence number to the next."""
+    if log.starts is not None:
+        return round(log.interval) if log.interval else None
     known = ~np.isnan(log.sent)
-    sequence, sent = log.sequence[known], log.sent[known]
+    sequence, sent = (log.sequence, log.sent) if known.all() else (log.sequence[known], log.sent[known])
     steps, times = np.diff(sequence), np.diff(sent)
     if (steps <= 0).any():
         order = np.argsort(sequence, kind="stable")
@@ -116,8 +133,6 @@ def _interval(log: ProbeLog) -> int | None:
         if len(twice := sequence[order][1:][(steps == 0) & (times != 0)]):
             raise InputError(f"sequence number {twice[0]:.0f} was sent twice; keep one run in each file")
         steps, times = steps[steps > 0], times[steps > 0]
-    if log.starts is not None:
-        return round(log.interval) if log.interval else None
     spacing = _usual(times / steps) if len(steps) else log.interval
     if spacing is None:
         return None
@@ -130,18 +145,36 @@ def _interval(log: ProbeLog) -> int | None:
 
 def _usual(gaps: np.ndarray) -> float:
     """The median, unless bursts or a coarse clock part it from the mean. Pauses count for neither."""
-    median = float(np.median(gaps))
-    long = gaps > 10 * median
-    is_rhythm = median == 0 or np.count_nonzero(long) >= max(3, len(gaps) / 100)
-    pauses = long & (gaps > 2 * SECOND) if is_rhythm else long
-    mean = float(gaps[~pauses].mean()) if not pauses.all() else median
-    is_uneven = np.count_nonzero(np.abs(gaps - median) > 0.1 * median) >= max(3, len(gaps) / 100)
-    return mean if (is_uneven or not median) and abs(mean - median) > 0.05 * mean else median
+    (median,) = _percentiles(gaps, 50)
+    several = max(3, len(gaps) / 100)
+    if median and np.count_nonzero((gaps < 0.9 * median) | (gaps > 1.1 * median)) < several:
+        return median
+    pauses = gaps > 10 * median
+    if not median or np.count_nonzero(pauses) >= several:  # Long gaps that recur are part of the rhythm.
+        pauses &= gaps > 2 * SECOND
+    mean = median if pauses.all() else float(gaps[~pauses].mean())
+    return mean if abs(mean - median) > 0.05 * mean else median
+
+
+def _percentiles(values: np.ndarray, *percents: float) -> list[float]:
+    """`np.nanpercentile` to seven digits, in a tenth of its time."""
+    with np.errstate(over="ignore"):
+        values = values.astype(np.float32)
+    last = np.count_nonzero(~np.isnan(values)) - 1
+    found = []
+    for percent in percents:
+        rank, share = divmod(last * percent / 100, 1)
+        values.partition(int(rank))
+        below = float(values[int(rank)])
+        above = float(np.nanmin(values[int(rank) + 1 :])) if share else below
+        found.append(below + share * (above - below))
+    return found
 
 
 def _loss_and_delay(delay: np.ndarray, lost: np.ndarray) -> str:
-    median, p99 = np.percentile(delay[~np.isnan(delay)], [50, 99]) / MILLISECOND
-    return f"{lost.mean():.2%} lost, delay {quantiles(median, p99)}"
+    median, p99 = _percentiles(delay, 50, 99)
+    share = np.count_nonzero(lost) / len(lost)
+    return f"{share:.2%} lost, delay {quantiles(median / MILLISECOND, p99 / MILLISECOND)}"
 
 
 def quantiles(median: float, p99: float) -> str:
