@@ -4,5 +4,4 @@ defaults:
   - _self_
 
 duration: 10s
-seeds: 5
 predictor: hold,baseline,dmd,dmd_smv

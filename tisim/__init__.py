@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from tisim.api import sweep
     from tisim.core.errors import InputError
     from tisim.core.trace import Trace
     from tisim.endpoints.concealer import Concealer
@@ -12,7 +13,6 @@ if TYPE_CHECKING:
     from tisim.network.scenario.scenario import Scenario, load_scenario
     from tisim.predictors.base import Predictor
     from tisim.predictors.load import load_predictor
-    from tisim.runs.api import sweep
     from tisim.runs.store import read_results
     from tisim.shapley import shapley_values
     from tisim.simulation.result import Result
@@ -60,7 +60,7 @@ _HOMES = {
     "save_trace": "traces.save",
     "shapley_values": "shapley",
     "simulate": "simulation.simulate",
-    "sweep": "runs.api",
+    "sweep": "api",
 }
 
 

@@ -34,8 +34,8 @@ def test_an_unknown_command_is_named(tisim):
     ("command", "expected"),
     [
         ("run", ["duration=30s", "The length of a generated trace", "loop.passivity=false", "outage.every"]),
-        ("budget", ["budget.outage.target", "seeds=5"]),
-        ("report", ["DIR"]),
+        ("budget", ["budget.outage.target", "duration=10s"]),
+        ("report", ["DIR", "figure.width"]),
         ("fetch", ["zenodo/<task>"]),
         ("train", ["data", "out"]),
         ("evaluate", ["out"]),

@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -142,18 +143,16 @@ def test_train_lists_its_combinations_and_keeps_lists_whole(printed, tisim):
 
 
 def copy_shipped(settings):
-    import shutil
-
     return shutil.copytree(SHIPPED / f"{settings.predictor}_lstm", settings.out, dirs_exist_ok=True)
 
 
 def test_an_ablation_is_compared_on_the_held_out_part_in_one_report(tisim, monkeypatch, write_trace):
     write_trace("a.csv", 6000)
     monkeypatch.setattr(ablation, "train", copy_shipped)
-    monkeypatch.setattr("tisim.cli.run.write_page", lambda folder, *_: (folder / "report.html").touch())
+    monkeypatch.setattr("tisim.report.page.write_summary", lambda results, *_: results.folder / "page")
     for _ in range(2):
         outcome = tisim("train -m predictor=baseline,dmd data=a.csv out=out")
         assert outcome.code == 0, outcome.err
     rows = read_results("out/comparison").metrics
     assert list(rows["predictor"].unique()) == ["hold", "predictor=baseline", "predictor=dmd"]
-    assert set(rows["trace"]) == {"a.csv[4800:6000]"} and len(list(Path("out").rglob("*.html"))) == 1
+    assert set(rows["trace"]) == {"a.csv[4800:6000]"} and outcome.out.count("Report:") == 1

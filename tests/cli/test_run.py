@@ -58,6 +58,8 @@ def test_a_run_stores_what_the_python_interface_computes(run):
         ("-m 'scenario=ideal,lossy\r'", r"'lossy\r' is neither"),
         ("'out=deep/out\r'", r"deep/out\r"),
         ("'scenario.deadline=${scenario.link.dely}'", "dely"),
+        ("reference=ar", "'ar' is not one of"),
+        ("figure.widht=column", "did you mean 'width'"),
         ("--cfg jb", "'jb'"),
         ("--config-dir absent", "no folder absent"),
         ("--config-name absent", "no config 'absent'"),

@@ -4,14 +4,16 @@ import re
 from collections.abc import Sequence
 from functools import partial
 
+from tisim.api import sweep
 from tisim.cli.compose import Request
+from tisim.cli.exits import FAILED
 from tisim.cli.launch import hydra_launcher
 from tisim.cli.ray import prepare_ray, run_isolated
-from tisim.cli.run import conclude
+from tisim.cli.report import present
 from tisim.core.folder import claimed
 from tisim.core.trace import Trace
+from tisim.report.settings import ReportSettings
 from tisim.report.terminal import show
-from tisim.runs.api import sweep
 from tisim.runs.combinations import combinations, swept_keys
 from tisim.runs.folder import QUEUE
 from tisim.training.corpus import Corpus
@@ -38,9 +40,9 @@ def ablate(request: Request, jobs: list[TrainSettings], arguments: Sequence[str]
         folders = launcher([partial(train, job) for job in jobs])
         traces = {"trace": [clips]} if clips else {}
         results = sweep(COMPARED | traces, predictor=["hold", *folders], out=root / COMPARISON)
-        code = conclude(results, plots=True)
+        present(results, ReportSettings(), plots=True)
     show([f"Trained: {root / MODELS}"], wrap=False)
-    return code
+    return 0 if (results.jobs["status"] == "done").all() else FAILED
 
 
 def _folder_names(request: Request) -> list[str]:

@@ -11,19 +11,20 @@ from tisim.cli.launch import hydra_launcher
 from tisim.cli.overrides import single_values
 from tisim.cli.ray import prepare_ray, run_isolated
 from tisim.cli.report import take_report_keys
-from tisim.cli.run import plan_request
+from tisim.cli.run import job_configs, plan_request
 from tisim.cli.settings import settings_from
+from tisim.cli.show_config import show_config
 from tisim.core.errors import InputError
 from tisim.core.folder import new_folder
-from tisim.core.keys import section
+from tisim.core.keys import section, without
 from tisim.report.budget import budget_figures, present_budget
 from tisim.runs.budget.find import find_budget
 from tisim.runs.budget.settings import BudgetSettings
 from tisim.runs.budget.store import LIMITS, Budget, write_budget
 from tisim.runs.folder import BUDGET, claimed_for_results, refuse_changes
 from tisim.runs.inputs import job_scenario, job_traces, simulate_options
-from tisim.runs.job import package_versions
 from tisim.runs.plan import Job
+from tisim.runs.provenance import package_versions
 from tisim.runs.store import FORMAT, read_json, write_json
 
 
@@ -33,9 +34,14 @@ def budget(arguments: Sequence[str]) -> int:
     request = compose_request("budget", keys)
     if "samples" in request.typed:
         raise InputError("samples belongs to `tisim run`; a budget keeps none")
+    settings = settings_from(BudgetSettings, section(request.grid, "budget"), "budget")
+    request = replace(request, grid=without(request.grid, ["budget"]))
+    if request.flags.cfg:
+        searches = {"budget": settings.model_dump(mode="json")}
+        show_config(request, [config | searches for config in job_configs(request)])
+        return 0
     if not prepare_ray(request.hydra):
         return run_isolated(["budget", *arguments])
-    settings = settings_from(BudgetSettings, section(request.grid, "budget"), "budget")
     jobs, out, plots = _plan(request)
     provenance = _provenance(jobs, settings)
     folder = out or new_folder("budget")
@@ -55,12 +61,14 @@ def budget(arguments: Sequence[str]) -> int:
 
 def _plan(request: Request) -> tuple[list[Job], Path | None, bool]:
     """As `plan_request`, with a job for each predictor."""
-    grid = {key: choices for key, choices in request.grid.items() if not key.startswith("budget.")}
+    grid = request.grid
     single_values(grid | {"predictor": grid["predictor"][:1]}, "only predictor takes a list here")
-    jobs, out, plots = plan_request(replace(request, grid=grid))
+    jobs, out, plots = plan_request(request)
     for job in jobs:
         if job.error:
             raise job.error
+        if grid["seeds"][0].value is None:  # a run would take one; here each search chooses
+            job.config["seeds"] = None
     return jobs, out, plots
 
 
@@ -84,7 +92,7 @@ def _search(request: Request, jobs: list[Job], settings: BudgetSettings, folder:
         settings,
         seed=config["seed"],
         seeds=config["seeds"],
-        launcher=hydra_launcher(request.hydra, folder),
+        launcher=hydra_launcher(request.hydra, folder, [config["device"]]),
         load=load,
         **simulate_options(config),
     )

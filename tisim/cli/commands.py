@@ -34,7 +34,7 @@ COMMANDS = {
     "report": Command(
         "Write the page, figures and tables of a stored run or sweep",
         "tisim.cli.report:report",
-        usage="DIR",
+        usage="DIR [KEY=VALUE ...]",
         footer="DIR is the `out` of a run or a sweep. The page is DIR/report.html.",
     ),
     "budget": Command(

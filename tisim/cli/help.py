@@ -15,6 +15,7 @@ from tisim.cli.settings import alternatives, inner_settings
 from tisim.core.settings import Settings
 from tisim.network.scenario.keys import LinkKeys, TransportKeys
 from tisim.predictors.config import predictor_config
+from tisim.report.settings import ReportSettings
 from tisim.runs.budget.settings import BudgetSettings
 from tisim.runs.settings import RunSettings
 
@@ -31,6 +32,8 @@ def describe(name: str) -> str:
         rows = _settings_rows(command) if command.settings else _run_rows(name)
         lines += ["Keys, with their defaults:", *map(_formatted, rows), ""]
         lines += ["Hydra's flags:", *(_formatted((flag, "", text)) for flag, text in FLAGS.items()), ""]
+    elif name == "report":
+        lines += ["Keys, with their defaults:", *map(_formatted, _rows(ReportSettings)), ""]
     return "\n".join([*lines, command.footer])
 
 
@@ -61,6 +64,7 @@ def _run_rows(command: str) -> Iterator[Row]:
 def _rows_after(key: str, command: str) -> Iterator[Row]:
     """The keys that are no fields of `RunSettings`."""
     if key == "scenario":
+        yield "scenario.name", "", "The label of the results, in place of the scenario's own."
         yield "scenario.deadline", "", "The time from sampling to rendering."
         yield "scenario.link.*", "", f"Both directions: {_names(LinkKeys)}."
         yield "scenario.forward.*", "", "The same keys, from the human to the robot only."
@@ -69,15 +73,12 @@ def _rows_after(key: str, command: str) -> Iterator[Row]:
     elif key == "predictor":
         options = {option: None for name in option_names(key) for option in predictor_config(name)}
         yield "predictor.*", "", f"For the predictors that have them: {', '.join(options)}."
-    elif (command, key) == ("run", "out"):
-        yield (
-            "experiment",
-            "",
-            f"A YAML file of keys, or a ready-made sweep: {', '.join(option_names('experiment'))}.",
-        )
-        yield "hydra/launcher", "basic", f"Where the jobs run: basic, {', '.join(EXTRAS)}."
     elif key == "out":
-        yield from _rows(BudgetSettings, "budget.")
+        experiments = ", ".join(option_names("experiment"))
+        ready_made = f", or a ready-made sweep: {experiments}" if command == "run" else ""
+        yield "experiment", "", f"A YAML file of keys{ready_made}."
+        yield "hydra/launcher", "basic", f"Where the jobs run: basic, {', '.join(EXTRAS)}."
+        yield from _rows(ReportSettings) if command == "run" else _rows(BudgetSettings, "budget.")
 
 
 def _rows(model: type[Settings], prefix: str = "") -> Iterator[Row]:

@@ -45,13 +45,6 @@ def presenter(settings: ReportSettings, plots: bool) -> Iterator[Callable[[Resul
         yield partial(present, settings=settings, plots=plots, writer=writer)
 
 
-def write_page(folder: Path) -> None:
-    from tisim.report.page import write_report
-
-    page = write_report(folder)
-    show([f"Report:  {page}", f"Plots:   {folder / 'figures'} (PNG and PDF)"], wrap=False)
-
-
 def present(
     results: Results, settings: ReportSettings, plots: bool, writer: PageWriter | None = None
 ) -> None:

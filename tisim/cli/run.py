@@ -1,6 +1,7 @@
 """`tisim run`: plan the jobs, launch those that are left, and say how they went."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from tisim.cli.compose import Request, compose_request
@@ -9,21 +10,31 @@ from tisim.cli.launch import LauncherStopped, hydra_launcher, is_remote
 from tisim.cli.overrides import single_values
 from tisim.cli.ray import prepare_ray, run_isolated
 from tisim.cli.references import interpolated
-from tisim.cli.report import write_page
+from tisim.cli.report import presenter
+from tisim.cli.settings import settings_from
 from tisim.cli.show_config import show_config
 from tisim.core.devices import check_device
 from tisim.core.errors import InputError
 from tisim.core.folder import new_folder
-from tisim.report.terminal import print_summary, show
-from tisim.runs.combinations import Choice, combinations, swept_keys
+from tisim.core.keys import without
+from tisim.report.settings import ReportSettings
+from tisim.report.terminal import show
+from tisim.runs.combinations import Choice, combinations, refuse_swept, swept_keys
 from tisim.runs.folder import QUEUE, claimed_for_results, discard
-from tisim.runs.plan import Job, plan_jobs, resolve_jobs, run_settings
+from tisim.runs.plan import (
+    Job,
+    check_reference,
+    plan_jobs,
+    refuse_if_none_can_run,
+    resolve_jobs,
+    run_settings,
+)
 from tisim.runs.store import MANIFEST, PROVENANCE, Results
 from tisim.runs.sweep import collect, complaints, prepare, run_jobs
 
 
 def run(arguments: Sequence[str]) -> int:
-    request = compose_request("run", arguments)
+    request, shown = split_report_keys(compose_request("run", arguments))
     if not request.multirun:
         single_values(request.grid, "add -m to sweep over them")
     if request.flags.cfg:
@@ -31,13 +42,30 @@ def run(arguments: Sequence[str]) -> int:
         return 0
     if request.hydra and not prepare_ray(request.hydra):
         return run_isolated(["run", *arguments])
-    jobs, out, plots = plan_request(request)
-    root = out or new_folder("run")
-    with claimed_for_results(root, MANIFEST):
-        left = prepare(root, jobs, swept_keys(request.grid))
-        if done := sum((root / job.folder / PROVENANCE).exists() for job in jobs):
-            show([f"Resuming {root}: {done} of {len(jobs)} done."])
-        return conclude(_launched(request, root, left), plots)
+    plots = run_settings(interpolated(next(combinations(request.grid)))).plots
+    with presenter(shown, plots) as present:
+        jobs, out, _ = plan_request(request)
+        check_reference(shown.reference, jobs)
+        root = out or new_folder("run")
+        with claimed_for_results(root, MANIFEST):
+            return conclude(_carried_out(request, root, jobs), present)
+
+
+def conclude(results: Results, present: Callable[[Results], None]) -> int:
+    """Present what there is, name any failures, and return the exit code."""
+    if (results.jobs["status"] == "done").any():
+        present(results)
+    lines = complaints(results)
+    for line in lines:
+        warn(line)
+    return FAILED if lines else 0
+
+
+def split_report_keys(request: Request) -> tuple[Request, ReportSettings]:
+    """They belong to no job, so they may differ when a run is resumed."""
+    grid = without(request.grid, ReportSettings.model_fields)
+    own = {key: choices for key, choices in request.grid.items() if key not in grid}
+    return replace(request, grid=grid), settings_from(ReportSettings, own)
 
 
 def plan_request(request: Request) -> tuple[list[Job], Path | None, bool]:
@@ -56,22 +84,22 @@ def job_configs(request: Request) -> list[dict[str, object]]:
     chosen = _combinations(request)
     common = run_settings(chosen[0]).model_dump(include={"plots", "out"})
     jobs = resolve_jobs(chosen, swept_keys(request.grid))
-    if error := jobs[0].error if all(job.error for job in jobs) else None:
-        raise error
+    refuse_if_none_can_run(jobs)
     return [job.config | common for job in jobs if not job.error]
 
 
 def _combinations(request: Request) -> list[dict[str, Choice]]:
-    for key in ("out", "plots"):
-        if len(request.grid[key]) > 1:
-            raise InputError(f"{key}: it cannot be swept")
+    refuse_swept(request.grid, "out", "plots")
     return [interpolated(choices) for choices in combinations(request.grid)]
 
 
-def _launched(request: Request, root: Path, jobs: list[Job]) -> Results:
+def _carried_out(request: Request, root: Path, jobs: list[Job]) -> Results:
+    left = prepare(root, jobs, swept_keys(request.grid))
+    if done := sum((root / job.folder / PROVENANCE).exists() for job in jobs):
+        show([f"Resuming {root}: {done} of {len(jobs)} done."])
     devices = {job.config["device"] for job in jobs}
     try:
-        return run_jobs(root, jobs, hydra_launcher(request.hydra, root, devices))
+        return run_jobs(root, left, hydra_launcher(request.hydra, root, devices))
     except KeyboardInterrupt:
         raise interrupted(root) if (root / MANIFEST).exists() else KeyboardInterrupt from None
     except LauncherStopped as error:
@@ -81,16 +109,3 @@ def _launched(request: Request, root: Path, jobs: list[Job]) -> Results:
             raise InputError(str(error)) from None
         warn(str(error))  # such as a worker that ran out of memory; the finished jobs still count
         return results
-
-
-def conclude(results: Results, plots: bool) -> int:
-    """Print the summary and any failures, write the page, and return the exit code."""
-    if (results.jobs["status"] == "done").any():
-        print_summary(results)
-        show(["", f"Metrics: {results.folder / 'metrics.csv'}"], wrap=False)
-        if plots:
-            write_page(results.folder)
-    lines = complaints(results)
-    for line in lines:
-        warn(line)
-    return FAILED if lines else 0

@@ -56,7 +56,10 @@ def _chosen(group: str, values: dict[str, Any]) -> Any:
     if group == "scenario":
         from tisim.network.scenario.scenario import load_scenario
 
-        return load_scenario(str(values[group]), section(values, group))
+        overrides = section(values, group)
+        name = overrides.pop("name", None)
+        scenario = load_scenario(str(values[group]), overrides)
+        return replace(scenario, name=str(name)) if name else scenario
     from tisim.runs.predictor_choice import predictor_configs
 
     return predictor_configs({"": values[group]}, section(values, group))[""]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -25,7 +26,7 @@ def predictor_config(source: str | Path, options: Mapping[str, Any] | None = Non
     """Every key of a shipped predictor, a trained folder, a YAML file or a class, with `options` on top."""
     base = _base(source)
     config = with_options(base, options or {})
-    if PREDICTORS.find(source) and has_references(base):
+    if source not in PREDICTORS.built_in and PREDICTORS.find(source) and has_references(base):
         return dereferenced({"predictor": config}, "predictor")
     return config
 
@@ -43,6 +44,8 @@ def with_options(config: Mapping[str, Any], options: Mapping[str, Any]) -> dict[
 
 
 def _base(source: str | Path) -> dict[str, Any]:
+    if source in PREDICTORS.built_in:
+        return dict(_built_in(source))
     if file := PREDICTORS.find(source):
         return _of_file(file)
     if (folder := expand_home(source)).is_dir() and str(source):
@@ -55,6 +58,11 @@ def _base(source: str | Path) -> dict[str, Any]:
         f"predictor: '{source}' is not a trained folder, a YAML file, a class such as my_module.MyClass, "
         f"or one of {', '.join(predictor_names())}"
     )
+
+
+@cache
+def _built_in(name: str) -> dict[str, Any]:
+    return _of_file(PREDICTORS.built_in[name])
 
 
 def _of_file(file: Path) -> dict[str, Any]:

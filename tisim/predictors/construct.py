@@ -1,6 +1,8 @@
 """Calling a predictor's `_target_` with its options."""
 
 import inspect
+from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 from tisim.core.errors import InputError
@@ -13,7 +15,8 @@ HYDRA_KEYS = ("_args_", "_convert_", "_recursive_", "_partial_")
 
 
 def construct(target: Any, options: dict[str, Any]) -> Any:
-    factory = target if callable(target) else import_named(str(target), "predictor._target_")
+    is_ours = isinstance(target, str) and target.startswith("tisim.")
+    factory = _ours(target) if is_ours else _factory(target)
     options = dict(options)
     arguments, convert, recursive, partial = (options.pop(key, None) for key in HYDRA_KEYS)
     if partial:
@@ -28,11 +31,21 @@ def construct(target: Any, options: dict[str, Any]) -> Any:
         options = {key: _instantiated(value, key, convert) for key, value in options.items()}
     if inspect.isclass(factory) and issubclass(factory, Predictor) and factory.Options:
         return factory(factory.Options.parse(options, "predictor"))  # type: ignore[call-arg]
+    if is_ours and not (arguments or options):
+        return factory()
     try:
         inspect.signature(factory).bind(*arguments, **options)
     except TypeError as error:
         raise InputError(f"predictor: {target}: {error}") from None
     return factory(*arguments, **options)
+
+
+def _factory(target: Any) -> Any:
+    return target if callable(target) else import_named(str(target), "predictor._target_")
+
+
+_ours = cache(_factory)
+"""A user's name is looked up each time, as a notebook may define its class again."""
 
 
 def nested_targets(value: Any) -> list[str]:
@@ -41,7 +54,7 @@ def nested_targets(value: Any) -> list[str]:
 
 def _instantiated(value: Any, key: str, convert: str | None) -> Any:
     """Hydra builds what holds a `_target_` of its own. Only then is it imported, as that takes a while."""
-    if not nested_targets(value):
+    if not (isinstance(value, Mapping | list) and nested_targets(value)):
         return value
     from hydra.errors import InstantiationException
     from hydra.utils import instantiate

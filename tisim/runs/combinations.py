@@ -26,6 +26,12 @@ def swept_keys(grid: Grid) -> list[str]:
     return [key for key, choices in grid.items() if len(choices) > 1]
 
 
+def refuse_swept(grid: Grid, *keys: str) -> None:
+    for key in keys:
+        if len(grid[key]) > 1:
+            raise InputError(f"{key}: it cannot be swept")
+
+
 def combinations(grid: Grid) -> Iterator[dict[str, Choice]]:
     """One choice per key, in every way; the last key varies fastest."""
     if (jobs := prod(map(len, grid.values()))) > MAX_JOBS:

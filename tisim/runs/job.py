@@ -2,7 +2,7 @@
 
 import traceback
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ from tisim.network.scenario.scenario import Scenario
 from tisim.runs import inputs
 from tisim.runs.digests import changed_input, link_digests, trace_digests
 from tisim.runs.plan import Job
-from tisim.runs.provenance import job_provenance, package_versions  # noqa: F401
+from tisim.runs.provenance import job_provenance
 from tisim.runs.schedule import Run, list_runs, measured_span
 from tisim.runs.spreadsheet import write_csv
 from tisim.runs.store import FAILURE, JOB, PROVENANCE, SAMPLES, read_json, write_json
@@ -64,23 +64,37 @@ def record_failure(error: BaseException, folder: Path) -> None:
 
 
 def _run(job: Job, folder: Path) -> None:
-    config = job.config
     traces, scenario = _unchanged_inputs(job)
+    store_job(job, folder, traces, scenario, _results(job, traces, scenario))
+
+
+def _results(job: Job, traces: list[Trace], scenario: Scenario) -> Iterator[tuple[Run, Result]]:
+    config, options = job.config, inputs.simulate_options(job.config)
     runs = list_runs(traces, config["seed"], config["seeds"], measured_span(traces, scenario))
-    tables: dict[str, list[Part]] = defaultdict(list)
-    facts: list[dict[str, Any]] = []
-    with _samples_file(folder / SAMPLES, traces) as write_samples, progress("Runs", len(runs)) as advance:
+    with progress("Runs", len(runs)) as advance:
         for run in runs:
-            result = _simulated(job, traces, scenario, run)
+            yield run, simulate(traces[run.clip], scenario, job.predictor, **run._asdict(), **options)
+            advance(1)
+
+
+def store_job(
+    job: Job, folder: Path, traces: list[Trace], scenario: Scenario, results: Iterable[tuple[Run, Result]]
+) -> None:
+    """Write the tables, any samples and the provenance of one or more runs, each dropped before the next."""
+    tables: dict[str, list[Part]] = defaultdict(list)
+    runs: list[Run] = []
+    facts: list[dict[str, Any]] = []
+    with _samples_file(folder / SAMPLES, traces) as write_samples:
+        for run, result in results:
             labels = _labels(job, result, run)
             for name, table in {"metrics": result.metrics, **result.details}.items():
-                if name != "waveform" or not facts:
+                if name != "waveform" or not runs:
                     tables[name].append((labels, table))
+            runs.append(run)
             facts.append(result.provenance)
-            if config["samples"]:
+            if job.config["samples"]:
                 write_samples(result)
-            del result  # before the next one is made
-            advance(1)
+            del result
         _refuse_if_replaced(job, folder)
     for name, parts in tables.items():
         write_csv(_stacked(parts), folder / f"{name}.csv")
@@ -95,11 +109,6 @@ def _unchanged_inputs(job: Job) -> tuple[list[Trace], Scenario]:
     if changed := changed_input(job.inputs, found):
         raise InputError(f"the {changed} has changed since the run began")
     return traces, scenario
-
-
-def _simulated(job: Job, traces: list[Trace], scenario: Scenario, run: Run) -> Result:
-    options = inputs.simulate_options(job.config)
-    return simulate(traces[run.clip], scenario, job.predictor, **run._asdict(), **options)
 
 
 def _labels(job: Job, result: Result, run: Run) -> dict[str, Any]:

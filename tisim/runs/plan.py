@@ -89,14 +89,25 @@ def plan_jobs(
         idle = [name for name in ("duration", "trace_seed") if name in typed]
         if idle and not _is_generated(trace := config["trace"]):
             job.notes.append(f"{trace} is replayed whole: {' and '.join(idle)} only shape generated traces.")
-    errors = [job.error for job in jobs if job.error]
-    if len(errors) == len(jobs):
-        raise errors[0]
+    refuse_if_none_can_run(jobs)
     if swept:
         _refuse_shared_seeds(jobs)
         for number, job in enumerate(jobs):
             job.folder = f"jobs/{number:0{len(str(len(jobs) - 1))}}"
     return jobs
+
+
+def refuse_if_none_can_run(jobs: Sequence[Job]) -> None:
+    errors = [job.error for job in jobs if job.error]
+    if len(errors) == len(jobs):
+        raise errors[0]
+
+
+def check_reference(reference: str | None, jobs: Sequence[Job]) -> None:
+    """The report would refuse it too, but only after all the work."""
+    names = list(dict.fromkeys(job.config["predictor"]["name"] for job in jobs))
+    if reference is not None and reference not in names:
+        raise InputError(f"reference: '{reference}' is not one of the predictors {', '.join(names)}")
 
 
 def _refuse_shared_seeds(jobs: list[Job]) -> None:
