@@ -8,7 +8,7 @@ from pathlib import Path
 if hasattr(os, "sched_setaffinity"):  # before any library counts the cores
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
 
-from benchmarks import commands, engine, library
+from benchmarks import commands, engine, library, measured
 
 GROUPS = {
     "links": library.links,
@@ -18,6 +18,7 @@ GROUPS = {
     "packets": engine.per_packet,
     "concealer": engine.concealer,
     "reading": library.reading,
+    "link_logs": measured.link_logs,
     "commands": commands.commands,
 }
 
