@@ -1,13 +1,14 @@
 """How far a rendered signal is from the true one: vector errors, in shares of each quantity's range."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field, PositiveFloat
 
-from tisim.core.jit import exact, vectorised
+from tisim.core.jit import lean, vectorised
 from tisim.core.settings import Settings
 from tisim.core.trace import POS, Stream, Trace
 from tisim.core.units import Probability
@@ -79,6 +80,30 @@ class Errors(NamedTuple):
     """Whether a velocity or a force is perceptibly wrong."""
 
 
+class _Vectors(NamedTuple):
+    """Vector `v` is made of `channels[ends[v - 1]:ends[v]]`."""
+
+    channels: np.ndarray
+    ends: np.ndarray
+    first: np.ndarray
+    """A channel of each."""
+    felt: np.ndarray
+    """Whether it is a velocity or a force."""
+
+
+@lru_cache
+def _vectors(scored: bytes, group_of: tuple[int, ...]) -> _Vectors:
+    """From whether each channel is scored, as booleans (3, axes), and the group of each axis."""
+    channels = np.flatnonzero(np.frombuffer(scored, bool))
+    quantities, axes = np.divmod(channels, len(group_of))
+    vectors = quantities * len(group_of) + np.array(group_of)[axes]
+    _, first, sizes = np.unique(vectors, return_index=True, return_counts=True)
+    ordered = channels[np.argsort(vectors, kind="stable")]
+    return _Vectors(
+        ordered.astype(np.uint32), sizes.cumsum(dtype=np.uint32), channels[first], quantities[first] != POS
+    )
+
+
 class Scorer:
     """Scores estimates of one signal's samples. A quantity that is absent or has no range is left out."""
 
@@ -98,21 +123,18 @@ class Scorer:
         self._extent = extent(_rows(signal))
         self.channel_ranges = (self._extent.high - self._extent.low).reshape(3, axes) * present
         """(3, axes): maximum minus minimum, after a running median of five samples."""
-        self.ranges = np.stack([self.channel_ranges[:, group].max(axis=1) for group in groups], axis=1)
+        self.ranges = np.array([self.channel_ranges[:, group].max(axis=1) for group in groups]).T
         """(3, groups): per quantity, that of its widest axis, unless it was fixed."""
         if fixed:
             given = fixed.table(len(groups))
             self.ranges = np.where(np.isnan(given), self.ranges, given)
-        members = np.zeros((3, len(groups), 3, axes), bool)
-        for quantity, group in zip(*np.nonzero(self.ranges), strict=True):
-            members[quantity, group, quantity, groups[group]] = present[quantity, groups[group]]
-        scored = members.any(axis=(2, 3))
-        vectors, self._channels = np.nonzero(members[scored].reshape(-1, 3 * axes))
-        self._spans = self.ranges[scored]
-        self._ends = np.cumsum(np.bincount(vectors, minlength=len(self._spans)))
-        self._felt = np.nonzero(scored)[0] != POS
-        self._scales = np.zeros(3 * axes)
-        self._scales[self._channels] = 1 / self._spans[vectors]
+        group_of = np.empty(axes, np.int64)
+        for number, group in enumerate(groups):
+            group_of[group] = number
+        spans = self.ranges[:, group_of] * present
+        self._scales = np.divide(1, spans, out=np.zeros(spans.shape), where=spans > 0).ravel()
+        self._vectors = _vectors((spans > 0).tobytes(), tuple(group_of.tolist()))
+        self._spans = spans.ravel()[self._vectors.first]
 
     @classmethod
     def of(
@@ -134,30 +156,31 @@ class Scorer:
     @property
     def perceives(self) -> bool:
         """Whether there is a velocity or a force, without which no error can be called perceptible."""
-        return bool(self._felt.any())
+        return bool(self._vectors.felt.any())
 
     def errors(self, truth: np.ndarray, rendered: np.ndarray, ticks: np.ndarray | None = None) -> Errors:
         """The errors (...) between two arrays (..., 3, axes), or those of the rows `ticks` alone."""
-        truth, rendered = np.broadcast_arrays(truth, rendered)
+        if truth.shape != rendered.shape:
+            truth, rendered = np.broadcast_arrays(truth, rendered)
         shape = truth.shape[:-2] if ticks is None else ticks.shape
         truth, rendered = _rows(truth), _rows(rendered)
         ticks = np.arange(len(truth)) if ticks is None else ticks
-        floors = np.where(self._felt, self.perception.floor * self._spans, np.inf)
-        vectors = self._channels.astype(np.uint32), self._ends.astype(np.uint32), self._spans, floors
-        errors = _errors(truth, rendered, ticks, *vectors, self.perception.weber)
+        floors = np.where(self._vectors.felt, self.perception.floor * self._spans, np.inf)
+        errors = np.empty(len(ticks)), np.empty(len(ticks)), np.empty(len(ticks), bool)
+        vectors = self._vectors.channels, self._vectors.ends, 1 / self._spans, floors
+        _errors(truth, rendered, ticks, *vectors, self.perception.weber, *errors)
         return Errors(*(values.reshape(shape) for values in errors))
 
     def square_sum(self, truth: np.ndarray, rendered: np.ndarray, runs: np.ndarray) -> float:
         """The sum of `errors(truth, rendered).square` over the half-open `runs` (runs, 2), found faster."""
-        scales = np.tile(self._scales, BLOCK)
+        scales = self._scales[None].repeat(BLOCK, axis=0).ravel()
         total = _square_sum(_rows(truth).ravel(), _rows(rendered).ravel(), runs * len(self._scales), scales)
         return total / len(self._spans) if self.scores else np.nan
 
     def glitches(self, signal: np.ndarray) -> np.ndarray:
         """The ticks of `signal` (ticks, 3, axes) that lie far outside the range that all others keep to."""
         low, high, least, most = self._extent
-        with np.errstate(divide="ignore"):
-            room = GLITCH_RANGES / self._scales
+        room = GLITCH_RANGES / np.maximum(self._scales, 1e-300)
         channels = np.flatnonzero((least < low - room) | (most > high + room))
         if not len(channels):
             return channels
@@ -180,20 +203,22 @@ def _rows(samples: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(samples, np.float64).reshape(-1, 3 * samples.shape[-1])
 
 
-@exact
+@lean
 def _errors(
     truth: np.ndarray,
     rendered: np.ndarray,
     ticks: np.ndarray,
     channels: np.ndarray,
     ends: np.ndarray,
-    spans: np.ndarray,
+    scales: np.ndarray,
     floors: np.ndarray,
     weber: float,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Vector `v` is made of `channels[ends[v - 1]:ends[v]]`, and has the range `spans[v]`."""
-    absolute, square, perceptible = np.empty(len(ticks)), np.empty(len(ticks)), np.empty(len(ticks), np.bool_)
-    scales, share_of_one = 1 / spans, 1.0 / np.float64(len(spans))
+    absolute: np.ndarray,
+    square: np.ndarray,
+    perceptible: np.ndarray,
+) -> None:
+    """Fills the last three arrays. Each vector has a scale, which is one over its range, and a floor."""
+    share_of_one = 1.0 / np.float64(len(scales))
     for row, tick in enumerate(ticks):
         true, shown = truth[tick], rendered[tick]
         total, total_square, felt, start = 0.0, 0.0, False, np.uint32(0)
@@ -208,7 +233,6 @@ def _errors(
             total_square += (distance * scales[vector]) ** 2
             felt |= (distance > floors[vector]) & (distance_square > weber * weber * length_square)
         absolute[row], square[row], perceptible[row] = total * share_of_one, total_square * share_of_one, felt
-    return absolute, square, perceptible
 
 
 @vectorised

@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from tisim.clock import MILLISECOND, NEVER
-from tisim.core.record import HELD, PACKET, StreamRecord
+from tisim.clock import MILLISECOND
+from tisim.core.record import StreamRecord
 from tisim.core.trace import Stream, Trace
 from tisim.metrics.scores import FixedRanges, Perception, Scorer, accuracy, channel_sums, psnr_db, ratio
+from tisim.metrics.tally import LATE, LOST, tally
 
-ON_TIME, LATE, LOST, WITHHELD = range(4)
-STATUSES = ("on_time", "late", "lost", "withheld")
 DELAY_QUANTILES = np.r_[np.arange(100) / 100, 0.995, 0.999, 0.9999, 1.0]
 OLDEST_AGE = 200
 """Older forecasts are pooled with this age."""
@@ -40,57 +39,60 @@ class StreamScores:
         fixed: FixedRanges | None = None,
     ) -> None:
         self.trace, self.record = trace, record
-        self.present = trace.present(stream).ravel()
-        concealed = record.source != PACKET
-        self.status = concealed.view(np.int8) + (concealed & (record.arrival >= NEVER))
-        self.status[record.withheld] = WITHHELD
-        self.missed = concealed & ~record.withheld & trace.recorded
+        present = trace.present(stream)
+        self.present = present.ravel()
+        self.tally = tally(record, trace.recorded)
         recorded = record.truth[trace.recorded] if len(trace.holes) else record.truth
-        self.scorer = Scorer(recorded, trace.groups, trace.present(stream), perception, fixed)
+        self.scorer = Scorer(recorded, trace.groups, present, perception, fixed)
         self.ranges = self.scorer.channel_ranges.ravel()
         self.varying = self.ranges > 0
         self.glitches = self.scorer.glitches(record.truth)
         self._sound = self._scored = trace.recorded
-        if len(self.glitches):
-            glitched = np.zeros(len(concealed), bool)
-            glitched[self.glitches] = True
-            self._sound = trace.recorded & ~glitched
-            self._scored = self._sound & ~(concealed & glitched[record.anchor.clip(0, len(glitched) - 1)])
-        self._ticks = np.flatnonzero(concealed & self._scored)
+        self._ticks = self.tally.concealed
         """Those that can have an error: all others are rendered exactly."""
+        if len(self.glitches):
+            self._leave_out_glitches()
         self.errors = self.scorer.errors(record.truth, record.rendered, self._ticks)
-        self._in_gap = ~record.withheld[self._ticks]
+        self._in_gap = ~record.withheld[self._ticks] if self.tally.withheld else slice(None)
+        """Picks the missed ticks from `_ticks` and `errors`."""
+
+    def _leave_out_glitches(self) -> None:
+        """With a glitch go the ticks that were concealed from it."""
+        glitched = np.zeros(len(self._sound), bool)
+        glitched[self.glitches] = True
+        self._sound = self._sound & ~glitched
+        self._scored = self._sound.copy()
+        self._scored[self._ticks] &= ~glitched.take(self.record.anchor[self._ticks], mode="clip")
+        self._ticks = self._ticks[self._scored[self._ticks]]
+
+    @cached_property
+    def missed(self) -> np.ndarray:
+        return ((self.tally.status == LATE) | (self.tally.status == LOST)) & self.trace.recorded
 
     @cached_property
     def gaps(self) -> np.ndarray:
         """Runs of missed ticks, as half-open ranges (runs, 2)."""
         return runs_of(self.missed)
 
-    def _delays_ms(self) -> np.ndarray:
-        arrived = (self.status < LOST) & self.trace.recorded
-        return (self.record.arrival - self.record.sent)[arrived] / MILLISECOND
-
     def summary(self) -> Columns:
-        return {"ticks": self._count(), "generated": self.trace.generated} | self._quality() | self._traffic()
-
-    def _count(self, mask: np.ndarray | bool = True) -> int:
-        """The recorded ticks in `mask`."""
-        return int(np.count_nonzero(self.trace.recorded if mask is True else self.trace.recorded & mask))
+        ticks = np.count_nonzero(self.trace.recorded)
+        return {"ticks": ticks, "generated": self.trace.generated} | self._quality() | self._traffic(ticks)
 
     def _quality(self) -> Columns:
-        errors = self.errors
-        sums = np.array([errors.absolute.sum(), errors.square.sum()])
-        sums_in_gaps = sums
-        if not self._in_gap.all():
-            sums_in_gaps = np.array([errors.absolute[self._in_gap].sum(), errors.square[self._in_gap].sum()])
-        in_gaps = ratio(sums_in_gaps, np.count_nonzero(self._in_gap))
+        absolute, square, _ = self.errors
+        sums = sums_in_gaps = np.array([absolute.sum(), square.sum()])
+        if self.tally.withheld:
+            absolute, square = absolute[self._in_gap], square[self._in_gap]
+            sums_in_gaps = np.array([absolute.sum(), square.sum()])
+        in_gaps = ratio(sums_in_gaps, len(square))
         overall = ratio(sums, np.count_nonzero(self._scored) * self.scorer.scores)
+        decibels = psnr_db(np.array([in_gaps[1], overall[1], self._square_now()]))
         return {
             "accuracy": accuracy(in_gaps[0]),
-            "psnr_db": psnr_db(in_gaps[1]),
+            "psnr_db": decibels[0],
             "accuracy_all": accuracy(overall[0]),
-            "psnr_all_db": psnr_db(overall[1]),
-            "psnr_now_db": psnr_db(self._square_now()),
+            "psnr_all_db": decibels[1],
+            "psnr_now_db": decibels[2],
         }
 
     def _square_now(self) -> np.ndarray:
@@ -104,18 +106,18 @@ class StreamScores:
         total += self.scorer.errors(truth[-1], rendered[end:]).square[after].sum()
         return ratio(total, np.count_nonzero(during) + np.count_nonzero(after))
 
-    def _traffic(self) -> Columns:
-        ticks, missed = self._count(), self._count(self.missed)
+    def _traffic(self, ticks: int) -> Columns:
+        counts, missed = self.tally, self.tally.late + self.tally.lost
         perceptible = np.count_nonzero(self.errors.perceptible) if self.scorer.perceives else np.nan
-        delays, seconds = self._delays_ms(), len(self.trace) / self.trace.rate
+        delays, seconds = counts.delays_ms, len(self.trace) / self.trace.rate
         return {
-            "loss_rate": self._count(self.status == LOST) / ticks,
-            "late_rate": self._count(self.status == LATE) / ticks,
+            "loss_rate": counts.lost / ticks,
+            "late_rate": counts.late / ticks,
             "deadline_miss_rate": missed / ticks,
-            "uncovered_rate": self._count(self.missed & (self.record.source == HELD)) / ticks,
+            "uncovered_rate": counts.uncovered / ticks,
             "perceptible_miss_rate": perceptible / ticks,
-            "withheld_rate": self._count(self.record.withheld) / ticks,
-            "burst_mean": missed / len(self.gaps) if missed else np.nan,
+            "withheld_rate": counts.withheld / ticks,
+            "burst_mean": missed / counts.gaps if missed else np.nan,
             "delay_mean_ms": delays.mean() if len(delays) else np.nan,
             "delay_p99_ms": _p99(delays) if len(delays) else np.nan,
             "packets_per_s": self.record.packets_sent / seconds,
@@ -123,11 +125,13 @@ class StreamScores:
         }
 
     def samples(self) -> Columns:
-        delay = np.where(self.status < LOST, (self.record.arrival - self.record.sent) / MILLISECOND, np.nan)
+        delay = np.where(
+            self.tally.status < LOST, (self.record.arrival - self.record.sent) / MILLISECOND, np.nan
+        )
         rendered = self.record.rendered.reshape(len(delay), -1).T
         return {
             "tick": np.arange(len(delay)),
-            "status": self.status,
+            "status": self.tally.status,
             "source": self.record.source,
             "delay_ms": delay,
         } | {
@@ -166,7 +170,7 @@ class StreamScores:
         return {"length": lengths, "count": counts}
 
     def delays(self) -> Columns:
-        delays = np.sort(self._delays_ms())
+        delays = np.sort(self.tally.delays_ms)
         if not len(delays):
             return {"quantile": delays, "delay_ms": delays}
         return {"quantile": DELAY_QUANTILES, "delay_ms": np.quantile(delays, DELAY_QUANTILES)}

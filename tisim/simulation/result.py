@@ -1,7 +1,7 @@
 """What `simulate` returns."""
 
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,8 @@ from tisim.core.presentable import Presentable
 from tisim.core.record import SOURCES, StreamRecord
 from tisim.core.trace import QUANTITIES, STREAMS, Stream, Trace
 from tisim.metrics.scores import GLITCH_RANGES, MetricSettings, Perception
-from tisim.metrics.stream import STATUSES, Columns, StreamScores
+from tisim.metrics.stream import Columns, StreamScores
+from tisim.metrics.tally import STATUSES
 from tisim.network.delay import Histogram
 from tisim.network.scenario.scenario import Scenario
 from tisim.predictors.base import Predictor
@@ -147,5 +148,12 @@ def _has_rare_gaps(scenario: Scenario | None, stream: Stream) -> bool:
 
 
 def _frame(rows: list[Columns]) -> pd.DataFrame:
-    """From arrays, which spares pandas a guess at each column's type."""
-    return pd.DataFrame({name: np.array([row[name] for row in rows]) for name in rows[0]})
+    """From arrays, and text columns made once, which spares pandas a guess at each column's type."""
+    columns = zip(*(row.values() for row in rows), strict=True)
+    arrays = [_texts(values).copy() if isinstance(values[0], str) else np.array(values) for values in columns]
+    return pd.DataFrame(dict(zip(rows[0], arrays, strict=True)), copy=False)
+
+
+@lru_cache
+def _texts(values: tuple[str, ...]) -> Any:
+    return pd.Series(values).values
