@@ -8,7 +8,7 @@ from tisim.core.jit import exact
 
 _REACH = 2
 """The running median takes this many samples on either side: five in all."""
-BLOCK = 64
+_BLOCK = 64
 """Ticks whose channels are taken as one long row, so that the loop over it uses SIMD."""
 
 
@@ -26,14 +26,14 @@ class Extent(NamedTuple):
 def extent(samples: np.ndarray) -> Extent:
     """The extremes of `samples` (ticks, channels). The median mirrors the signal at both ends."""
     ticks, channels = samples.shape
-    bounds = np.empty((4, BLOCK * channels))
+    bounds = np.empty((4, _BLOCK * channels))
     bounds[0::2], bounds[1::2] = np.inf, -np.inf
     _widen(samples.reshape(-1), channels, bounds)
     period = max(2 * ticks - 2, 1)
     for start in (-_REACH, ticks - 2 * _REACH):
         unfolded = np.arange(start, start + 3 * _REACH) % period
         _widen(samples[np.minimum(unfolded, period - unfolded)].reshape(-1), channels, bounds)
-    low, high, least, most = bounds.reshape(4, BLOCK, channels)
+    low, high, least, most = bounds.reshape(4, _BLOCK, channels)
     return Extent(low.min(axis=0), high.max(axis=0), least.min(axis=0), most.max(axis=0))
 
 

@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field, PositiveFloat
 
-from tisim.core.jit import lean, vectorised
 from tisim.core.settings import Settings
 from tisim.core.trace import POS, Stream, Trace
 from tisim.core.units import Probability
-from tisim.metrics.ranges import BLOCK, extent
+from tisim.metrics.kernels import score
+from tisim.metrics.ranges import extent
 
 PSNR_CAP_DB = 100.0
 GLITCH_RANGES = 2
@@ -158,24 +159,26 @@ class Scorer:
         """Whether there is a velocity or a force, without which no error can be called perceptible."""
         return bool(self._vectors.felt.any())
 
-    def errors(self, truth: np.ndarray, rendered: np.ndarray, ticks: np.ndarray | None = None) -> Errors:
-        """The errors (...) between two arrays (..., 3, axes), or those of the rows `ticks` alone."""
+    def errors(self, truth: np.ndarray, rendered: np.ndarray) -> Errors:
+        """The errors (...) between two arrays (..., 3, axes)."""
         if truth.shape != rendered.shape:
             truth, rendered = np.broadcast_arrays(truth, rendered)
-        shape = truth.shape[:-2] if ticks is None else ticks.shape
-        truth, rendered = _rows(truth), _rows(rendered)
-        ticks = np.arange(len(truth)) if ticks is None else ticks
-        floors = np.where(self._vectors.felt, self.perception.floor * self._spans, np.inf)
-        errors = np.empty(len(ticks)), np.empty(len(ticks)), np.empty(len(ticks), bool)
-        vectors = self._vectors.channels, self._vectors.ends, 1 / self._spans, floors
-        _errors(truth, rendered, ticks, *vectors, self.perception.weber, *errors)
+        shape = truth.shape[:-2]
+        errors, _ = self.errors_and_lagged(truth, rendered, np.arange(prod(shape)), 0, np.empty((0, 2), int))
         return Errors(*(values.reshape(shape) for values in errors))
 
-    def square_sum(self, truth: np.ndarray, rendered: np.ndarray, runs: np.ndarray) -> float:
-        """The sum of `errors(truth, rendered).square` over the half-open `runs` (runs, 2), found faster."""
-        scales = self._scales[None].repeat(BLOCK, axis=0).ravel()
-        total = _square_sum(_rows(truth).ravel(), _rows(rendered).ravel(), runs * len(self._scales), scales)
-        return total / len(self._spans) if self.scores else np.nan
+    def errors_and_lagged(
+        self, truth: np.ndarray, rendered: np.ndarray, ticks: np.ndarray, lag: int, runs: np.ndarray
+    ) -> tuple[Errors, float]:
+        """In one pass over two arrays (ticks, 3, axes): the errors of the ascending `ticks`, and a sum.
+
+        That is of `square` over the half-open `runs` (runs, 2), with the truth taken `lag` ticks later.
+        """
+        floors = np.where(self._vectors.felt, self.perception.floor * self._spans, np.inf)
+        vectors = self._vectors.channels, self._vectors.ends, 1 / self._spans, floors, self.perception.weber
+        errors = np.empty(len(ticks)), np.empty(len(ticks)), np.empty(len(ticks), bool)
+        total = score(_rows(truth), _rows(rendered), ticks, vectors, errors, lag, runs, self._scales)
+        return Errors(*errors), total / len(self._spans) if self.scores else np.nan
 
     def glitches(self, signal: np.ndarray) -> np.ndarray:
         """The ticks of `signal` (ticks, 3, axes) that lie far outside the range that all others keep to."""
@@ -201,47 +204,3 @@ def channel_sums(truth: np.ndarray, rendered: np.ndarray, ticks: np.ndarray) -> 
 def _rows(samples: np.ndarray) -> np.ndarray:
     """(..., 3, axes) as contiguous (samples, channels)."""
     return np.ascontiguousarray(samples, np.float64).reshape(-1, 3 * samples.shape[-1])
-
-
-@lean
-def _errors(
-    truth: np.ndarray,
-    rendered: np.ndarray,
-    ticks: np.ndarray,
-    channels: np.ndarray,
-    ends: np.ndarray,
-    scales: np.ndarray,
-    floors: np.ndarray,
-    weber: float,
-    absolute: np.ndarray,
-    square: np.ndarray,
-    perceptible: np.ndarray,
-) -> None:
-    """Fills the last three arrays. Each vector has a scale, which is one over its range, and a floor."""
-    share_of_one = 1.0 / np.float64(len(scales))
-    for row, tick in enumerate(ticks):
-        true, shown = truth[tick], rendered[tick]
-        total, total_square, felt, start = 0.0, 0.0, False, np.uint32(0)
-        for vector, end in enumerate(ends):
-            distance_square = length_square = 0.0
-            for member in range(start, end):
-                channel = channels[member]
-                distance_square += (shown[channel] - true[channel]) ** 2
-                length_square += true[channel] ** 2
-            distance, start = np.sqrt(distance_square), end
-            total += distance * scales[vector]
-            total_square += (distance * scales[vector]) ** 2
-            felt |= (distance > floors[vector]) & (distance_square > weber * weber * length_square)
-        absolute[row], square[row], perceptible[row] = total * share_of_one, total_square * share_of_one, felt
-
-
-@vectorised
-def _square_sum(truth: np.ndarray, rendered: np.ndarray, runs: np.ndarray, scales: np.ndarray) -> float:
-    """The arrays are flat, and `scales` repeats from the start of each run."""
-    total = 0.0
-    for first, stop in runs:
-        for start in range(first, stop, len(scales)):
-            true, shown = truth[start:stop], rendered[start:stop]
-            for i in range(min(len(scales), len(true))):
-                total += ((shown[i] - true[i]) * scales[i]) ** 2
-    return total

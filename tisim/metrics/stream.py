@@ -8,7 +8,16 @@ import numpy as np
 from tisim.clock import MILLISECOND
 from tisim.core.record import StreamRecord
 from tisim.core.trace import Stream, Trace
-from tisim.metrics.scores import FixedRanges, Perception, Scorer, accuracy, channel_sums, psnr_db, ratio
+from tisim.metrics.scores import (
+    Errors,
+    FixedRanges,
+    Perception,
+    Scorer,
+    accuracy,
+    channel_sums,
+    psnr_db,
+    ratio,
+)
 from tisim.metrics.tally import LATE, LOST, tally
 
 DELAY_QUANTILES = np.r_[np.arange(100) / 100, 0.995, 0.999, 0.9999, 1.0]
@@ -52,7 +61,7 @@ class StreamScores:
         """Those that can have an error: all others are rendered exactly."""
         if len(self.glitches):
             self._leave_out_glitches()
-        self.errors = self.scorer.errors(record.truth, record.rendered, self._ticks)
+        self.errors, self._square_now = self._score()
         self._in_gap = ~record.withheld[self._ticks] if self.tally.withheld else slice(None)
         """Picks the missed ticks from `_ticks` and `errors`."""
 
@@ -86,7 +95,7 @@ class StreamScores:
             sums_in_gaps = np.array([absolute.sum(), square.sum()])
         in_gaps = ratio(sums_in_gaps, len(square))
         overall = ratio(sums, np.count_nonzero(self._scored) * self.scorer.scores)
-        decibels = psnr_db(np.array([in_gaps[1], overall[1], self._square_now()]))
+        decibels = psnr_db(np.array([in_gaps[1], overall[1], self._square_now]))
         return {
             "accuracy": accuracy(in_gaps[0]),
             "psnr_db": decibels[0],
@@ -95,16 +104,13 @@ class StreamScores:
             "psnr_now_db": decibels[2],
         }
 
-    def _square_now(self) -> np.ndarray:
-        """The mean squared error against the sender's latest sample at the moment of each rendering."""
+    def _score(self) -> tuple[Errors, np.ndarray]:
+        """The errors of `_ticks`, and the mean square against the sender's latest sample when rendered."""
         sent, truth, rendered = self.record.sent, self.record.truth, self.record.rendered
         lag = int(np.searchsorted(sent, sent[0] + self.record.deadline, side="right")) - 1
-        end = len(sent) - lag
-        during = self._scored[:end] & self._sound[lag:]
-        after = self._scored[end:] & self._sound[-1]  # The sender has stopped, at its last sample.
-        total = self.scorer.square_sum(truth[lag:], rendered[:end], runs_of(during))
-        total += self.scorer.errors(truth[-1], rendered[end:]).square[after].sum()
-        return ratio(total, np.count_nonzero(during) + np.count_nonzero(after))
+        counted = self._scored & np.concatenate([self._sound[lag:], self._sound[-1:].repeat(lag)])
+        errors, total = self.scorer.errors_and_lagged(truth, rendered, self._ticks, lag, runs_of(counted))
+        return errors, ratio(total, np.count_nonzero(counted))
 
     def _traffic(self, ticks: int) -> Columns:
         counts, missed = self.tally, self.tally.late + self.tally.lost

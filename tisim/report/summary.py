@@ -31,7 +31,6 @@ from tisim.statistics.runs import with_replicates
 if TYPE_CHECKING:
     from tisim.simulation.result import Result
 
-NOT_CAUSAL = "interpolate"
 _NOT_CONDITIONS = ("predictor", "seed", "trace_seed")
 
 

@@ -1,7 +1,6 @@
 """The results as a table in the terminal. Loads no plotting library, so that a short run stays short."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import zip_longest
 
 import numpy as np
 from rich import box
@@ -138,27 +137,6 @@ def print_table(
             show([title], "cyan", console=console)
         print_rows(rows, header=False)
     return len(widths)
-
-
-def layout(
-    headers: Sequence[str], rows: Iterable[Sequence[str]], labels: int, always: int
-) -> tuple[list[str], list[str], int]:
-    """The lines of the header and of the rows, and how many columns they hold.
-
-    The first `labels` columns are set left. Columns after the first `always` are dropped where the
-    terminal is too narrow; no cell is ever cut or folded.
-    """
-    top = list(zip_longest(*(header.split("\n") for header in headers), fillvalue=""))
-    grid = [*top, *rows]
-    widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
-    available = Console().width
-    while len(widths) > always and sum(widths) + 2 * (len(widths) - 1) > available:
-        widths.pop()
-    lines = [
-        "  ".join(f"{row[i]:{'<' if i < labels else '>'}{width}}" for i, width in enumerate(widths)).rstrip()
-        for row in [*top, ["-" * width for width in widths], *grid[len(top) :]]
-    ]
-    return lines[: len(top) + 1], lines[len(top) + 1 :], len(widths)
 
 
 def show(lines: Iterable[str], style: str = "", wrap: bool = True, console: Console | None = None) -> None:
