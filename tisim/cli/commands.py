@@ -18,6 +18,8 @@ class Command(NamedTuple):
     """
     sweep: str | None = None
     """With `-m`, the function that takes the request, each combination's settings and the arguments."""
+    keys: str | None = None
+    """For the help alone: the settings class of a function that takes the arguments."""
     usage: str = "[KEY=VALUE ...]"
     footer: str = UNITS
     """Ends the command's help."""
@@ -34,6 +36,7 @@ COMMANDS = {
     "report": Command(
         "Write the page, figures and tables of a stored run or sweep",
         "tisim.cli.report:report",
+        keys="tisim.report.settings:ReportSettings",
         usage="DIR [KEY=VALUE ...]",
         footer="DIR is the `out` of a run or a sweep. The page is DIR/report.html.",
     ),
@@ -60,6 +63,13 @@ COMMANDS = {
         "Plot a trace's modes, spectra and Shapley values",
         "tisim.paper.modes:plot_modes",
         "tisim.paper.settings:DecomposeSettings",
+    ),
+    "inspect": Command(
+        "Show how a trace or a link log is read, with a plot",
+        "tisim.cli.inspect:inspect",
+        keys="tisim.cli.inspect:InspectSettings",
+        usage="FILE [KEY=VALUE ...]",
+        footer="FILE is a trace, a folder of clips, a link log, or two captures with the sender's first.",
     ),
     "fetch": Command(
         "Download real recordings",

@@ -32,8 +32,8 @@ def describe(name: str) -> str:
         rows = _settings_rows(command) if command.settings else _run_rows(name)
         lines += ["Keys, with their defaults:", *map(_formatted, rows), ""]
         lines += ["Hydra's flags:", *(_formatted((flag, "", text)) for flag, text in FLAGS.items()), ""]
-    elif name == "report":
-        lines += ["Keys, with their defaults:", *map(_formatted, _rows(ReportSettings)), ""]
+    elif command.keys:
+        lines += ["Keys, with their defaults:", *map(_formatted, _rows(resolve_name(command.keys))), ""]
     return "\n".join([*lines, command.footer])
 
 

@@ -21,6 +21,12 @@ class Probes:
     paired: bool
     """Whether the same probes measured the other direction, so that the two must stay in step."""
 
+    @property
+    def bursts(self) -> np.ndarray:
+        """The length of each run of lost probes."""
+        edges = np.flatnonzero(np.diff(self.lost, prepend=False, append=False))
+        return edges[1::2] - edges[::2]
+
 
 @dataclass(frozen=True, eq=False)
 class Capacity:

@@ -41,6 +41,19 @@ def read_measurement(request: Replay) -> Measurement:
     return _read(request, tuple(map(_digest, request.paths)))
 
 
+def looks_like_link(path: Path) -> bool:
+    """Whether it is meant as a link log, by its tool or its column names. It may still be a bad one."""
+    try:
+        kind = recognise(path)
+        return not isinstance(kind, Table) or _has_delays(roles_of(kind)) or "received" in roles_of(kind)
+    except InputError:
+        return False
+
+
+def _has_delays(roles: dict[str, int]) -> bool:
+    return any("delay" in role or role == "round trip" for role in roles)
+
+
 def _digest(path: Path) -> str:
     check_file(path)
     with _naming(path), path.open("rb") as file:
@@ -137,7 +150,7 @@ def _from_logs(logs: Logs, request: Replay, has_columns: bool = False) -> Found:
 
 def _from_table(table: Table, request: Replay) -> Found:
     roles = roles_of(table)
-    has_delays = any("delay" in role or role == "round trip" for role in roles)
+    has_delays = _has_delays(roles)
     has_counts = "count" in roles and not roles.keys() & {"sequence", "sent", "received"}
     if has_counts or (table.width == 2 and not table.names):
         return _from_histogram(table, roles, request.offset)
