@@ -139,9 +139,10 @@ def _inspect_folder(folder: str, clips: list[str], settings: InspectSettings) ->
             print_link(clip, found)
             show([""])
             continue
-        rows.append(clip_row(found.trace))
+        name = clip.removeprefix(f"{Path(folder)}{os.sep}")
+        rows.append(clip_row(name, found.trace))
         for note in found.trace.notes:
-            notes.setdefault(note.removeprefix(f"{found.trace.name}: "), []).append(found.trace.name)
+            notes.setdefault(note, []).append(name)
         if len(plotted) < MOST_PLOTTED:
             plotted.append(found)
     if plotted:

@@ -22,6 +22,10 @@ _LINK_ADVICE = {
     "replay_interval": ("10ms", "with the time between probes, if this one is wrong"),
     "clock_offset": ("-5ms", "with the far clock minus the sender's, if they differ"),
 }
+_OTHER_COLUMNS = {
+    "Mahimahi trace": {"replay_columns=[delay_ms]": "if these are delays"},
+    "histogram": {"replay_columns=[seq,rtt_ms]": "with a name for each column, if this is a log of probes"},
+}
 
 
 def print_trace(description: Description) -> None:
@@ -42,10 +46,10 @@ def print_trace(description: Description) -> None:
     _print_advice(description.advice)
 
 
-def clip_row(trace: Trace) -> list[str]:
+def clip_row(name: str, trace: Trace) -> list[str]:
     sides = ", ".join(trace.streams)
     return [
-        trace.name,
+        name,
         sides,
         f"{trace.rate:g}",
         _seconds(trace),
@@ -79,6 +83,10 @@ def print_link(name: str, measurement: Measurement) -> None:
             facts.setdefault(heading, []).append(f"{direction}: {line}" if len(directions) > 1 else line)
     _print_facts(f"{name} is a link log ({reading.kind}).", facts)
     advice = {f"{key}={value}": why for key, (value, why) in _LINK_ADVICE.items() if key in reading.keys}
+    if reading.kind in _OTHER_COLUMNS:
+        advice = _OTHER_COLUMNS[reading.kind] | {
+            key: why for key, why in advice.items() if "columns" not in key
+        }
     if len(reading.flows) > 1:
         advice = {f"replay_flow={reading.flows[1]}": "for another flow", **advice}
     _print_advice({f"scenario.link.{key}": why for key, why in advice.items()})
@@ -92,13 +100,18 @@ def _link_facts(measured: Measured) -> dict[str, str]:
             "Loss": "none is recorded; packets queue for the capacity",
             "Delay": "none is recorded; scenario.link.delay adds it",
         }
-    shares = np.array([0, 0.5, 0.99, 1])
     if isinstance(measured, Histogram):
         longest = measured.edges[np.searchsorted(measured.below, 1 - 1e-12)]
-        delays = [*measured.quantile(shares[:-1]), longest]
-        return {"Loss": "none is recorded; scenario.link.loss adds it", "Delay": _delays(delays)}
-    delays = list(np.quantile(measured.delay[~measured.lost], shares))
-    return {"Rate": _probe_rate(measured), "Loss": _loss(measured), "Delay": _delays(delays)}
+        return {
+            "Loss": "none is recorded; scenario.link.loss adds it",
+            "Delay": _span(measured.edges[0], longest),
+        }
+    delays = measured.delay[~measured.lost]
+    return {
+        "Rate": _probe_rate(measured),
+        "Loss": _loss(measured),
+        "Delay": _span(delays.min(), delays.max()),
+    }
 
 
 def _probe_rate(probes: Probes) -> str:
@@ -116,10 +129,8 @@ def _loss(probes: Probes) -> str:
     return f"{probes.lost.mean():.2%} of the time, in {counted(len(bursts), 'burst')} of up to {longest}"
 
 
-def _delays(delays: Sequence[float]) -> str:
-    return ", ".join(
-        f"{name} {_ms(x)}" for name, x in zip(("least", "p50", "p99", "most"), delays, strict=True)
-    )
+def _span(shortest: float, longest: float) -> str:
+    return f"{_ms(shortest)} to {_ms(longest)}, one way"
 
 
 def _ms(nanoseconds: float) -> str:
@@ -175,6 +186,6 @@ def _print_facts(title: str, facts: Facts) -> None:
 def _print_advice(advice: Mapping[str, str]) -> None:
     if advice:
         keys = {shlex.quote(key): why for key, why in advice.items()}
-        width = min(40, max(map(len, keys)))
+        width = min(48, max(map(len, keys)))
         show(["", "If this is wrong, try these keys, here and in tisim run:"])
         show([f"  {key:{width}}  {why}" for key, why in keys.items()], wrap=False)

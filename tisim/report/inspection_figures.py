@@ -1,6 +1,7 @@
 """The plots of `tisim inspect`: a trace or a link, as it was read."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -116,7 +117,7 @@ def _clips(traces: Sequence[Trace]) -> Figure:
         for quantity, panel in enumerate(row):
             _draw_signals(panel, trace, stream, quantity, trace.groups[0])
             panel.set_ylabel(_NAMES[QUANTITIES[quantity]])
-        row[0].set_title(f"{shorten(trace.name, 28)}, {stream}", loc="left")
+        row[0].set_title(f"{shorten(Path(trace.name).name, 28)}, {stream}", loc="left")
     for panel in panels[-1]:
         panel.set_xlabel("Time (s)")
     return figure
@@ -135,12 +136,19 @@ def _probes(figure: Figure, directions: Mapping[str, Probes]) -> None:
         lost = 100 * np.add.reduceat(probes.lost, edges[:-1], dtype=int) / np.diff(edges)
         panels["loss"].stairs(lost, edges * step, fill=True, alpha=0.7, **styles[name])
         _exceedance(panels["tail"], delay[~probes.lost], styles[name])
-        _exceedance(panels["bursts"], probes.bursts * (step * 1000 if probes.interval else 1), styles[name])
+        lengths, counts = np.unique(
+            probes.bursts * (step * 1000 if probes.interval else 1), return_counts=True
+        )
+        panels["bursts"].vlines(lengths, 0, counts, linewidth=0.7, **styles[name])
+        panels["bursts"].plot(lengths, counts, "o", **styles[name])
     time, burst = ("Time (s)", "Burst of loss (ms)") if probes.interval else ("Tick", "Burst of loss (ticks)")
-    panels["delay"].set(ylabel="One-way delay (ms)", ylim=(0, None))
+    panels["delay"].set(ylabel="One-way delay (ms)", ylim=(0, 1.05 * panels["delay"].get_ylim()[1]))
     panels["loss"].set(xlabel=time, ylabel="Lost (%)", ylim=(0, None))
     panels["tail"].set(xlabel="One-way delay (ms)", ylabel="At least this long (%)")
-    panels["bursts"].set(xlabel=burst, ylabel="At least this long (%)")
+    panels["bursts"].set(xlabel=burst, ylabel="Bursts")
+    panels["bursts"].set_xlim(0, 1.05 * panels["bursts"].get_xlim()[1])
+    panels["bursts"].set_ylim(bottom=0)
+    panels["bursts"].locator_params("y", integer=True, nbins=5)
     if not any(probes.lost.any() for probes in directions.values()):
         panels["loss"].set_ylim(0, 100)
         panels["loss"].text(

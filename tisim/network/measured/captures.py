@@ -165,11 +165,11 @@ def _choose(matches: dict[str, _Match]) -> tuple[tuple[str, ...], list[str]]:
     sizes = {name: len(match.sent) for name, match in matches.items() if not returns(name)}
     largest = max(sizes, key=lambda name: sizes[name])
     is_main = sizes[largest] >= _MAIN_SHARE * sum(sizes.values())
-    chosen = choose_flow(sizes, largest if is_main else None)[0]
+    flows = choose_flow(sizes, largest if is_main else None)
     notes = []
     if len(sizes) < len(matches):
         notes.append("for the packets that return, give backward.replay the two files the other way round")
-    return (chosen, *(name for name in matches if name != chosen)), notes
+    return flows, notes
 
 
 def _overlap(match: _Match, heard: np.ndarray) -> slice:
