@@ -104,7 +104,7 @@ def _cells(row: Any, hold: Any) -> dict[str, str]:
         "95% interval": _span(row.low * shown.scale, row.high * shown.scale),
         "Multiple of hold": multiple_text(row, hold),
         "Its interval": _span(row.multiple_low, row.multiple_high),
-        "Fails at": f"unknown at {failure}" if row.verdict == UNMEASURED_BEYOND else failure,
+        "Fails at": f"{failure} (unknown)" if row.verdict == UNMEASURED_BEYOND else failure,
         "Failing sender": row.stream or BLANK,
     }
 
@@ -140,7 +140,7 @@ def _best_peak(hold: Any, others: list[Any]) -> Iterator[str]:
     leader = max([hold, *others], key=lambda row: round(peak_of(row)[1], 1))
     choices = [f"{_peak_text(row)} with {row.predictor}" for row in dict.fromkeys([leader, hold])]
     measure = metric_named(str(kind.peak)).name
-    yield f"The best {kind.quantity} by {measure}, in which waiting has a price, is {' and '.join(choices)}."
+    yield f"By {measure}, the best {kind.quantity} is {' and '.join(choices)}."
 
 
 def _best_limit(hold: Any, others: list[Any]) -> str:
@@ -213,7 +213,7 @@ def _gaps(budget: Budget) -> Iterator[str]:
         if hold.metric == "stable" or not any(row.verdict == FOUND and np.isnan(row.low) for row in rows):
             continue
         if varied.get(name, True):
-            yield f"The {name} search has limits whose runs are too few or too unlike for an interval."
+            yield f"The {name} search shows no interval where its runs are too few or too unlike to give one."
         elif budget.subject.seeds[-1] > 1:
             yield f"The {name} search's link is the same for every seed, so its limits have no interval."
 

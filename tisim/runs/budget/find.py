@@ -51,9 +51,9 @@ def find_budget(
     axes = {name: build_axis(name, scenario, traces, settings) for name in goals}
     named = _named(predictors, traces[0].rate)
     bench = Bench(load or partial(list, traces), settings, options)
-    trial, notes = _trial(bench, traces, next(iter(axes.values())), seed)
+    trial, trace_notes = _trial(bench, traces, next(iter(axes.values())), seed)
     _check_metrics(goals, trial)
-    runs = {}
+    runs, notes = {}, list(scenario.notes)
     for name, goal in goals.items():
         clips = measurable_clips(trial, goal.metric)
         runs[name] = [run for run in _runs(axes[name], traces, scenario, seed, seeds) if run.clip in clips]
@@ -76,7 +76,7 @@ def find_budget(
         mode=mode,
         seeds=sorted({len({run.seed for run in own}) for own in runs.values()}),
         stream=settings.stream,
-        notes=list(dict.fromkeys([*scenario.notes, *notes])),
+        notes=list(dict.fromkeys([*notes, *trace_notes])),
     )
     fixed = pd.DataFrame(map(_fixed_row, axes.values()))
     return Budget(pd.DataFrame(limits), pd.DataFrame(probes), fixed, subject)
