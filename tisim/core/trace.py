@@ -104,7 +104,7 @@ class Trace:
         """The sides that were recorded. A one-sided log has zeros for the other, which is not sent."""
         return tuple(stream for stream in STREAMS if self.present(stream).any())
 
-    @property
+    @cached_property
     def groups(self) -> list[np.ndarray]:
         """The indices of the axes that share a unit, and so form a vector, as `axis_groups` gives them."""
         return axis_groups(self.axes)

@@ -90,7 +90,9 @@ def _place_wall(trace: Trace, path: np.ndarray, contact: Contact, settings: Loop
     if contact.happens:
         change = _lengths(contact.force - contact.force[clear].mean(axis=0))  # whatever the sensor's offset
         touching = change >= ONSET_SHARE * change.max()
-        return Wall(axis, side * float(np.quantile(side * position[touching], 0.1)), side)
+        depths = side * position[touching]
+        early = len(depths) // 10
+        return Wall(axis, side * float(np.partition(depths, early)[early]), side)
     if contact.peak > 0 and not settings.wall_pulls:  # Free motion: the wall is out of reach.
         return Wall(axis, furthest + side * max(high - low, 0.01), side)
     return Wall(axis, furthest - side * end, side)

@@ -5,8 +5,8 @@ integrates one tick under what was rendered `lag` samples earlier.
 """
 
 import math
-from copy import deepcopy
-from typing import Any, NamedTuple
+from copy import copy
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -45,17 +45,22 @@ class Plant:
     def __init__(
         self, settings: PlantSettings, path: np.ndarray, rate: float, wall: Wall, rng: np.random.Generator
     ) -> None:
-        samples, axes = path.shape
         self.settings, self.path, self.wall = settings, path, wall
-        self.rate, self._unused_rng = rate, deepcopy(rng)
+        self._constants = _constants(settings, rate, wall)
+        self._noise_seeds = cast(np.random.SeedSequence, rng.bit_generator.seed_seq).spawn(2)
+        self._come_to_rest()
+
+    def _come_to_rest(self) -> None:
+        samples, axes = self.path.shape
         self.signals = np.empty((2, samples, 3, axes))
         """The human's and the robot's samples. Ahead of the plant, the force channels hold sensor noise."""
-        for side, noise_rng in zip(self.signals, rng.spawn(2), strict=True):
+        for side, seed in zip(self.signals, self._noise_seeds, strict=True):
+            noise_rng = np.random.default_rng(seed)
             for part in np.array_split(side[:, FORCE], samples // 2**16 + 1):
-                part[:] = settings.force_noise * noise_rng.standard_normal(part.shape)
+                part[:] = self.settings.force_noise * noise_rng.standard_normal(part.shape)
         state = np.zeros((2, 3, axes))
-        state[:, POS] = path[0]
-        self.physics: Physics = _constants(settings, rate, wall), state, path, self.signals
+        state[:, POS] = self.path[0]
+        self.physics: Physics = self._constants, state, self.path, self.signals
         self.tick = 0
 
     def advance(self, stop: int, rendered: np.ndarray, lag: int) -> None:
@@ -65,7 +70,8 @@ class Plant:
 
     def on_ideal_link(self) -> np.ndarray:
         """The signals that the same plant, with the same noise, gives when each sample acts a step later."""
-        twin = Plant(self.settings, self.path, self.rate, self.wall, deepcopy(self._unused_rng))
+        twin = copy(self)
+        twin._come_to_rest()
         twin.advance(len(self.path), twin.signals, lag=1)
         return twin.signals
 

@@ -36,8 +36,8 @@ class LoopResult(Result):
         )
         figures, rows = loop_metrics(record), len(self.metrics)
         stable = pd.array([figures.pop("stable")] * rows, dtype="boolean")
-        columns = {name: np.full(rows, figure) for name, figure in figures.items()}
-        self.metrics = pd.concat([self.metrics, pd.DataFrame(columns | {"stable": stable})], axis=1)
+        columns = {name: np.full(rows, figure) for name, figure in figures.items()} | {"stable": stable}
+        self.metrics = pd.concat([self.metrics, pd.DataFrame(columns, copy=False)], axis=1)
 
     @cached_property
     def provenance(self) -> dict[str, Any]:
@@ -51,7 +51,7 @@ class LoopResult(Result):
         if given.origin:
             return
         if len(given.groups) > 1:
-            yield "rotations move as a lever of 1 m would, and the loop's lengths and forces leave them out"
+            yield "rotations move as levers of 1 m would, and the loop's lengths and forces leave them out"
         contact = recorded_contact(given)
         effort = "shows no contact to follow"
         if contact.happens:
