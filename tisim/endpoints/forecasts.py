@@ -7,16 +7,19 @@ import numpy as np
 
 from tisim.core.jit import exact, inlined
 from tisim.core.record import FORECAST, HELD, PACKET
+from tisim.endpoints.conditioning import MOST_LATER, Conditioning, Evidence
 from tisim.endpoints.fits import Fits
 from tisim.endpoints.gaps import Holding, Span, checked
-from tisim.endpoints.history import History
-from tisim.endpoints.timing import Timing, ready
+from tisim.endpoints.history import TICK, History
+from tisim.endpoints.timing import NO_ROW, Timing, ready
 from tisim.predictors.base import Predictor, by_channel, by_sample
 
 NEAR, FULL, NONE = range(3)
 """The kind of forecast that a tick renders."""
 _TICK, _KIND, _ANCHOR, _TIME = range(4)
 """The rows of a batch of requests."""
+LEAST_LATER = 4
+"""A near forecast serves a tick with later samples only if it covers this many ticks from the first."""
 
 
 class Forecasting(Holding):
@@ -27,6 +30,13 @@ class Forecasting(Holding):
     def __init__(self, history: History, timing: Timing, predictor: Predictor, holds_silence: bool) -> None:
         super().__init__(history, timing)
         self.fits = Fits(history, timing, predictor)
+        self.conditioning = None
+        if predictor.uses_later_samples and timing.reach:
+            self.conditioning = Conditioning(history, timing, predictor.horizon)
+        channels = history.values.shape[1]
+        self._no_evidence = Evidence(
+            np.empty(0, int), np.empty((0, MOST_LATER), int), np.empty((0, 0, channels))
+        )
         self._predictor, self._holds_silence = predictor, holds_silence
         self._requests = np.empty((4, predictor.batch), np.int64)
         self._anchors = np.full(2, -1)
@@ -38,20 +48,38 @@ class Forecasting(Holding):
         return self._predictor.near_horizon, self._predictor.horizon
 
     def lookback(self, done: int) -> tuple[int, int]:
-        tick, ticks = self.fits.lookback(done)
-        return tick, max(ticks, self._predictor.near_window)
+        lookbacks = [self.fits.lookback(done), (done, self._predictor.near_window)]
+        if self.conditioning:
+            lookbacks.append(self.conditioning.fits.lookback(done))
+        ticks, lengths = zip(*lookbacks, strict=True)
+        return min(ticks), max(lengths)
 
     def fill(self, span: Span) -> None:
-        kinds = _kinds(span.start, span.source, span.anchor, self._predictor.near_horizon)
+        evidence = None
+        if self.conditioning or self._holds_silence:
+            later, silent = self._look_ahead(span)
+        if self.conditioning:
+            evidence = self.conditioning.gather(span.start, later)
+        kinds = self._kinds(span, evidence or self._no_evidence)
         if self._holds_silence:
-            kinds[self._look_ahead(span)[1]] = NONE
-        timing, done = tuple(self.timing), 0
+            kinds[silent] = NONE
+        self._forecast(span, kinds, evidence or self._no_evidence)
+        if self.conditioning and evidence:
+            self.conditioning.correct(span, evidence)
+
+    def _kinds(self, span: Span, evidence: Evidence) -> np.ndarray:
+        later = evidence.places, evidence.rows, self.history.log
+        return _choose(span.start, span.source, span.anchor, self._predictor.near_horizon, *later)
+
+    def _forecast(self, span: Span, kinds: np.ndarray, evidence: Evidence) -> None:
+        """Render from forecasts, which are made a batch at a time."""
+        ticks = span.start, kinds, span.anchor, self._anchors
+        later = evidence.places, evidence.rows, self.history.log, evidence.expected
+        done = 0
         while done < len(kinds):
-            planned = (timing, span.start, kinds, span.anchor, self._anchors, self._requests)
-            count, until = _next_batch(done, *planned)
+            count, until = _next_batch(done, self._timing, *ticks, self._requests)
             batches = self._predict(self._requests[:, :count]) if count else self._in_use
-            arrays = (kinds, span.anchor, self._anchors, span.rendered, span.source)
-            _play(done, until, span.start, *arrays, *self._in_use, *batches)
+            _play(done, until, *ticks, span.rendered, span.source, *later, *self._in_use, *batches)
             done, self._in_use = until, [batch[-1:] for batch in batches]
 
     def _predict(self, requests: np.ndarray) -> list[np.ndarray]:
@@ -77,12 +105,28 @@ class Forecasting(Holding):
 
 
 @exact
-def _kinds(start: int, source: np.ndarray, anchor: np.ndarray, near_horizon: int) -> np.ndarray:
+def _choose(
+    start: int,
+    source: np.ndarray,
+    anchor: np.ndarray,
+    near_horizon: int,
+    places: np.ndarray,
+    rows: np.ndarray,
+    log: np.ndarray,
+) -> np.ndarray:
+    """Each tick's kind of forecast. The later samples that a near one does not cover are dropped."""
     kinds = np.full(len(source), NONE, np.int8)
     for i in range(len(source)):
-        age = start + i - anchor[i]
-        if source[i] != PACKET and age > 0:
-            kinds[i] = NEAR if age <= near_horizon else FULL
+        age, place = start + i - anchor[i], places[i] if len(places) else NO_ROW
+        if source[i] == PACKET or age <= 0:
+            continue
+        if place != NO_ROW:
+            age = log[rows[place, 0], TICK] + LEAST_LATER - 1 - anchor[i]
+        kinds[i] = NEAR if age <= near_horizon else FULL
+        if place != NO_ROW and kinds[i] == NEAR:
+            for k in range(MOST_LATER):
+                if rows[place, k] != NO_ROW and log[rows[place, k], TICK] - anchor[i] > near_horizon:
+                    rows[place, k] = NO_ROW
     return kinds
 
 
@@ -124,6 +168,10 @@ def _play(
     in_use: np.ndarray,
     rendered: np.ndarray,
     source: np.ndarray,
+    places: np.ndarray,
+    rows: np.ndarray,
+    log: np.ndarray,
+    expected: np.ndarray,
     old_near: np.ndarray,
     old_full: np.ndarray,
     new_near: np.ndarray,
@@ -142,6 +190,10 @@ def _play(
         forecast, age = new[used[kind] - 1] if used[kind] else old[0], start + i - anchor[i]
         source[i] = FORECAST if age <= forecast.shape[2] else HELD
         _step(forecast, age, rendered[i])
+        place = places[i] if len(places) else NO_ROW
+        for k in range(0 if place == NO_ROW else MOST_LATER):
+            if rows[place, k] != NO_ROW:
+                _step(forecast, log[rows[place, k], TICK] - anchor[i], expected[place, k])
 
 
 @inlined

@@ -29,7 +29,7 @@ class Holding:
     """Leaves each gap at its anchor. The base of the other ways."""
 
     def __init__(self, history: History, timing: Timing) -> None:
-        self.history, self.timing = history, timing
+        self.history, self.timing, self._timing = history, timing, tuple(timing)
 
     def fill(self, span: Span) -> None:
         """Improve on the ticks of `span` that hold their anchor."""
@@ -40,9 +40,7 @@ class Holding:
 
     def _look_ahead(self, span: Span) -> tuple[np.ndarray, np.ndarray]:
         history = self.history
-        return look_ahead(
-            tuple(self.timing), history.log, history.count, span.start, span.source, span.anchor
-        )
+        return look_ahead(self._timing, history.log, history.count, span.start, span.source, span.anchor)
 
 
 class Interpolation(Holding):

@@ -15,6 +15,7 @@ from tisim.core.trace import Stream
 
 WINDOW = 1024
 HORIZON = 100
+LEAST_HORIZON_S = 0.1
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,13 @@ class StreamInfo:
     device: str = "auto"
 
 
+class _HorizonInTime:
+    """The default `horizon`: HORIZON samples, or LEAST_HORIZON_S if that is more. A value may replace it."""
+
+    def __get__(self, predictor: "Predictor | None", owner: type) -> int:
+        return max(HORIZON, round(predictor.info.rate * LEAST_HORIZON_S)) if predictor else HORIZON
+
+
 class Predictor:
     """Forecasts one stream. A subclass need only implement `forecast`."""
 
@@ -37,7 +45,7 @@ class Predictor:
     name = ""
     window = WINDOW
     """Samples of history that a forecast is given."""
-    horizon = HORIZON
+    horizon: int = _HorizonInTime()  # type: ignore[assignment]
     """Samples that a forecast covers. With 0, the receiver holds the newest sample."""
     update_interval: int | None = None
     """Ticks between calls of `fit`; None if there is nothing to fit."""
@@ -53,6 +61,9 @@ class Predictor:
     """Steps that `predict_near` covers. A gap no longer than this then costs no full forecast."""
     near_window = 1
     uses_later_samples = False
+    """Whether the receiver corrects a forecast by the samples after its gap. The key is `later_samples`."""
+    fastest_rate: float | None = None
+    """Where set, a faster stream is averaged down to this rate or less before the predictor sees it."""
     digest: str | None = None
     """SHA-256 of the trained weights, if any."""
     info = StreamInfo()
@@ -90,17 +101,15 @@ class Predictor:
 class StagedPredictor(Predictor):
     """A predictor that implements `fit` and `predict`; `forecast` is both, at the end of the history."""
 
+    horizon = HORIZON
+    fastest_rate: float | None = HORIZON / LEAST_HORIZON_S
     batch = 64  # few enough to stay in the processor's cache
 
     def predict(self, windows: np.ndarray, fits: Sequence[Any]) -> np.ndarray:
         raise NotImplementedError(f"{type(self).__name__} must implement predict(windows, fits)")
 
     def forecast(self, history: np.ndarray, steps: int = HORIZON) -> np.ndarray:
-        history = real_array(history, "history")
-        if history.ndim < 3 or history.shape[-2] != 3 or 0 in history.shape[-3:]:
-            raise InputError(f"history: the shape must be (..., samples, 3, axes), not {history.shape}")
-        if not isinstance(steps, int | np.integer) or steps < 1:
-            raise InputError(f"steps: must be a whole number of 1 or more, not {steps!r}")
+        history = checked_history(history, steps)
         recent = history[..., -self.window :, :, :]
         recent = recent.reshape(-1, *recent.shape[-3:])
         future = np.empty((len(recent), steps, *recent.shape[2:]))
@@ -134,6 +143,16 @@ class UpdateOptions(Settings):
     """The option that every predictor with a fit has."""
 
     update_interval: int = Field(100, ge=1)
+
+
+def checked_history(history: np.ndarray, steps: int) -> np.ndarray:
+    """The arguments of a user's call of `forecast`."""
+    history = real_array(history, "history")
+    if history.ndim < 3 or history.shape[-2] != 3 or 0 in history.shape[-3:]:
+        raise InputError(f"history: the shape must be (..., samples, 3, axes), not {history.shape}")
+    if not isinstance(steps, int | np.integer) or steps < 1:
+        raise InputError(f"steps: must be a whole number of 1 or more, not {steps!r}")
+    return history
 
 
 def empty_windows(count: int, samples: int, axes: int) -> np.ndarray:

@@ -17,6 +17,7 @@ from tisim.core.trace import STREAMS, Stream
 from tisim.predictors.base import Predictor, StreamInfo, Traits
 from tisim.predictors.config import SHIPPED, predictor_config, predictor_names, with_options
 from tisim.predictors.construct import construct
+from tisim.predictors.rates import Reduced, reduction
 from tisim.predictors.timing import charged_time, measure_compute_time
 
 __all__ = ["SHIPPED", "PredictorSpec", "load_predictor", "predictor_names"]
@@ -44,11 +45,12 @@ def load_predictor(
         return _from_config(predictor_config(source, options), info)
     if isinstance(source, Mapping):
         return _from_config(with_options(source, options), info)
+    attributes = _later_samples(options)
     if options:
         raise InputError(f"predictor.{next(iter(options))}: options go with a name, not with an object")
     original = _as_predictor(source)
     info = replace(info, device=original.info.device) if device == "auto" else info
-    return _opened(_copied(original), info, lambda: _measured(_copied(original), info))
+    return _opened(_copied(original), info, lambda: _measured(_copied(original), info), **attributes)
 
 
 def _copied(predictor: Predictor) -> Predictor:
@@ -69,9 +71,23 @@ def _opened(
     traits = {key: getattr(predictor, key) for key in Traits.model_fields}
     if "compute_time" in attributes or isinstance(predictor.compute_time, str):
         traits["compute_time"] = charged_time(predictor.compute_time, predictor, measure)
-    vars(predictor).update(Traits.parse(traits, "predictor").model_dump())
+    checked = Traits.parse(traits, "predictor").model_dump()
+    if "horizon" not in vars(predictor) and type(predictor).horizon == Predictor.horizon:
+        del checked["horizon"]  # the default follows the rate
+    vars(predictor).update(checked)
+    factor = reduction(info.rate, predictor.fastest_rate) if predictor.fastest_rate else 1
+    if factor > 1:
+        return Reduced(predictor, info, factor)
     predictor.open(info)
     return predictor
+
+
+def _later_samples(options: dict[str, Any]) -> dict[str, bool]:
+    """Take the key `later_samples`, which any predictor has, out of `options`."""
+    wanted = options.pop("later_samples", None)
+    if not isinstance(wanted, bool | None):
+        raise InputError(f"predictor.later_samples: must be true or false, not {wanted!r}")
+    return {} if wanted is None else {"uses_later_samples": wanted}
 
 
 def _measured(spare: Predictor, info: StreamInfo) -> int:
@@ -82,6 +98,7 @@ def _from_config(config: dict[str, Any], info: StreamInfo) -> Predictor:
     options = dict(config)
     name, compute_time, target = (options.pop(key, None) for key in ("name", "compute_time", "_target_"))
     attributes: dict[str, Any] = {"name": str(name)} if name else {}
+    attributes |= _later_samples(options)
     if compute_time is not None:
         attributes["compute_time"] = compute_time
 
@@ -102,6 +119,8 @@ def _measurements(config: str, device: str, rate: float, axes: int) -> list[int]
 
 
 def _as_predictor(candidate: Any) -> Predictor:
+    if isinstance(candidate, Reduced):
+        return candidate.inner
     if isinstance(candidate, Predictor):
         return candidate
     if inspect.isclass(candidate) or not callable(getattr(candidate, "forecast", None)):
@@ -115,8 +134,9 @@ class _Adapter(Predictor):
     def __init__(self, wrapped: Any) -> None:
         self._wrapped = wrapped
         self.name = type(wrapped).__name__
-        for attribute in ("name", "window", "horizon", "batch", "compute_time"):
-            setattr(self, attribute, getattr(wrapped, attribute, getattr(self, attribute)))
+        for attribute in ("name", "window", "horizon", "batch", "compute_time", "uses_later_samples"):
+            if hasattr(wrapped, attribute):
+                setattr(self, attribute, getattr(wrapped, attribute))
 
     def forecast(self, history: np.ndarray, steps: int) -> np.ndarray:
         return self._wrapped.forecast(history, steps)

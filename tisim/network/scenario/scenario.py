@@ -35,7 +35,7 @@ __all__ = [
 DIRECTIONS = ("forward", "backward")
 DEFAULT_DEADLINE = "1ms"
 DEFAULT_RETRIES = 3
-DEFAULT_HEARTBEAT = 100 * MILLISECOND
+DEFAULT_HEARTBEAT = 25 * MILLISECOND
 
 Files = dict[Replay, Measurement]
 

@@ -15,6 +15,7 @@ class Hold(StagedPredictor):
 
     window = 1
     horizon = 0
+    fastest_rate = None
 
     def predict(self, windows: np.ndarray, fits: Sequence[Any]) -> np.ndarray:
         return windows[:, -1:]
