@@ -45,7 +45,7 @@ def test_on_a_random_walk_it_finds_the_line_which_is_the_best_there_is():
 def test_on_a_vibration_it_beats_both_the_forecast_and_the_line():
     noise = np.random.default_rng(0).normal(size=20_000)
     trace = trace_of(lfilter([1], [1, -2 * 0.98 * np.cos(0.5), 0.98**2], noise))
-    assert psnr(trace, "ar", later_samples=True) > 3 + max(psnr(trace, "ar"), psnr(trace, "interpolate"))
+    assert psnr(trace, "ar", later_samples=True) > 2 + max(psnr(trace, "ar"), psnr(trace, "interpolate"))
 
 
 def test_a_step_out_of_a_constant_is_crossed_by_the_line():

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from math import ceil
 from typing import Any, ClassVar
 
 import numpy as np
@@ -16,6 +17,8 @@ from tisim.core.trace import Stream
 WINDOW = 1024
 HORIZON = 100
 LEAST_HORIZON_S = 0.1
+RATE_TOLERANCE = 0.005
+"""A clock that runs fast by this share still counts as having its nominal rate."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,8 @@ class _HorizonInTime:
     """The default `horizon`: HORIZON samples, or LEAST_HORIZON_S if that is more. A value may replace it."""
 
     def __get__(self, predictor: "Predictor | None", owner: type) -> int:
-        return max(HORIZON, round(predictor.info.rate * LEAST_HORIZON_S)) if predictor else HORIZON
+        steps = predictor.info.rate * LEAST_HORIZON_S if predictor else 0
+        return ceil(steps) if steps > HORIZON * (1 + RATE_TOLERANCE) else HORIZON
 
 
 class Predictor:

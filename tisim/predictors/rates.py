@@ -8,15 +8,20 @@ from typing import Any
 import numpy as np
 
 from tisim.core.jit import exact
-from tisim.predictors.base import HORIZON, Predictor, StreamInfo, by_channel, by_sample, checked_history
-
-TOLERANCE = 0.005
-"""A clock that runs fast by this share still counts as having its nominal rate."""
+from tisim.predictors.base import (
+    HORIZON,
+    RATE_TOLERANCE,
+    Predictor,
+    StreamInfo,
+    by_channel,
+    by_sample,
+    checked_history,
+)
 
 
 def reduction(rate: float, fastest: float) -> int:
     """The least whole factor that brings `rate` down to `fastest`."""
-    return max(ceil(rate / fastest - TOLERANCE), 1)
+    return max(ceil(rate / fastest - RATE_TOLERANCE), 1)
 
 
 def reduced(samples: np.ndarray, factor: int) -> np.ndarray:
