@@ -2,6 +2,7 @@ import json
 import os
 import signal
 import sys
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
@@ -9,7 +10,7 @@ from unittest import mock
 import pytest
 from omegaconf import OmegaConf
 
-from tisim.cli import launch, ray
+from tisim.cli import hydra_launch, launch, ray
 from tisim.cli import run as run_command
 from tisim.cli.compose import compose_request
 from tisim.core.errors import InputError
@@ -62,9 +63,9 @@ def test_local_submitit_jobs_see_the_gpus_in_turn(monkeypatch, device, expected)
 
     monkeypatch.setattr(submitit.AutoExecutor, "map_array", map_array)
     monkeypatch.setattr(submitit, "JobEnvironment", lambda: SimpleNamespace(job_id="1"))
-    monkeypatch.setattr(launch, "gpu_count", lambda: 2)
+    monkeypatch.setattr(hydra_launch, "gpu_count", lambda: 2)
     hydra = compose_request("run", ["hydra/launcher=submitit_local"]).hydra
-    work = [launch.partial(os.getenv, "CUDA_VISIBLE_DEVICES")] * 3
+    work = [partial(os.getenv, "CUDA_VISIBLE_DEVICES")] * 3
     assert launch.hydra_launcher(hydra, Path("out"), [device])(work) == expected
 
 

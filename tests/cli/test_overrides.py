@@ -1,9 +1,10 @@
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tisim.cli.grammar import read_value
 from tisim.cli.overrides import parse_overrides
 from tisim.cli.settings import parse_settings
 from tisim.core.errors import InputError
@@ -58,6 +59,17 @@ def test_any_text_gives_values_or_a_message_that_names_the_key(text):
         assert values(f"key={text}")
     except InputError as error:
         assert str(error).startswith("key")
+
+
+WORDS = st.sampled_from(
+    ["true", "False", "NULL", "inf", "nan", "e", "E5", "ms", "Mbit/s", "%", "_", "-", "."]
+)
+
+
+@given(st.lists(WORDS | st.sampled_from("0159"), min_size=1, max_size=4).map("".join))
+@settings(max_examples=300)
+def test_plain_values_are_read_as_hydra_reads_them(text):
+    assert repr(values(f"key={text}")) == repr(read_value("key", text)[0])
 
 
 class Inner(Settings):

@@ -8,14 +8,10 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from hydra.types import RunMode
-from omegaconf import OmegaConf
-
 from tisim.cli.flags import Flags, split_flags
 from tisim.cli.groups import CONF, FILE_GROUPS, option_names, own_option, trace_names
 from tisim.cli.overrides import Groups, choices_of, parse_overrides, single_values
 from tisim.core.errors import InputError
-from tisim.core.keys import flatten
 from tisim.runs.combinations import Choice, Grid, distinct
 from tisim.runs.defaults import default_grid
 
@@ -54,14 +50,17 @@ def compose_request(
     if flags.config_name:
         primary = own_option("", flags.config_name, [*folders, Path()]) or flags.config_name
     if for_hydra or experiment or primary not in ("run", None) or flags.cfg in ("hydra", "all"):
-        written, hydra = _composed(primary, experiment, for_hydra, folders)
+        from tisim.cli.hydra_config import composed  # loading Hydra would slow every plain command
+
+        written, hydra = composed(primary, experiment, for_hydra, folders)
         grid |= {key: choices_of(key, value, groups, is_text(key)) for key, value in written.items()}
     if "predictor._target_" in grid | typed and "predictor" not in typed:
         typed = _class_as_predictor(grid, typed)
     grid = {key: choices for key, choices in grid.items() if key not in typed} | typed
     for group in grid.keys() & FILE_GROUPS:
         grid[group] = [_located(group, choice, folders) for choice in grid[group]]
-    multirun = flags.multirun or bool(experiment) or (hydra is not None and hydra.mode == RunMode.MULTIRUN)
+    mode = hydra.mode.name if hydra and hydra.mode else "RUN"
+    multirun = flags.multirun or bool(experiment) or mode == "MULTIRUN"
     if has_defaults:  # for other commands, a value may recur in a list: split=0.8,0.1,0.1
         grid = {key: distinct(choices) for key, choices in grid.items()}
     return Request(grid, frozenset(typed), multirun, hydra, flags)
@@ -102,21 +101,6 @@ def _experiment_file(choices: list[Choice], folders: Sequence[Path]) -> Path | N
         known = ", ".join(option_names("experiment", folders))
         raise InputError(f"experiment: '{source}' is not a YAML file or one of {known}")
     return file or Path(source)
-
-
-def _composed(
-    primary: Path | str | None, experiment: Path | None, overrides: list[str], folders: list[Path]
-) -> tuple[dict[str, Any], Any]:
-    """The dotted keys of the composed config, and Hydra's node."""
-    from tisim.cli.hydra_config import composed  # Hydra's search for plugins would slow every plain command
-
-    config = composed(primary, experiment, overrides, folders)
-    content: Any = OmegaConf.to_container(config)
-    swept = content.pop("hydra")["sweeper"].get("params") or {}
-    written = {}
-    for key, value in content.items():
-        written |= flatten({key: value})
-    return written | {key.lstrip("+"): value for key, value in swept.items()}, config.hydra
 
 
 def _class_as_predictor(grid: Grid, typed: Grid) -> Grid:

@@ -31,8 +31,20 @@ _PACKAGE = re.compile(rb"^\s*#\s*@package +(\S+)", re.MULTILINE)
 
 def composed(
     primary: Path | str | None, experiment: Path | None, overrides: Sequence[str], folders: Sequence[Path]
+) -> tuple[dict[str, Any], DictConfig]:
+    """The dotted keys, and Hydra's own node. `overrides` are Hydra's, and `folders` hold more configs."""
+    config = _compose(primary, experiment, overrides, folders)
+    content: Any = OmegaConf.to_container(config)
+    swept = content.pop("hydra")["sweeper"].get("params") or {}
+    written = {}
+    for key, value in content.items():
+        written |= flatten({key: value})
+    return written | {key.lstrip("+"): value for key, value in swept.items()}, config.hydra
+
+
+def _compose(
+    primary: Path | str | None, experiment: Path | None, overrides: Sequence[str], folders: Sequence[Path]
 ) -> DictConfig:
-    """The config with Hydra's own node. `overrides` are Hydra's, and `folders` hold more configs."""
     for override in overrides:
         if re.match(r"\+*hydra\.(run|sweep)\.", override):
             raise InputError(f"{override}: name the folder with out=DIR")

@@ -9,6 +9,7 @@ from importlib import import_module
 
 from tisim.cli.commands import COMMANDS
 from tisim.cli.exits import BAD_INPUT, FAILED, INTERRUPTED, warn
+from tisim.cli.importing import imported
 from tisim.cli.perform import perform
 from tisim.core.errors import InputError
 
@@ -31,6 +32,8 @@ Examples:
 def main() -> int:
     """The entry point: `execute`, with what concerns the whole process."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if sys.argv[1:2] and sys.argv[1] in COMMANDS and not _wants_help(sys.argv[1:]):
+        imported("tisim.core.settings:skip_descriptions")()
     try:
         return execute(sys.argv[1:])
     finally:
@@ -52,8 +55,12 @@ def execute(arguments: Sequence[str]) -> int:
         return _stop(f"error: {str(error) or 'out of memory'}", FAILED)
 
 
+def _wants_help(arguments: Sequence[str]) -> bool:
+    return not arguments or arguments[0] == "help" or not {"-h", "--help"}.isdisjoint(arguments)
+
+
 def _dispatch(arguments: list[str]) -> int:
-    wants_help = not arguments or arguments[0] == "help" or not {"-h", "--help"}.isdisjoint(arguments)
+    wants_help = _wants_help(arguments)
     if "--version" in arguments:
         print("tisim", import_module("importlib.metadata").version("tisim"))
         return 0

@@ -2,21 +2,15 @@
 
 import json
 import os
-import random
 import re
 from collections.abc import Callable, Iterable, Mapping
-from functools import cache
 from itertools import accumulate
 from typing import Any
-
-from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import ChoiceSweep, Glob, QuotedString, RangeSweep, ValueType
-from hydra.errors import HydraException
 
 from tisim.cli.references import interpolated
 from tisim.core.errors import InputError
 from tisim.core.limits import MAX_JOBS, MAX_NESTING
-from tisim.runs.combinations import Choice, Grid, at_most_jobs
+from tisim.runs.combinations import Choice, Grid
 
 Groups = Mapping[str, Callable[[], Iterable[str]]]
 """Per key, the names among which `glob(...)` chooses."""
@@ -29,7 +23,9 @@ _QUOTED = re.compile(r"(['\"]).*\1", re.DOTALL)
 _STRUCTURED = re.compile(r"[\[{].*[\]}]|(choice|range|interval|glob|sort|shuffle|tag)\(.*", re.DOTALL)
 _RANGE_WITH_UNIT = re.compile(r"range\([\d.]+(?P<unit>[a-zA-Z/%]+)(, *[\d.]+(?P=unit)){2}\)")
 
-_parser = cache(OverridesParser.create)
+_WORDS = re.compile(r"(?!(?i:true|false|null|inf|nan)\Z)([a-zA-Z][\w./-]*|[\d.]+[a-zA-Z%/]+)", re.ASCII)
+_WHOLE = re.compile(r"0|[1-9]\d{0,17}|true|false", re.ASCII)
+"""These two match what the grammar reads as itself and as JSON does, which spares importing Hydra."""
 
 
 def parse_overrides(
@@ -90,29 +86,36 @@ def _is_pasted(key: str, text: str) -> bool:
 def _parsed(key: str, text: str, groups: Groups) -> list[Choice]:
     if _is_name(key) and os.path.lexists(text):
         return [Choice(text, text, literal=True)]
+    if _WORDS.fullmatch(text) or (_is_name(key) and _WHOLE.fullmatch(text)):
+        return [_choice(text)]
+    if _WHOLE.fullmatch(text):
+        return [_choice(json.loads(text), text)]
+    if "," in text and not re.search(r"""['"\[{(\\]""", text):
+        return _split(key, text, groups)
     if ranged := _RANGE_WITH_UNIT.fullmatch(text):
-        numbers = _parsed(key, f"range({text[6:].replace(ranged['unit'], '')}", groups)
+        numbers = _by_grammar(key, f"range({text[6:].replace(ranged['unit'], '')}", groups)
         return [_choice(number.text.removesuffix(".0") + ranged["unit"]) for number in numbers]
+    return _by_grammar(key, text, groups)
+
+
+def _by_grammar(key: str, text: str, groups: Groups) -> list[Choice]:
+    from tisim.cli.grammar import Ungrammatical, read_value
+
     if max(accumulate((char in "[{(") - (char in ")}]") for char in text)) > MAX_NESTING:
         raise InputError(f"{key}: nested deeper than the limit of {MAX_NESTING} levels")
     try:
-        override = _parser().parse_override(f"key={text}")
-    except HydraException as error:
+        values, is_sweep = read_value(key, text, groups.get(key))
+    except Ungrammatical as error:
         if text.startswith("range("):
             raise InputError(
                 f"{key}: write range(1,9), or start, stop and step in one unit: range(0ms,9ms,2ms)"
             ) from None
         if _STRUCTURED.fullmatch(text):
-            raise InputError(f"{key}: cannot read '{text}': {_cause(error)}") from None
+            raise InputError(f"{key}: cannot read '{text}': {error}") from None
         return _split(key, text, groups)
-    value = override.value()
-    if not override.is_sweep_override():
-        if _is_name(key) and isinstance(value, int | float):
-            value = text
-        return [_choice(value, text)]
-    if override.value_type == ValueType.SIMPLE_CHOICE_SWEEP and not re.search(r"""['"\[{(\\]""", text):
-        return _split(key, text, groups)
-    values = _swept_values(key, value, groups)
+    if not is_sweep:
+        is_numeric_name = _is_name(key) and isinstance(values[0], int | float)
+        return [_choice(text if is_numeric_name else values[0], text)]
     if not 0 < len(values) <= MAX_JOBS:
         amount = f"more values than the limit of {MAX_JOBS:,} jobs" if values else "no value"
         raise InputError(f"{key}: {text} gives {amount}")
@@ -129,36 +132,9 @@ def _split(key: str, text: str, groups: Groups) -> list[Choice]:
     return [choice for part in parts for choice in _parsed(key, part, groups)]
 
 
-def _swept_values(key: str, sweep: Any, groups: Groups) -> list[Any]:
-    """A range is cut short before it is shuffled, so a huge one costs nothing."""
-    if isinstance(sweep, Glob):
-        if key not in groups:
-            raise InputError(f"{key}: glob(...) cannot be used here; list the values")
-        return sweep.filter(list(groups[key]()))
-    if not isinstance(sweep, RangeSweep | ChoiceSweep):
-        raise InputError(f"{key}: an interval has no list of values; write a range or a list")
-    try:
-        values = at_most_jobs(sweep.range() if isinstance(sweep, RangeSweep) else map(_unquoted, sweep.list))
-    except (HydraException, ValueError, ArithmeticError) as error:
-        raise InputError(f"{key}: {_cause(error)}") from None
-    return random.sample(values, len(values)) if sweep.shuffle else values
-
-
-def _unquoted(value: Any) -> Any:
-    if isinstance(value, list):
-        return [_unquoted(inner) for inner in value]
-    if isinstance(value, dict):
-        return {key: _unquoted(inner) for key, inner in value.items()}
-    return value.text if isinstance(value, QuotedString) else value
-
-
 def _choice(value: Any, typed: str | None = None) -> Choice:
     if isinstance(value, str):
         return Choice(value, os.path.expanduser(value))  # noqa: PTH111 (Path would also rewrite the rest)
     if typed is None and isinstance(value, float):
         value = float(f"{value:.12g}")  # range(0,0.4,0.1) reaches 0.30000000000000004
     return Choice(typed or json.dumps(value, ensure_ascii=False, default=str), value)
-
-
-def _cause(error: Exception) -> str:
-    return str(error).strip().partition("\n")[0] or "Hydra's grammar does not allow it; quote the text inside"

@@ -7,8 +7,7 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-
-from omegaconf import DictConfig, OmegaConf
+from typing import Any
 
 from tisim.core.errors import InputError
 
@@ -23,7 +22,7 @@ ISOLATED = (
 GRACE_S = 5
 
 
-def prepare_ray(hydra: DictConfig) -> bool:
+def prepare_ray(hydra: Any) -> bool:
     """Set Ray's options. Returns whether it may be used from this process, or needs `run_isolated`."""
     target = hydra.launcher._target_
     if "hydra_ray_launcher" not in target:
@@ -40,6 +39,8 @@ def prepare_ray(hydra: DictConfig) -> bool:
         options["include_dashboard"] = False
     else:
         options["object_store_memory"] = None  # else the launcher sets one, which a running cluster refuses
+    from omegaconf import OmegaConf  # which a plain run does without
+
     OmegaConf.update(hydra, "launcher.ray.init", options, force_add=True)
     return address != "local" or _is_isolated()
 

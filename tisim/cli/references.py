@@ -2,8 +2,6 @@
 
 from typing import Any
 
-from hydra.core.utils import setup_globals
-
 from tisim.core.errors import InputError
 from tisim.core.keys import dereferenced, nest, overridden, section, without
 from tisim.runs.combinations import Choice
@@ -16,6 +14,8 @@ def interpolated(choices: dict[str, Choice]) -> dict[str, Choice]:
     referring = [key for key, choice in choices.items() if "${" in choice.text and not choice.literal]
     if not referring:
         return choices
+    from hydra.core.utils import setup_globals  # which registers ${now:...}
+
     setup_globals()
     values = {key: _escaped(choices[key]) for key in sorted(choices)}
     return choices | {key: Choice(choices[key].text, _value(key, values)) for key in referring}

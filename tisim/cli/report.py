@@ -8,16 +8,17 @@ from pathlib import Path
 from tisim.cli.page_writer import PageWriter, page_writer
 from tisim.cli.settings import parse_settings
 from tisim.core.errors import InputError
-from tisim.report.budget import budget_figures, present_budget
 from tisim.report.labels import listing
 from tisim.report.settings import ReportSettings
 from tisim.report.summary import Summary
 from tisim.report.terminal import print_scores, show
-from tisim.runs.budget.store import holds_budget
 from tisim.runs.store import Results, read_results
 
 
 def report(arguments: Sequence[str]) -> None:
+    from tisim.report.budget import budget_figures, present_budget  # which `tisim run` does without
+    from tisim.runs.budget.store import holds_budget
+
     others, settings = take_report_keys(arguments)
     if len(others) != 1:
         keys = [text for text in others if "=" in text and not Path(text).exists()]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tisim.cli.compose import Request, compose_request
 from tisim.cli.exits import FAILED, interrupted, warn
-from tisim.cli.launch import LauncherStopped, hydra_launcher, is_remote
+from tisim.cli.launch import hydra_launcher, is_remote
 from tisim.cli.overrides import single_values
 from tisim.cli.ray import prepare_ray, run_isolated
 from tisim.cli.references import interpolated
@@ -21,6 +21,7 @@ from tisim.report.settings import ReportSettings
 from tisim.report.terminal import show
 from tisim.runs.combinations import Choice, combinations, refuse_swept, swept_keys
 from tisim.runs.folder import QUEUE, claimed_for_results, discard
+from tisim.runs.launcher import LauncherStopped
 from tisim.runs.plan import (
     Job,
     check_reference,

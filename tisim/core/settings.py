@@ -35,3 +35,8 @@ class Settings(BaseModel):
                 hint = f"did you mean '{near[0]}'?" if near else f"the keys are {', '.join(cls.model_fields)}"
                 raise ValueError(f"unknown key '{key}'; {hint}")
         return values
+
+
+def skip_descriptions() -> None:
+    """Spare the settings classes still to be imported the reading of their source, which only help needs."""
+    Settings.model_config["use_attribute_docstrings"] = False

@@ -16,3 +16,7 @@ class Launcher(Protocol):
 
 def in_process(work: Sequence[Callable[[], T]]) -> list[T]:
     return [item() for item in work]
+
+
+class LauncherStopped(OSError):
+    """A launcher itself failed, or lost a worker."""

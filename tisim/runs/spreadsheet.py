@@ -22,14 +22,15 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
     """Write `table` atomically, without its index. Text such as `=1+1` gets a leading apostrophe."""
     guarded = table.copy(deep=False)
     quoting: Any = csv.QUOTE_MINIMAL
-    for name, column in table.items():
-        texts = [] if pd.api.types.is_numeric_dtype(column) else column.unique()
+    for name, kind in table.dtypes.items():
+        texts = [] if kind.kind in "biuf" else table[name].unique().tolist()
         if any(_guard(text) is not text for text in texts):
-            guarded[name] = column.astype(object).map(_guard)
+            guarded[name] = table[name].astype(object).map(_guard)
         if any("\r" in str(text) for text in texts):  # which minimal quoting overlooks
             quoting = csv.QUOTE_NONNUMERIC
+    header: Any = [_guard(name) for name in table.columns]
     with atomic(path) as scratch:
-        guarded.rename(columns=_guard).to_csv(scratch, index=False, quoting=quoting, compression=None)
+        guarded.to_csv(scratch, header=header, index=False, quoting=quoting, compression=None)
 
 
 def read_csv(path: Path, text_columns: Iterable[str]) -> pd.DataFrame:
