@@ -63,6 +63,25 @@ def own_mark(cell: str) -> str | None:
     return marks[-1] if marks.count(marks[-1]) == 1 else ".,".replace(marks[-1], "")
 
 
+def may_have_other_mark(text: str, separator: str) -> bool:
+    """Whether a number in `text` could have a decimal comma, or a point between thousands."""
+    if separator == ",":
+        return '"' in text and re.search(r'"[^",a-zA-Z]*,\d[^",]*"', text) is not None
+    return "," in text or (separator == ";" and "." in text)
+
+
+def row_mark(cells: Iterable[str], separator: str) -> tuple[str | None, str | None]:
+    """The decimal mark, if a cell leaves no doubt of it, and else the first cell that raises a doubt."""
+    doubtful = None
+    for cell in filter(NUMERIC.fullmatch, cells):
+        if not AMBIGUOUS.fullmatch(cell):
+            if mark := own_mark(cell):
+                return mark, None
+        elif "," in cell or separator == ";":
+            doubtful = doubtful or cell
+    return None, doubtful
+
+
 def ambiguity(cell: str) -> str:
     decimal, whole = cell.replace(",", "."), re.sub("[.,]", "", cell)
     fix = "save the file with commas between columns, decimal points and no thousands separators"

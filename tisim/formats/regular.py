@@ -16,7 +16,7 @@ Origins = dict[int, Decimal | None]
 
 _EXACT = pa.decimal128(30, 9)
 """For epoch timestamps, whose last digits a float would round."""
-_ROUNDED_ABOVE = 10**6
+ROUNDED_ABOVE = 10**6
 """A float keeps the nanoseconds of fewer seconds than this."""
 
 
@@ -43,7 +43,7 @@ def read_regular(
 def _type(origin: Decimal | None, fractions: bool) -> pa.DataType:
     if origin is None:
         return pa.string()
-    if abs(origin) < _ROUNDED_ABOVE:
+    if abs(origin) < ROUNDED_ABOVE:
         return pa.float64()
     return _EXACT if fractions or origin % 1 or abs(origin) > 2**62 else pa.int64()
 

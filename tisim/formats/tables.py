@@ -1,7 +1,7 @@
 """Tables as people save them: any usual separator, decimal commas, title rows, empty rows, dates.
 
 `open_table` works out the layout from the top of the file. The numbers are then read in blocks of lines,
-by Arrow where a block is regular and cell by cell where it is not, so that a fault is named by its line.
+each in the fastest way that suits it: `plain`, `regular`, or cell by cell, which names a fault by its line.
 """
 
 import csv
@@ -34,6 +34,8 @@ Opener = Callable[[], AbstractContextManager[TextIO]]
 _HEAD_CHARS, _HEAD_LINES = 2**14, 200
 _BLOCK_CHARS = 2**20
 _MAX_LINE_CHARS = 2**20
+_LONG_CELLS = 2**18
+"""A table with fewer does not repay the loading of a compiled kernel."""
 
 
 def plain_name(name: str) -> str:
@@ -103,15 +105,20 @@ class Table:
         origins |= dict.fromkeys(stamps, self.origin(stamps, blanks))
         origins |= dict.fromkeys([*words, *dates], None)
         calendar = Calendar()
-        for line, text in self._texts():
-            block = read_regular(text, self.separator, self.width, self._decimal_mark, origins, blanks)
-            block = block or self._read_cells(line, text, origins, blanks)
+        numbered = enumerate(self._numbered_texts())  # Advanced only on the slow way, which names lines.
+        rows = 0
+        for index, text in enumerate(self._texts()):
+            block = self._read_plain(text, origins, blanks) or self._read_regular(text, origins, blanks)
+            if not block:
+                line = next(line for number, (line, _) in numbered if number == index)
+                block = self._read_cells(line, text, origins, blanks)
             for column in dates:
                 try:
                     block[column] = calendar.seconds(block[column])
                 except BadDate as error:
-                    number, _ = next(islice(self._rows(line, text), error.row, None))
-                    raise InputError(f"{self.path}, line {number}, {self.label(column)}: {error}") from None
+                    where = f"{self.place(rows + error.row)}, {self.label(column)}"
+                    raise InputError(f"{self.path}, {where}: {error}") from None
+            rows += len(next(iter(block.values()), ()))
             yield block
 
     def origin(self, stamps: Sequence[int], blanks: Sequence[str] = BLANKS) -> Decimal:
@@ -122,11 +129,11 @@ class Table:
 
     def rows(self) -> Iterator[Row]:
         """Every data row's line number and cells, as text. Slow beside `numbers`."""
-        return (row for line, text in self._texts() for row in self._rows(line, text))
+        return (row for line, text in self._numbered_texts() for row in self._rows(line, text))
 
     def place(self, row: int) -> str:
         """Where a data row is in the file, such as "line 7". For messages: it reads the file again."""
-        for first, text in self._texts():
+        for first, text in self._numbered_texts():
             if '"' in text or re.search(r"\n[^-\d]", "\n" + text):
                 lines: Sequence[int] = [line for line, _ in self._rows(first, text)]
             else:
@@ -140,18 +147,25 @@ class Table:
         """A column as messages name it."""
         return f"column {self.names[column]!r}" if any(self.names[column:][:1]) else f"column {column + 1}"
 
-    def _texts(self) -> Iterator[tuple[int, str]]:
-        """Blocks of whole rows below the titles, each with the number of its first line."""
-        line = len(self.titles) + 1
+    def _texts(self) -> Iterator[str]:
+        """Blocks of whole rows below the titles."""
         with self.opener() as file:
             for _ in self.titles:
                 file.readline()
-            while text := file.read(_BLOCK_CHARS) + _read_line(self.path, file):
+            while text := file.read(_BLOCK_CHARS):
+                text += _read_line(self.path, file)
                 for _ in range(MAX_CELL_LINES):
-                    if '"' in text and text.count('"') % 2:
-                        text += _read_line(self.path, file)
-                yield line, text
-                line += int(np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == ord("\n")))
+                    if '"' not in text or text.count('"') % 2 == 0:
+                        break
+                    text += _read_line(self.path, file)
+                yield text
+
+    def _numbered_texts(self) -> Iterator[tuple[int, str]]:
+        """Each block with the number of its first line."""
+        line = len(self.titles) + 1
+        for text in self._texts():
+            yield line, text
+            line += text.count("\n")
 
     def _rows(self, line: int, text: str) -> Iterator[Row]:
         """A block's data rows: not the empty ones, the comments or a repeat of the lines above the data."""
@@ -164,6 +178,21 @@ class Table:
     def _headings(self) -> set[tuple[str, ...]]:
         rows = split_rows("\n".join(self.titles), self.separator)
         return {tuple(cells) for _, cells in rows if not spelling.count_numbers(cells[:1])}
+
+    def _read_plain(self, text: str, origins: Origins, blanks: Sequence[str]) -> dict[int, Any] | None:
+        numbers = {column: origin for column, origin in origins.items() if origin is not None}
+        if (
+            self.lines * self.width < _LONG_CELLS
+            or numbers != origins
+            or self.separator == self._decimal_mark
+        ):
+            return None
+        from tisim.formats.plain import read_plain
+
+        return read_plain(text, self.separator, self.width, self._decimal_mark, numbers, "" in blanks)
+
+    def _read_regular(self, text: str, origins: Origins, blanks: Sequence[str]) -> dict[int, Any] | None:
+        return read_regular(text, self.separator, self.width, self._decimal_mark, origins, blanks)
 
     def _read_cells(self, line: int, text: str, origins: Origins, blanks: Sequence[str]) -> dict[int, Any]:
         found: dict[int, list[Any]] = {column: [] for column in origins}
@@ -195,22 +224,18 @@ class Table:
     @cached_property
     def _decimal_mark(self) -> str:
         """The mark of the first number that leaves no doubt."""
-        suspects = {";": ",.", ",": '"'}.get(self.separator, ",")
         doubt = None
-        for first, text in self._texts():
-            if not any(suspect in text for suspect in suspects):
+        for first, text in self._numbered_texts():
+            if not spelling.may_have_other_mark(text, self.separator):
                 if "." in text:
                     break
                 continue
-            if self.separator == "," and not re.search(r'"[^",a-zA-Z]*,\d[^",]*"', text):
-                continue
             for line, cells in self._rows(first, text):
-                for cell in filter(spelling.NUMERIC.fullmatch, cells):
-                    if spelling.AMBIGUOUS.fullmatch(cell):
-                        if "," in cell or self.separator == ";":
-                            doubt = doubt or f"{self.path}, line {line}: {spelling.ambiguity(cell)}"
-                    elif mark := spelling.own_mark(cell):
-                        return mark
+                mark, doubtful = spelling.row_mark(cells, self.separator)
+                if mark:
+                    return mark
+                if doubtful and not doubt:
+                    doubt = f"{self.path}, line {line}: {spelling.ambiguity(doubtful)}"
         if doubt:
             raise InputError(doubt)
         return "."

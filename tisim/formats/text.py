@@ -13,7 +13,7 @@ from tisim.core.errors import InputError
 from tisim.core.limits import MAX_SAMPLES
 from tisim.formats.opening import open_bytes
 
-TABLE_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+TABLE_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 """A table has too few words to tell more apart: a lone micro sign would pass for Thai or Chinese."""
 CONSOLE_ENCODINGS = (*TABLE_ENCODINGS, "cp850", "cp852", "cp866", "cp932", "cp949", "gb18030", "big5")
 """For what a program printed in sentences, in any language of Windows."""

@@ -34,7 +34,7 @@ def sheet_text(path: Path, sheet: str | None = None) -> str:
             )
             sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(_with_data(path, sheets))
+    csv.writer(text, lineterminator="\n").writerows(map(_plain, row) for row in _with_data(path, sheets))
     return text.getvalue()
 
 
@@ -49,6 +49,11 @@ def _with_data(path: Path, sheets: dict[str, list[list[Any]]]) -> list[list[Any]
             "keep one, or for a trace name it in read.sheet"
         )
     return sheets[likely[0]] if likely else []
+
+
+def _plain(cell: Any) -> Any:
+    """A whole number gets no decimal point, which would speak against the decimal commas of text cells."""
+    return int(cell) if isinstance(cell, float) and cell.is_integer() else cell
 
 
 def _is_number(cell: Any) -> bool:

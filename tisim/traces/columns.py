@@ -166,7 +166,7 @@ def absent_notes(signals: Mapping[str, int], names: Sequence[str], partial: bool
             else:
                 unrecorded += group
         if unrecorded and any(name.startswith(stream) for name in signals):
-            lacking.append(words if len(unrecorded) == len(axes) else f"{words} in {some(unrecorded)}")
+            lacking.append(words if len(unrecorded) == len(axes) else f"{words} in {some(unrecorded, 4)}")
     if missing and not partial:
         raise InputError(
             f"missing column{'s' * (len(missing) > 1)} {some(missing)}; {_fix(missing, signals, names)}"

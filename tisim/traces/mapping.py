@@ -62,7 +62,9 @@ def _vector(
         return dict(zip(default_axes(len(columns)), columns, strict=True))
     if isinstance(source, str) and _find(source, names) is None:
         axes = _matching(source, names) if "*" in source else _following(source, names)
-        if found := _by_axis(source, axes):
+        group, _, quantity = source.rpartition("/")
+        joints = _matching(f"{group}/*/{quantity}", names)  # As in /joint_states/elbow/position.
+        if found := _by_axis(source, axes) or _by_axis(source, joints):
             return found
     return {"x": _column(target, source, names, width)}
 

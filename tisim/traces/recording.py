@@ -60,7 +60,8 @@ def _read(file: Columns, name: str, selection: Selection, reading: ReadingSettin
 
 
 def _samples(rows: Rows, selection: Selection, reading: ReadingSettings) -> Samples:
-    if selection.time is not None:
+    stands_still = reading.rate is not None and rows.times[0] == rows.times[-1]
+    if selection.time is not None and not stands_still:
         return sample(rows, reading)
     assert reading.rate is not None
     if not any(np.isnan(signal.max()) for signal in rows.signals):

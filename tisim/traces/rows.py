@@ -54,7 +54,9 @@ def read_stamps(file: Columns, times: np.ndarray, unit_s: float, rows: np.ndarra
         before, after = times[index - 1 : index + 1]
         raise InputError(f"{file.path}, {where}: time runs backwards, from {before:.16g} to {after:.16g}")
     if times[0] == times[-1]:
-        raise InputError(f"{file.path}: time stands still at {times[0]:.16g}; save it with more digits")
+        raise InputError(
+            f"{file.path}: time stands still at {times[0]:.16g}; save it with more digits, or set read.rate"
+        )
     return Stamps.of(times, unit_s)
 
 

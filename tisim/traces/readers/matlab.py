@@ -1,6 +1,7 @@
 """MATLAB's files: up to version 7 by SciPy, and version 7.3, like any other HDF5 file, by h5py."""
 
 import struct
+import warnings
 import zlib
 from pathlib import Path
 from typing import Any
@@ -24,7 +25,8 @@ def read_mat(path: Path) -> Arrays:
         return read_hdf5(path, "MATLAB v7.3")
     if version == 1:
         check_size(path, _unpacked_size(path), path.stat().st_size)
-    variables = loadmat(path, appendmat=False, simplify_cells=True)
+    with warnings.catch_warnings(action="ignore"):  # SciPy warns of the objects that it cannot name.
+        variables = loadmat(path, appendmat=False, simplify_cells=True)
     opaque = any(isinstance(value, MatlabOpaque) for value in variables.values())
     plain = {name: x for name, x in variables.items() if name[:2] != "__" and not isinstance(x, MatlabOpaque)}
     return Arrays(path, "MATLAB", plain, _OBJECTS if opaque else "")

@@ -1,5 +1,6 @@
 """Text tables and workbooks, among them the exports of PlotJuggler and `rostopic echo -p`."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 
@@ -18,14 +19,13 @@ class Text(Columns):
         self._table = table
         self.path, self.names, self.dated = table.path, table.names, table.dated
         self.kind, self.expected_rows = table.kind, table.lines
-        if "__time" in self.names:
+        self._keys = [name.lower().removeprefix("%") for name in self.names]
+        if "__time" in self._keys:
             self.kind = f"PlotJuggler export, {table.kind}"
-            self.clock = (self.names.index("__time"), 1.0)
-        elif "time" in self.names and any(
-            name.startswith("field.") or name == "field" for name in self.names
-        ):
+            self.clock = (self._keys.index("__time"), 1.0)
+        elif "time" in self._keys and any(re.match(r"field(\.|\d*$)", key) for key in self._keys):
             self.kind = f"rostopic export, {table.kind}"
-            self.clock = (self.names.index(_ROS_STAMP if self._has_stamps() else "time"), 1e-9)
+            self.clock = (self._keys.index(_ROS_STAMP if self._has_stamps() else "time"), 1e-9)
 
     @property
     def width(self) -> int:
@@ -48,9 +48,9 @@ class Text(Columns):
 
     def _has_stamps(self) -> bool:
         """Whether the publisher stamped its messages, which is truer than when they were received."""
-        if _ROS_STAMP not in self.names:
+        if _ROS_STAMP not in self._keys:
             return False
-        column = self.names.index(_ROS_STAMP)
+        column = self._keys.index(_ROS_STAMP)
         stamps = next(self.blocks([column]))[column]
         return is_running(stamps[~np.isnan(stamps)])
 
