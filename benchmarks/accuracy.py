@@ -1,6 +1,6 @@
 """python -m benchmarks.accuracy TRACES [PREDICTOR ...]: PSNR by forecast length, on a file or a folder.
 
-The first table scores a forecast from every 25th sample. Chronos-2 is too slow for that, so the second
+The first table scores a forecast from every 25th step. Chronos-2 is too slow for that, so the second
 scores it beside the others on a seeded sample of those forecasts.
 """
 

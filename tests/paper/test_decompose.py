@@ -9,8 +9,9 @@ from tisim.paper.slots import slot_values
 from tisim.simulation.offline import clips_of, score
 
 
-def test_decompose_lists_the_modes_of_the_side_that_a_trace_has(tmp_path):
-    time = np.arange(1000) / 1000
+@pytest.mark.parametrize("rate", [1000, 2000])
+def test_decompose_lists_the_modes_of_the_side_that_a_trace_has(tmp_path, rate):
+    time = np.arange(rate) / rate
     force = np.cos(2 * np.pi * 3 * time) + np.cos(2 * np.pi * 40 * time) / 3
     pd.DataFrame({"time_s": time, "human_force_x": force}).to_csv(tmp_path / "tones.csv", index=False)
     keys = {"out": tmp_path / "out", "trace": str(tmp_path / "tones.csv")}

@@ -90,3 +90,13 @@ def test_a_sample_is_seeded_and_spread_over_the_clips():
 def test_a_wrong_forecast_names_its_predictor(future, cause):
     with pytest.raises(tisim.InputError, match=f"predictor Odd: .*{cause}"):
         score(type("Odd", (), {"forecast": lambda *_: future})(), clips_of([ramp()]))
+
+
+@pytest.mark.parametrize("rate", [2000, 10_000])
+def test_a_fast_trace_is_scored_over_as_long_a_time(rate):
+    def scores(rate):
+        wave = np.sin(np.arange(3 * rate) / rate * 9)[:, None, None] * np.ones((3, 1))
+        clips = clips_of([tisim.Trace("wave", rate, {"human": wave})])
+        return [score(name, clips)["psnr_db"][100] for name in ("hold", "linear")]
+
+    assert scores(rate) == pytest.approx(scores(1000), abs=0.3)

@@ -46,7 +46,7 @@ def side_by_side(document: Document, name: str, caption: str, count: int) -> Ite
 
 
 def by_length_axis(axes: Axes) -> None:
-    axes.set(xscale="log", xlabel="W (samples)")
+    axes.set(xscale="log", xlabel="W (steps)")
     axes.set_xticks(LENGTHS, [str(length) for length in LENGTHS])
     axes.minorticks_off()
 
@@ -99,7 +99,7 @@ def by_slide(
 ) -> None:
     """Both hold accuracies (SLIDES,): the first by predictor, and the second by dmd_smv's update interval."""
     slides = np.arange(1, SLIDES + 1)
-    caption = f"Fig. 4 and Fig. 5: accuracy through a period of 100 samples, on {data}."
+    caption = f"Fig. 4 and Fig. 5: accuracy through a period of 100 steps, on {data}."
     with side_by_side(document, f"fig4_fig5 {data}", caption, 2) as (left, right):
         styles = predictor_styles(SHOWN)
         for name, values in through_outage.items():
@@ -112,6 +112,6 @@ def by_slide(
         right.legend(ncols=len(returning), loc="lower center", fontsize="small")
         right.margins(y=0.25)
         for panel in (left, right):
-            panel.set(xlabel=f"Slide of {SLIDE} samples", xticks=[1, 5, 10, 15, 20])
+            panel.set(xlabel=f"Slide of {SLIDE} steps", xticks=[1, 5, 10, 15, 20])
         left.figure.supxlabel(shorten(data))
         legend(left.figure, styles)

@@ -12,7 +12,8 @@ from tisim.core.folder import claimed
 from tisim.core.trace import Stream, Trace
 from tisim.modes.dmd import Decomposition, decompose
 from tisim.paper.settings import DecomposeSettings
-from tisim.paper.slots import slot_values
+from tisim.paper.slots import bare, slot_values
+from tisim.predictors.base import Predictor
 from tisim.predictors.load import load_predictor
 from tisim.predictors.neural.knots import SLOT_NAMES, SLOTS
 from tisim.predictors.neural.predictor import Neural
@@ -44,9 +45,10 @@ def plot_modes(settings: DecomposeSettings) -> Path:
         return document.write(settings.out)
 
 
-def _valuer(source: str, trace: Trace, stream: Stream) -> Neural:
+def _valuer(source: str, trace: Trace, stream: Stream) -> Predictor:
     valuer = load_predictor(source, stream, trace.rate, "cpu", present=trace.present(stream))
-    if not isinstance(valuer, Neural) or len(valuer.card.architecture.slots) != SLOTS:
+    neural = bare(valuer)
+    if not isinstance(neural, Neural) or len(neural.card.architecture.slots) != SLOTS:
         raise InputError(f"predictor: {source} does not take every mode; use dmd, or a folder trained as dmd")
     return valuer
 
@@ -129,7 +131,7 @@ def _draw_modes(
         spectra.set(xlabel="Frequency (Hz)", ylabel="Power (dB of the signal's peak)", ylim=(-110, 5))
 
 
-def _present_values(document: Document, trace: Trace, stream: Stream, valuer: Neural) -> None:
+def _present_values(document: Document, trace: Trace, stream: Stream, valuer: Predictor) -> None:
     document.section("Shapley values")
     try:
         clip = next(
@@ -143,7 +145,7 @@ def _present_values(document: Document, trace: Trace, stream: Stream, valuer: Ne
         f"Together, the modes change the PSNR of {valuer.name}'s forecasts by {values.sum():+z.2f} dB."
     )
     caption = (
-        f"What each slot of modes adds to the PSNR of {valuer.name}'s 100-sample forecasts over all of the "
+        f"What each slot of modes adds to the PSNR of {valuer.name}'s 100-step forecasts over all of the "
         f"{stream} stream, with 95% intervals. It finds the modes in each window. Bands are named for 1 kHz."
     )
     with document.figure("shapley", caption) as axes:

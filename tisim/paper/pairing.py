@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from tisim.metrics.scores import psnr_db, ratio
-from tisim.simulation.offline import PERIOD, Clip
+from tisim.simulation.offline import Clip
 
 FEWEST_RECORDINGS = 5
 STRETCHES = 3
@@ -33,7 +33,7 @@ class Pairing:
 
     def _stretch_of_period(self, clip: Clip) -> np.ndarray:
         since = clip.starts - clip.starts[0]
-        span = since[-1] + PERIOD
+        span = since[-1] + clip.ages[-1]
         if self.by_recording or span < STRETCHES * SHORTEST_STRETCH * clip.trace.rate:
             return np.zeros_like(since)
         return STRETCHES * since // span

@@ -27,6 +27,8 @@ class Ranking:
         self, data: str, clips: Sequence[Clip], scores: dict[Entrant, Scores], reference: str
     ) -> None:
         self.data, self.reference = data, reference
+        spans = sorted({round(1000 * clip.ages[-1] / clip.trace.rate) for clip in clips})
+        self.span = f"{spans[0]} ms" if len(spans) == 1 else f"{spans[0]} to {spans[-1]} ms"
         self.pairing = Pairing(clips)
         self.scores = {entrant.name: own for entrant, own in scores.items()}
         self.named = [entrant.name for entrant in scores if entrant.source]
@@ -65,7 +67,7 @@ class Ranking:
         rivals = [name for name in dict.fromkeys([second, "hold"]) if name != best]
         psnr = PSNR.quantity(self.longest["psnr_db"].iloc[0])
         leads = listing([self._against(best, rival) for rival in rivals])
-        opening = f"On {self.data}, {best} has the highest PSNR over {PERIOD} samples, {psnr}: {leads}."
+        opening = f"On {self.data}, {best} has the highest PSNR over {self.span}, {psnr}: {leads}."
         told = {frozenset([best, rival]) for rival in rivals}
         return " ".join([opening, *self._standings(told), *self._drawbacks()])
 
@@ -103,7 +105,7 @@ class Ranking:
                 "Forecast (ms)": forecast_ms[longest.index],
             }
         )
-        caption = f"Best first. W is the forecast's length in samples, and {PERIOD} where none is given. "
+        caption = f"Best first. W is the forecast's length in steps, and {PERIOD} where none is given. "
         by_length = psnr[list(SHOWN_LENGTHS)]
         best = np.zeros(shown.shape, bool)
         best[:, 1 : 1 + len(SHOWN_LENGTHS)] = by_length == by_length.drop(self.known).max()

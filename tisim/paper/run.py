@@ -24,7 +24,7 @@ from tisim.report.document import Document
 from tisim.report.labels import counted, listing, significant
 from tisim.report.style import theme
 from tisim.runs.spreadsheet import write_csv
-from tisim.simulation.offline import clips_of
+from tisim.simulation.offline import clips_of, step_of
 from tisim.traces.load import load_traces
 
 if TYPE_CHECKING:
@@ -196,4 +196,6 @@ def _described(traces: Sequence[Trace]) -> str:
     rates = listing([f"{rate:,}" for rate in sorted({round(trace.rate) for trace in traces})])
     streams = sorted({stream for trace in traces for stream in trace.streams})
     sides = "both sides" if len(streams) > 1 else f"the {streams[0]}'s side alone"
-    return f"{counted(len(traces), f'{kind} clip')}, {seconds:.0f} s at {rates} Hz, {sides}"
+    steps = " or ".join(counted(step, "sample") for step in sorted(set(map(step_of, traces))))
+    clips = counted(len(traces), f"{kind} clip")
+    return f"{clips}, {seconds:.0f} s at {rates} Hz, {sides}; a step is {steps}"

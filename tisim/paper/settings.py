@@ -41,7 +41,7 @@ class EvaluateSettings(Settings):
     """Of a generated trace."""
     read: ReadingSettings = ReadingSettings()
     periods: int = Field(300, ge=1)
-    """About the most 100-sample periods scored per stream, for each entry of `trace`."""
+    """About the most periods of 100 steps scored per stream, for each entry of `trace`."""
     paper: bool | None = None
     """Whether to run the paper's experiments. By default, unless `predictor` is set."""
     networks: tuple[Backbone, ...] = Field(("transformer", "resnet", "lstm"), min_length=1)

@@ -7,7 +7,8 @@ import numpy as np
 from scipy.special import exprel, stdtrit
 
 from tisim.metrics.scores import PSNR_CAP_DB
-from tisim.predictors.neural.predictor import Neural
+from tisim.predictors.base import Predictor
+from tisim.predictors.rates import Reduced
 from tisim.simulation.offline import Batch, Clip, batches, forecast
 
 ORDERS = 30
@@ -21,13 +22,18 @@ class SlotValues(NamedTuple):
     """(slots,): half of each 95% interval, which covers the choice of forecasts and of orders."""
 
 
-def slot_values(predictor: Neural, clip: Clip) -> SlotValues:
+def bare(predictor: Predictor) -> Predictor:
+    return predictor.inner if isinstance(predictor, Reduced) else predictor
+
+
+def slot_values(predictor: Predictor, clip: Clip) -> SlotValues:
     """Shapley values by Eq. 34, for a network that was trained with slots hidden.
 
     The game is the squared error, a sum over forecasts, so that each run of them is one draw of an order.
     """
-    slots = len(predictor.card.architecture.slots)
-    present, network = np.zeros(slots, np.float32), predictor.run
+    neural: Any = bare(predictor)
+    slots = len(neural.card.architecture.slots)
+    present, network = np.zeros(slots, np.float32), neural.run
 
     def masked(inputs: Any) -> np.ndarray:
         return network(inputs._replace(gains=inputs.gains * present[:, None]))
@@ -35,7 +41,8 @@ def slot_values(predictor: Neural, clip: Clip) -> SlotValues:
     def square_sum(batch: Batch) -> float:
         return clip.scorer.errors(clip.truth(batch.anchors), forecast(predictor, clip, batch)).square.sum()
 
-    vars(predictor).update(run=masked, batch=ceil(len(clip.anchors) / ORDERS))
+    neural.run = masked
+    predictor.batch = ceil(len(clip.anchors) / ORDERS)
     rng, savings, unaided = np.random.default_rng(0), [], 0.0
     for batch in batches(predictor, clip):
         order = rng.permutation(slots)

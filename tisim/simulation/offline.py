@@ -13,16 +13,21 @@ from tisim.core.errors import InputError
 from tisim.core.trace import Stream, Trace
 from tisim.endpoints.gaps import checked
 from tisim.metrics.scores import Errors, Scorer, accuracy, psnr_db
-from tisim.predictors.base import Predictor, empty_windows
+from tisim.predictors.base import RATE_TOLERANCE, Predictor, empty_windows
 from tisim.predictors.load import PredictorSpec, load_predictor
 from tisim.predictors.local import LocalPredictor
 
 PERIOD = 100
-"""Samples. A period begins with a fit, and the forecasts that start in it cover as many."""
+"""Steps. A period begins with a fit, and the forecasts that start in it cover as many."""
 OFFSETS = (0, 25, 50, 75)
 """Where in a period forecasts start, so that their fits have every age."""
 LEAD_IN = 1024
-"""Samples before the first period, or half of a shorter clip."""
+"""Steps before the first period, or half of a shorter clip."""
+
+
+def step_of(trace: Trace) -> int:
+    """The samples in a step: one, or at 2 kHz and above as many as fit into a millisecond."""
+    return max(int(trace.rate / 1000 + RATE_TOLERANCE), 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,10 +45,15 @@ class Clip:
     def signal(self) -> np.ndarray:
         return self.trace.signals[self.stream]
 
+    @property
+    def ages(self) -> np.ndarray:
+        """The samples from an anchor to each step of its forecast, (PERIOD,)."""
+        return step_of(self.trace) * np.arange(1, PERIOD + 1)
+
     @cached_property
     def anchors(self) -> np.ndarray:
         """The newest known sample of each forecast, (periods * offsets,)."""
-        return (self.starts[:, None] + self.offsets).ravel()
+        return (self.starts[:, None] + step_of(self.trace) * np.array(self.offsets)).ravel()
 
     def open(self, predictor: PredictorSpec, device: str = "auto") -> Predictor:
         """An instance for one pass over this clip."""
@@ -56,7 +66,7 @@ class Clip:
 
     def truth(self, anchors: np.ndarray) -> np.ndarray:
         """What follows each anchor, (anchors, PERIOD, 3, axes)."""
-        return self.signal[anchors[:, None] + np.arange(1, PERIOD + 1)]
+        return self.signal[anchors[:, None] + self.ages]
 
     def windows(self, anchors: np.ndarray, samples: int) -> np.ndarray:
         """What ends at each anchor, (anchors, samples, 3, axes). Sample 0 pads it, as in a receiver."""
@@ -75,21 +85,21 @@ def clips_of(
 
     No forecast reaches into a hole, or a glitch of the recording.
     """
-    available = sum(map(len, traces)) / PERIOD
-    stride = PERIOD * (ceil(available / periods) if periods else 1)
+    available = sum(len(trace) / step_of(trace) for trace in traces) / PERIOD
+    thinning = ceil(available / periods) if periods else 1
     clips = []
     for trace in traces:
-        starts = np.arange(min(LEAD_IN, len(trace) // 2) - 1, len(trace) - 2 * PERIOD, stride)
+        period = PERIOD * step_of(trace)
+        first = min(LEAD_IN * step_of(trace), len(trace) // 2) - 1
+        starts = np.arange(first, len(trace) - 2 * period, thinning * period)
         for stream in trace.streams:
             scorer = Scorer.of(trace, stream)
             faults = np.union1d(np.flatnonzero(~trace.recorded), scorer.glitches(trace.signals[stream]))
-            clean = starts[faults.searchsorted(starts) == faults.searchsorted(starts + 2 * PERIOD)]
+            clean = starts[faults.searchsorted(starts) == faults.searchsorted(starts + 2 * period)]
             if scorer.scores and len(clean):
                 clips.append(Clip(trace, stream, scorer, clean, tuple(offsets)))
     if not clips:
-        raise InputError(
-            f"{traces[0].name}: too short to score: it needs over 400 samples of changing signal"
-        )
+        raise InputError(f"{traces[0].name}: too short to score: it needs 400 samples and 0.4 s that change")
     return clips
 
 
@@ -112,15 +122,16 @@ class Batch(NamedTuple):
 
 
 def batches(predictor: Predictor, clip: Clip, interval: int | None = None) -> Iterator[Batch]:
-    """Fit as a receiver would: at each period's start, and after each `interval`, by default its own."""
-    interval = predictor.update_interval and (interval or predictor.update_interval)
-    ages = np.remainder(clip.offsets, interval or 1)
+    """Fit at each period's start, and again after `interval` steps, by default the predictor's own."""
+    step = step_of(clip.trace)
+    between_fits = step * interval if interval else predictor.update_interval
+    ages = step * np.array(clip.offsets) % (between_fits or 1)
     updates = clip.anchors - np.tile(ages, len(clip.starts))
     latest, fit = -1, None
     for first in range(0, len(updates), predictor.batch):
         chosen, fits = slice(first, first + predictor.batch), []
         for update in updates[chosen].tolist():
-            if interval and update != latest:
+            if predictor.update_interval and update != latest:
                 _remember(predictor, clip.signal, latest + 1, update + 1)
                 latest, fit = update, predictor.fit(clip.windows(np.array([update]), predictor.window)[0])
             fits.append(fit)
@@ -139,13 +150,13 @@ def forecast(predictor: Predictor, clip: Clip, batch: Batch) -> np.ndarray:
     count, sample_shape = len(future), future.shape[2:]
     if predictor.horizon:
         ahead = predictor.predict(clip.windows(batch.anchors, predictor.window), batch.fits)
-        ahead = checked(predictor, ahead, (count, predictor.horizon, *sample_shape))[:, :PERIOD]
-        future[:, : ahead.shape[1]] = ahead
-        future[:, ahead.shape[1] :] = ahead[:, -1:]
+        ahead = checked(predictor, ahead, (count, predictor.horizon, *sample_shape))
+        future = ahead[:, np.minimum(clip.ages, predictor.horizon) - 1]
     if predictor.near_horizon:
         near = predictor.predict_near(clip.windows(batch.anchors, predictor.near_window), batch.fits)
-        near = checked(predictor, near, (count, predictor.near_horizon, *sample_shape))[:, :PERIOD]
-        future[:, : near.shape[1]] = near
+        near = checked(predictor, near, (count, predictor.near_horizon, *sample_shape))
+        covered = clip.ages[clip.ages <= predictor.near_horizon]
+        future[:, : len(covered)] = near[:, covered - 1]
     return future
 
 
