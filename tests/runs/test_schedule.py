@@ -63,3 +63,27 @@ def test_the_device_that_was_used_is_stored_and_a_mixed_sweep_says_so(log):
     stored = results.folder / "jobs/1/provenance.json"
     stored.write_text(stored.read_text().replace('"device": "cpu"', '"device": "cuda:0"'))
     assert any("ran on cpu and cuda:0" in note for note in tisim.read_results(results.folder).notes)
+
+
+def test_short_clips_inherit_the_backlog_that_a_capacity_trace_builds_up(log):
+    slots = [*range(1, 1000), *range(4000, 12_001, 4)]  # three silent seconds, then little to spare
+    Path("lte.down").write_text("".join(f"{slot}\n" for slot in slots))
+    keys = MEASURED | {"scenario.link.replay": "lte.down", "scenario.link.packet_size": 200}
+    whole, parts = (tisim.sweep(keys, trace=clips(ticks)).metrics for ticks in (12_000, 1000))
+    assert whole["deadline_miss_rate"].mean() > 0.5
+    assert parts["deadline_miss_rate"].mean() == pytest.approx(whole["deadline_miss_rate"].mean(), abs=0.002)
+
+
+@pytest.mark.parametrize(
+    ("file", "deadline"), [("mahimahi/ATT-LTE-driving-2016.up", "100ms"), ("edaf/uplink.csv", "30ms")]
+)
+def test_a_real_clip_gives_a_real_files_miss_rate(log, shared_data, file, deadline):
+    scenario = tisim.load_scenario(
+        "outage", {"link.replay": shared_data / "network" / file, "deadline": deadline}
+    )
+    (whole,) = clips(scenario.measured_span(1000) // 10**6)
+    expected = tisim.simulate(whole, scenario, "hold").metrics["deadline_miss_rate"].mean()
+    results = tisim.sweep(
+        trace=shared_data / "lever/test/m1_f_rigid.csv", scenario=scenario, predictor="hold"
+    )
+    assert results.metrics["deadline_miss_rate"].mean() == pytest.approx(expected, rel=0.03)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from tisim.clock import MILLISECOND, NEVER, SECOND
-from tisim.core.jit import inlined
+from tisim.core.jit import exact, inlined
 from tisim.network.measured.measurement import SLOT_BYTES, Capacity
 from tisim.network.model import LinkModel
 
@@ -15,6 +15,9 @@ _STATE = np.dtype(
     align=True,
 )
 """The latest departure and arrival, the slots' bytes used up, the ends of the ring; then the settings."""
+
+BACKLOG_SPAN = 120 * SECOND
+"""How far before a run the traffic that left its backlog is followed."""
 
 Queue = tuple[np.ndarray, np.ndarray, np.ndarray]
 """The state; a Mahimahi trace's slots, if any; a ring of the queued packets' departure times, ascending,
@@ -31,8 +34,21 @@ def empty_queue(link: LinkModel, start: float) -> Queue:
         state["period"] = period = int(link.measured.slots[-1])
         # The trace counts whole milliseconds, so no start may give a sender a luckier phase than another.
         slots = link.measured.slots - int(start * period) // MILLISECOND * MILLISECOND
-        slots = np.concatenate([slots[slots >= 0], slots[slots < 0] + period])
+        state["used"] = np.searchsorted(slots, -BACKLOG_SPAN) * SLOT_BYTES
     return state, slots, np.empty(link.queue or 0, np.int64)
+
+
+def add_backlog(queue: Queue, start: float, size: int, rate: float) -> None:
+    """Leave in a Mahimahi trace's queue what `size` bytes a tick, sent since its beginning, would have."""
+    span = min(int(start * queue[0]["period"][0]), BACKLOG_SPAN)
+    ticks = np.arange(-int(span * rate / SECOND), 0)
+    _carry_all(queue, np.round(ticks * SECOND / rate).astype(np.int64), size)
+
+
+@exact
+def _carry_all(queue: Queue, times: np.ndarray, size: int) -> None:
+    for time in times:
+        carry(queue, time, size, 0, False, False)
 
 
 @inlined

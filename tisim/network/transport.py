@@ -14,7 +14,8 @@ from tisim.core.trace import Stream, other_stream
 from tisim.network.agenda import COPY, PACKET, SIZE, TIME, add, remove_first
 from tisim.network.channel import ACKNOWLEDGEMENT, DRAWS, Channel, Copy, is_drawn, meet
 from tisim.network.draw import Draw
-from tisim.network.queue import Queue, carry, empty_queue
+from tisim.network.measured.measurement import Capacity
+from tisim.network.queue import Queue, add_backlog, carry, empty_queue
 from tisim.network.scenario.scenario import Scenario
 
 ACKNOWLEDGEMENT_BYTES = 64
@@ -65,6 +66,8 @@ class Transport:
         self._retries = options.retries
         self._out = self._back = Channel(link, stream, draw, rate, self.copies, ticks)
         self._out_queue = self._back_queue = empty_queue(link, self._out.start)
+        if draw.start and isinstance(link.measured, Capacity) and not options.deadband:
+            add_backlog(self._out_queue, draw.start, link.packet_size * options.redundancy, rate)
         if options.retries:
             returning = other_stream(stream)
             self._back = Channel(scenario.link(returning), returning, draw, rate, [ACKNOWLEDGEMENT], ticks)
