@@ -1,7 +1,12 @@
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+from threading import Thread
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
 
+from tisim.traces import download
 from tisim.traces.names import VECTORS
 
 
@@ -46,3 +51,35 @@ def write_side():
         table.to_csv(path, index=False)
 
     return write
+
+
+@pytest.fixture
+def site(tmp_path, monkeypatch):
+    """A folder served on loopback in the place of both data sets' hosts. `answers` are given first."""
+    site = SimpleNamespace(folder=tmp_path / "site", answers=[], agents=[], waits=[])
+    site.folder.mkdir()
+
+    class Handler(SimpleHTTPRequestHandler):
+        def do_GET(self):
+            self.directory = site.folder
+            site.agents.append(self.headers["User-Agent"])
+            if not site.answers:
+                return super().do_GET()
+            status, headers = site.answers.pop(0)
+            self.send_response(status)
+            for header in headers.items():
+                self.send_header(*header)
+            return self.end_headers()
+
+        def log_message(self, *_):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        for mirror in ("TISIM_ZENODO", "TISIM_LEVER"):
+            monkeypatch.setenv(mirror, f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setenv("TISIM_CACHE", str(tmp_path / "cache"))
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.setattr(download, "sleep", site.waits.append)
+        yield site
+        server.shutdown()

@@ -1,10 +1,7 @@
 import hashlib
 import json
 import shutil
-from functools import partial
-from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
-from threading import Thread
 
 import numpy as np
 import pytest
@@ -17,52 +14,44 @@ TASKS = ["Dry/Drag", "Dry/Tap", "Wet/Tap"]
 
 
 @pytest.fixture(autouse=True)
-def site(tmp_path, monkeypatch):
-    """A folder served on loopback in Zenodo's place."""
-    root = tmp_path / "site"
+def root(site):
     for folder in ("api/records", "records/14924062/files"):
-        (root / folder).mkdir(parents=True)
-    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=root)) as server:
-        Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        monkeypatch.setenv("TISIM_ZENODO", f"http://127.0.0.1:{server.server_port}")
-        monkeypatch.setenv("TISIM_CACHE", str(tmp_path / "cache"))
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        yield root
-        server.shutdown()
+        (site.folder / folder).mkdir(parents=True)
+    return site.folder
 
 
 @pytest.fixture
-def archive(site, tmp_path, write_side):
+def archive(root, tmp_path, write_side):
     def pack(kind="zip"):
         for number, task in enumerate(TASKS):
             for side in ("client", "server"):
                 write_side(tmp_path / f"all/Data/{task}/{side}.csv", np.arange(9) * 1000, base=number)
-        return Path(shutil.make_archive(site / "records/14924062/files/haptic data", kind, tmp_path / "all"))
+        return Path(shutil.make_archive(root / "records/14924062/files/haptic data", kind, tmp_path / "all"))
 
     return pack
 
 
-def publish(site, *files, key="key", prefix="md5:"):
+def publish(root, *files, key="key", prefix="md5:"):
     entries = [{key: f.name, "checksum": prefix + hashlib.md5(f.read_bytes()).hexdigest()} for f in files]
-    (site / "api/records/14924062").write_text(json.dumps({"files": entries}))
+    (root / "api/records/14924062").write_text(json.dumps({"files": entries}))
 
 
 @pytest.mark.parametrize(("kind", "form"), [("zip", {}), ("gztar", {"key": "filename", "prefix": ""})])
-def test_fetch_lists_the_tasks_of_an_archive(site, archive, kind, form):
-    publish(site, archive(kind), **form)
+def test_fetch_lists_the_tasks_of_an_archive(root, archive, kind, form):
+    publish(root, archive(kind), **form)
     assert fetch() == TASKS
 
 
-def test_loose_files_are_paired_by_name(site, write_side):
-    files = [site / f"records/14924062/files/Tap_{side}.csv" for side in ("Client", "Server")]
+def test_loose_files_are_paired_by_name(root, write_side):
+    files = [root / f"records/14924062/files/Tap_{side}.csv" for side in ("Client", "Server")]
     for file in files:
         write_side(file, np.arange(9) * 1000)
-    publish(site, *files)
+    publish(root, *files)
     assert fetch() == ["Tap"]
 
 
-def test_fetched_tasks_are_named_in_full_in_short_or_by_condition(site, archive):
-    publish(site, archive())
+def test_fetched_tasks_are_named_in_full_in_short_or_by_condition(root, archive):
+    publish(root, archive())
     fetch()
     assert load_trace("zenodo/Wet/Tap").signals["human"][0, 0, 0] == 2
     assert load_trace("zenodo/drag").name == "zenodo/Dry/Drag"
@@ -72,17 +61,17 @@ def test_fetched_tasks_are_named_in_full_in_short_or_by_condition(site, archive)
             load_trace(f"zenodo/{task}")
 
 
-def test_a_second_fetch_downloads_nothing(site, archive):
+def test_a_second_fetch_downloads_nothing(root, archive):
     file = archive()
-    publish(site, file)
+    publish(root, file)
     fetch()
     file.unlink()
     assert fetch() == TASKS
 
 
-def test_a_damaged_download_is_refused_and_installs_nothing(site, archive):
+def test_a_damaged_download_is_refused_and_installs_nothing(root, archive):
     file = archive()
-    publish(site, file)
+    publish(root, file)
     file.write_bytes(file.read_bytes()[:-1])
     with pytest.raises(InputError, match=r"does not match its checksum"):
         fetch()
@@ -99,8 +88,22 @@ def test_a_damaged_download_is_refused_and_installs_nothing(site, archive):
         ('{"files": [{"key": "a/b.zip", "checksum": "md5:0"}]}', "not a plain file name"),
     ],
 )
-def test_a_wrong_answer_gets_a_message(site, answer, message):
+def test_a_wrong_answer_gets_a_message(root, answer, message):
     if answer:
-        (site / "api/records/14924062").write_text(answer)
+        (root / "api/records/14924062").write_text(answer)
     with pytest.raises(InputError, match=message):
         fetch()
+
+
+def test_a_rar_archive_is_named_as_the_cause(root):
+    (file := root / "records/14924062/files/data.rar").write_bytes(b"Rar!\x1a\x07\x00")
+    publish(root, file)
+    with pytest.raises(InputError, match=r"data\.rar: downloaded and checked, but tisim cannot unpack RAR"):
+        fetch()
+
+
+def test_one_refusal_of_a_busy_server_does_not_end_it(root, site, archive):
+    publish(root, archive())
+    site.answers.append((429, {"Retry-After": "3"}))
+    assert (fetch(), site.waits) == (TASKS, [3])
+    assert all(agent.startswith("tisim/") for agent in site.agents)

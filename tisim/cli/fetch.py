@@ -32,6 +32,6 @@ def _fetch_lever(part: str) -> None:
     print(f"The clips are in {lever.folder()}. Name them as:")
     example = "test/m1_f_rigid" if "test/m1_f_rigid" in clips else clips[0]
     print(f"  trace=lever/{example}")
-    for whole in ("test", "train") if len(clips) > 1 else ():
+    for whole in lever.PARTS if len(clips) > 1 else ():
         if count := sum(clip.startswith(whole) for clip in clips):
             print(f"  trace=lever/{whole}  ({count} clips)")

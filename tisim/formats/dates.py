@@ -18,6 +18,8 @@ _STAMP = (
 _DAY_SPELLING = re.compile(
     r"\d{1,4}([-/.])\d\d?\1\d{1,4}|\d{8}|\d+ days?|(?=.*\d{2})[\w ,.-]*[A-Za-z]{3}[\w ,.-]*"
 )
+_BARE_DAY = r"^\d{1,4}[-/.]\d\d?[-/.]\d{1,4}$"
+"""How spreadsheets write midnight."""
 _OFFSET = re.compile(r"(?:UTC|GMT)?([+-])(\d\d?):?(\d\d)?")
 
 
@@ -54,7 +56,8 @@ class Calendar:
         seconds = np.full(len(cells), np.nan)
         try:
             if len(filled):
-                seconds[filled] = self._read(pc.extract_regex(cells.drop_null(), _STAMP))
+                texts = pc.replace_substring_regex(cells.drop_null(), _BARE_DAY, r"\0 00:00:00")
+                seconds[filled] = self._read(pc.extract_regex(texts, _STAMP))
         except BadDate as error:
             row = int(filled[error.row])
             raise BadDate(row, f"{cells[row].as_py()[:40]!r} {error}") from None

@@ -25,7 +25,7 @@ def sheet_text(path: Path, sheet: str | None = None) -> str:
         if zipfile.is_zipfile(path):
             check_zip(path, _MAX_UNPACKED_BYTES)
             _check_extent(path)
-        with calamine.CalamineWorkbook.from_path(path) as book:
+        with calamine.CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
             if sheet is not None and sheet not in book.sheet_names:
                 raise InputError(f"{path}: no sheet {sheet!r}; its sheets are {', '.join(book.sheet_names)}")
             visible = calamine.SheetVisibleEnum.Visible

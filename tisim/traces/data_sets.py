@@ -20,13 +20,15 @@ def find_set(name: str, data: str | PathLike[str]) -> Path | None:
     cause = f"{name}: not in {data}"
     if data_set == "lever":
         try:
-            files = [
-                file
-                for each in ([part] if part else ["test", "train"])
-                for file in lever.clip_files(each).values()
-            ]
-            return files[0] if len(files) == 1 else lever.folder() / part
+            return _fetched_lever(part)
         except InputError as error:
             cause = str(error)
     print(f"Skipping {cause}", file=sys.stderr)
     return None
+
+
+def _fetched_lever(part: str) -> Path:
+    files: dict[str, Path] = {}
+    for each in [part] if part else lever.PARTS:
+        files |= lever.clip_files(each)
+    return files.get(part, lever.folder() / part)

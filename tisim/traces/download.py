@@ -2,9 +2,9 @@
 
 import io
 import os
-import time
 from importlib.metadata import version
 from pathlib import Path
+from time import sleep
 from typing import IO, Any
 
 from tisim.core.limits import MAX_FILE_BYTES
@@ -79,7 +79,7 @@ def _get(url: str, file: IO[bytes], limit: int) -> None:
         if wait_s > _LONGEST_WAIT_S:
             raise ServerUnavailable(f"{cause}, and asks for a wait of {wait_s / 60:.0f} minutes")
         if attempt + 1 < _ATTEMPTS:
-            time.sleep(wait_s)
+            sleep(wait_s)
     raise ServerUnavailable(f"{cause}, in {_ATTEMPTS} attempts")
 
 

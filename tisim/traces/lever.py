@@ -17,6 +17,7 @@ from tisim.traces.names import VECTORS, some
 
 REPOSITORY = "Ohara124c41/Haptics-Bilateral_Teleoperation-1DOF_Experiments"
 COMMIT = "2ae23ed4f6e6b9726be4153a1f094085124c0c57"
+PARTS = ("test", "train")
 CREDIT = (
     "The lever recordings are by Linda Feenstra and Christopher Ohara, TU Eindhoven, under the MIT licence: "
     f"github.com/{REPOSITORY}, commit {COMMIT[:7]}."
@@ -119,7 +120,7 @@ def _clips(part: str) -> list[str]:
     wanted = part.strip("/").removesuffix(".csv")
     clips = [clip for clip in workspaces() if wanted in ("", clip, *clip.split("/"))]
     if not clips:
-        near = get_close_matches(wanted, [*workspaces(), "test", "train"], n=1)
+        near = get_close_matches(wanted, [*workspaces(), *PARTS], n=1)
         hint = f"did you mean lever/{near[0]}?" if near else "the parts are lever/test and lever/train"
         raise InputError(f"lever/{part}: no such clip; {hint}")
     return clips

@@ -156,10 +156,8 @@ def _hold_latest(rows: Rows, topics: Sequence[_Topic], reading: ReadingSettings)
             find_grid(each, rate, reading.max_gap, origin)
             for each, origin in zip(stamps, origins, strict=True)
         ]
-        steps = [int(np.median(np.diff(grid.ticks))) for grid in grids]
-        length = min(
-            grids[lead].length, *(grid.length + step for grid, step in zip(grids, steps, strict=True))
-        )
+        ends = [int(grid.ticks[-1] + max(np.median(np.diff(grid.ticks)), 1)) for grid in grids]
+        length = min(grids[lead].length, *ends)
         check_length(length)
         check_values(length, len(rows.columns[0]))
     signals = [np.zeros((length, signal.shape[1])) for signal in rows.signals]

@@ -45,7 +45,7 @@ def fetch() -> list[str]:
     if closed := [str(file) for file in downloads if file.suffix.lower() in (".rar", ".7z")]:
         ready = f"; the tasks of the other files are ready: {some(list(tasks()))}" if tasks() else ""
         raise InputError(
-            f"{some(closed)}: downloaded and checked, but tisim cannot unpack RAR or 7z archives; "
+            f"{', '.join(closed)}: downloaded and checked, but tisim cannot unpack RAR or 7z archives; "
             f"unpack it yourself, and give a task's folder as trace{ready}"
         )
     if not (found := list(tasks())):

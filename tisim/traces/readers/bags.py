@@ -28,7 +28,7 @@ _CLOCK_AGREEMENT = SECOND // 20
 
 def is_bag_folder(path: Path) -> bool:
     """ROS 2 records into a folder."""
-    return (path / "metadata.yaml").is_file() and any(path.glob("*.db3*")) | any(path.glob("*.mcap*"))
+    return (path / "metadata.yaml").is_file() and any(x for ending in BAGS for x in path.glob(f"*{ending}*"))
 
 
 @dataclass
@@ -120,7 +120,7 @@ def _numbers(value: Any, path: str = "") -> Iterator[tuple[str, float]]:
         yield path, value
     elif isinstance(value, list | np.ndarray):
         if len(value) <= MAX_AXES:
-            for index, item in enumerate(value):
+            for index, item in enumerate(value.tolist() if isinstance(value, np.ndarray) else value):
                 yield from _numbers(item, f"{path}/{index}")
     elif getattr(value, "__msgtype__", "") == "sensor_msgs/msg/JointState" and value.name:
         for quantity in ("position", "velocity", "effort"):

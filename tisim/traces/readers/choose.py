@@ -34,8 +34,8 @@ def open_columns(path: Path, sheet: str | None = None) -> Columns:
     suffix = content_suffix(path)
     if sheet is not None and suffix not in WORKBOOKS:
         raise InputError(f"{path}: read.sheet applies only to a workbook")
-    if is_bag_folder(path):
-        return Bag(path)
+    if is_bag_folder(path) or (path.suffix.lower() in BAGS and path.is_file()):
+        return Bag(path)  # Of any size, since only the chosen topics are kept.
     check_file(path)
     if suffix in _NOT_READ:
         raise InputError(f"{path}: {suffix} files are not read; unpack it, or save it as CSV, Parquet or npz")

@@ -66,12 +66,12 @@ class _Walk:
         self.met_objects = False
 
     def weigh(self, _name: str, node: Any) -> None:
-        if isinstance(node, self._h5py.Dataset):
+        if self._may_be_signal(node):
             self._bytes += node.nbytes
             check_size(self._path, self._bytes, self._path.stat().st_size)
 
     def value(self, node: Any) -> Any:
-        """None for what holds no samples, and for what lies in other files."""
+        """None for what holds no samples."""
         if "MATLAB_object_decode" in node.attrs:
             self.met_objects = True
             return None
@@ -80,7 +80,7 @@ class _Walk:
         self._seen.add(node.id)
         if isinstance(node, self._h5py.Group):
             return self._group(node)
-        if not isinstance(node, self._h5py.Dataset) or node.external or node.is_virtual:
+        if not self._may_be_signal(node):
             return None
         if node.attrs.get("MATLAB_class") == b"char":
             return None
@@ -90,6 +90,12 @@ class _Walk:
         if array.dtype.names == ("real", "imag"):
             array = array["real"] + 1j * array["imag"]
         return np.squeeze(array.T if "MATLAB_class" in node.attrs else array)
+
+    def _may_be_signal(self, node: Any) -> bool:
+        """Not a camera's frames, nor what lies in another file."""
+        return (
+            isinstance(node, self._h5py.Dataset) and node.ndim <= 3 and not (node.external or node.is_virtual)
+        )
 
     def _group(self, group: Any) -> dict[str, Any] | list[dict[str, Any]]:
         own = [name for name in group if isinstance(group.get(name, getlink=True), self._h5py.HardLink)]
