@@ -8,7 +8,7 @@ from pathlib import Path
 if hasattr(os, "sched_setaffinity"):  # before any library counts the cores
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
 
-from benchmarks import budgets, commands, engine, library, measured
+from benchmarks import budgets, commands, engine, library, measured, reading
 
 GROUPS = {
     "links": library.links,
@@ -17,7 +17,7 @@ GROUPS = {
     "release": engine.beside_release,
     "packets": engine.per_packet,
     "concealer": engine.concealer,
-    "reading": library.reading,
+    "reading": reading.reading,
     "link_logs": measured.link_logs,
     "budgets": budgets.budgets,
     "commands": commands.commands,

@@ -4,15 +4,14 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import count, cycle
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
-import pandas as pd
 from pysdkit import SVMD
 
 import tisim
 from benchmarks import peers
 from benchmarks.timing import Row, Work, medians
+from tisim.traces.data_sets import find_set
 
 JITTERY = ["link.delay=5ms", "link.jitter=2ms", "link.loss=1%", "deadline=5ms"]
 ENCODER = "torch's stock encoder"
@@ -34,8 +33,8 @@ def links() -> Iterator[Row]:
 
 
 def decomposition(data: Path) -> Iterator[Row]:
-    clip = data / "lever/test/m1_f_rigid.csv"
-    trace, kind = (tisim.load_trace(clip), "real") if clip.exists() else (generated(5), "generated")
+    clip = find_set("lever/test/m1_f_rigid", data)
+    trace, kind = (tisim.load_trace(clip), "real") if clip else (generated(5), "generated")
     for samples, target in ((1024, 200), (4096, None)):
         signals = [
             trace.signals[side][:samples, quantity, -1].copy()
@@ -75,12 +74,3 @@ def forecasts() -> Iterator[Row]:
         kinds = ("in the receiver", 10), ("with an update", 3), ("from a bare history", 3)
         for seconds, (kind, target) in zip(ours, kinds, strict=True):
             yield Row(f"one forecast, {name}, {kind}", seconds, ENCODER, theirs, target)
-
-
-def reading() -> Iterator[Row]:
-    with TemporaryDirectory() as folder:
-        for seconds in (5, 300):
-            for suffix, peer in (("csv", pd.read_csv), ("parquet", pd.read_parquet)):
-                tisim.save_trace(generated(seconds), path := Path(folder, f"{seconds}.{suffix}"))
-                ours, theirs = medians(partial(tisim.load_trace, path), partial(peer, path))
-                yield Row(f"load_trace, {suffix}, {seconds} s", ours, "pandas, parsing only", theirs)

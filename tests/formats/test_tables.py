@@ -77,6 +77,16 @@ def test_a_table_needs_no_header(table, content, numbers):
     assert (found.names, found.numbers().tolist()) == ((), numbers)
 
 
+def test_the_header_settles_the_separator_among_columns_of_words(table):
+    found = table("t;from;to;id\n" + "1798895046,4343;10.0.0.1;10.0.0.2;0x39b8\n" * 3)
+    assert (found.width, found.numbers([0])[0, 0]) == (4, 1798895046.4343)
+
+
+def test_a_quoted_cell_may_span_lines_but_a_stray_quote_swallows_no_row(table):
+    found = table('"a\n(s)",b,note\n1,2,"two\nlines"\n3,4,"open\n5,6,\n7,8,x\n')
+    assert found.numbers([0, 1]).tolist() == [[1, 2], [3, 4], [5, 6], [7, 8]]
+
+
 def test_a_row_of_units_joins_the_names(table):
     found = table("Seq,Delay,Note\n-,\u00b5s,\n0,5,a\n")
     assert [plain_name(name) for name in found.names] == ["seq", "delay_us", "note"]

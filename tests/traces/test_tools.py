@@ -171,7 +171,7 @@ def test_rostopic_output_is_timed_by_its_stamps_if_it_has_any(tmp_path, stamped)
 
 
 def write_bag(path, storage=None, follower_clock=0):
-    """Seven joints at 1 kHz, in an order that changes, and a wrench at 500 Hz, each recorded a little late."""
+    """Seven joints at 1 kHz, in an order that changes, and a wrench at 500 Hz, each recorded late."""
     pytest.importorskip("rosbags")
     from rosbags import rosbag1, rosbag2
     from rosbags.typesys import Stores, get_typestore

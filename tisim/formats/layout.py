@@ -31,7 +31,8 @@ def find_layout(head: str) -> Layout | None:
     lines = head.split("\n")
     candidates = (line for line in reversed(lines) if re.search(r"\d", line) and not is_comment([line]))
     sample = "\n".join(reversed(list(islice(candidates, _SAMPLE_ROWS))))
-    separator = max(_SEPARATORS, key=lambda separator: _fit(sample, separator))
+    worded = "\n".join(line for line in lines[:_SAMPLE_ROWS] if line.strip('"')[:1].isalpha())
+    separator = max(_SEPARATORS, key=lambda separator: _fit(sample, worded, separator))
     rows = [cells for _, cells in split_rows(sample, separator) if _is_data(cells)]
     if not rows:
         return None
@@ -50,11 +51,15 @@ def find_layout(head: str) -> Layout | None:
     return Layout(separator, names, len(names) or width, tuple(lines[:skip]), dated)
 
 
-def _fit(sample: str, separator: str) -> tuple[bool, float]:
-    """Whether `separator` parts numbers from other cells, and the share of cells that it makes values."""
+def _fit(sample: str, worded: str, separator: str) -> tuple[bool, bool, float]:
+    """Whether `separator` parts numbers from other cells, and a header into as many; the share of values."""
     rows = [cells for _, cells in split_rows(sample, separator) if _is_data(cells)]
+    widths = {len(cells) for cells in rows if len(cells) > 1 and separator != " "}
+    headed = any(
+        len(cells) in widths and not count_numbers(cells) for _, cells in split_rows(worded, separator)
+    )
     share = sum((count_numbers(cells) + sum(map(is_date, cells))) / sum(map(bool, cells)) for cells in rows)
-    return 2 * sum(len(cells) > 1 for cells in rows) > len(rows), share
+    return 2 * sum(len(cells) > 1 for cells in rows) > len(rows), headed, share
 
 
 def _is_data(cells: list[str]) -> bool:

@@ -14,7 +14,7 @@ from numba import njit
 from tisim.core.jit import exact
 from tisim.formats.regular import ROUNDED_ABOVE
 
-_inlined = njit(forceinline=True, error_model="numpy", _nrt=False)
+_inlined = njit(forceinline=True, error_model="numpy", _nrt=False)  # type: ignore[call-overload]
 """With `_nrt`, each call would count references to the text, which doubles the time."""
 _U = np.uint64
 """Unsigned indices spare numba its check for negative ones."""
@@ -133,14 +133,14 @@ def _decimal(text: np.ndarray, start: np.uint64, mark: int) -> tuple[np.uint64, 
     if text[at] == mark:
         start = at + _U(1)
         at, digits = _digits(text, start, digits)
-        exponent = np.int64(start) - np.int64(at)
+        exponent = -int(np.int64(at - start))
     if text[at] | 32 == _E:
         sign = text[at + _U(1)]
         start = at + _U(2 if sign in (_PLUS, _MINUS) else 1)
         at, power = _digits(text, start, _U(0))
         if at == start or power > _U(_MAX_EXPONENT):
             return at, digits, _NO_NUMBER
-        exponent += -np.int64(power) if sign == _MINUS else np.int64(power)
+        exponent += int(np.int64(power)) * (-1 if sign == _MINUS else 1)
     return at, digits, exponent
 
 

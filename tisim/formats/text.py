@@ -82,8 +82,8 @@ def _survey(path: Path, limit: int | None) -> tuple[bytes, int]:
         while block:
             if plain and not block.isascii():
                 sample, plain = block, False
-            lines += np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n"))
+            lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
             if lines > MAX_SAMPLES + _TITLE_LINES:
                 raise InputError(f"{path}: more than the limit of {MAX_SAMPLES:,} rows; split it")
             block = content.read(_BLOCK_BYTES)
-    return sample, int(lines)
+    return sample, lines

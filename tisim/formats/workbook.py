@@ -25,14 +25,17 @@ def sheet_text(path: Path, sheet: str | None = None) -> str:
         if zipfile.is_zipfile(path):
             check_zip(path, _MAX_UNPACKED_BYTES)
             _check_extent(path)
-        with calamine.CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
+        with calamine.CalamineWorkbook.from_path(path) as book:
             if sheet is not None and sheet not in book.sheet_names:
                 raise InputError(f"{path}: no sheet {sheet!r}; its sheets are {', '.join(book.sheet_names)}")
             visible = calamine.SheetVisibleEnum.Visible
             names = (
                 [sheet] if sheet else [each.name for each in book.sheets_metadata if each.visible == visible]
             )
-            sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
+            sheets = {
+                name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+                for name in names
+            }
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(map(_plain, row) for row in _with_data(path, sheets))
     return text.getvalue()

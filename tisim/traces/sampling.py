@@ -106,7 +106,8 @@ def _with_dropouts(rows: Rows, filled: np.ndarray, reading: ReadingSettings) -> 
     """A row with a blank is in a hole. Before the first complete row and after the last, it is left out."""
     complete = np.flatnonzero(filled.all(axis=0))
     rows.stamps(complete)
-    used = np.flatnonzero(filled.any(axis=0) | _are_missed_ticks(rows.times, filled.any(axis=0)))
+    some_filled = np.asarray(filled.any(axis=0))
+    used = np.flatnonzero(some_filled | _are_missed_ticks(rows.times, some_filled))
     inside = used[(complete[0] <= used) & (used <= complete[-1])]
     times = rows.times[inside]
     untimed = np.isnan(times)

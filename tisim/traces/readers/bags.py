@@ -117,7 +117,7 @@ def _field_names(bag: Any, connections: Sequence[Any]) -> list[str]:
 def _numbers(value: Any, path: str = "") -> Iterator[tuple[str, float]]:
     """Every number under its path. Joints go by their names, since their order may change."""
     if isinstance(value, int | float | np.number):
-        yield path, value
+        yield path, float(value)
     elif isinstance(value, list | np.ndarray):
         if len(value) <= MAX_AXES:
             for index, item in enumerate(value.tolist() if isinstance(value, np.ndarray) else value):
