@@ -14,6 +14,7 @@ from tisim.network.measured.probe_log import ProbeLog, refuse_repeats, unwrap
 
 NONE_ANSWERED = "no probe was answered, so it holds no delay; link.loss=100% gives such a link"
 
+_COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
 _STAMP = re.compile(r"\[(\d+[.,]\d+)\]")
 _REPLY = re.compile(
     r"(?i)([=<]) ?(\d+(?:[.,]\d+)?) ?(?:ms(?:ec)?\b|\u043c\u0441|毫秒|ミリ秒|[^\s\d=.,]{1,6}(?= TTL ?=))"
@@ -29,7 +30,8 @@ class Totals(NamedTuple):
 
 
 def lines_of(text: str) -> Iterator[str]:
-    """The lines that hold something, with plain spaces and punctuation."""
+    """The lines that hold something, with plain spaces and punctuation and no colours."""
+    text = _COLOUR.sub("", text)
     return (unicodedata.normalize("NFKC", line[0]).strip() for line in re.finditer(r"\S[^\r\n]{0,999}", text))
 
 

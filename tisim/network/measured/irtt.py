@@ -57,7 +57,7 @@ def read_irtt(text: str, flow: str | None) -> Logs:
     if text.count('"seqno"') > MAX_SAMPLES:
         raise InputError(f"more than the limit of {MAX_SAMPLES:,} packets; split it")
     try:
-        output = msgspec.json.decode(text, type=_Output)
+        output = msgspec.json.decode(text, type=_Output, strict=False)
     except msgspec.ValidationError as error:
         raise InputError(f"not irtt or nlmt output: {error}") from None
     except (msgspec.DecodeError, RecursionError) as error:

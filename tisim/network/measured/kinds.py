@@ -15,7 +15,7 @@ _HEAD_CHARS = 1 << 16
 _SIGNS = {
     "irtt": r"\A\s*\{",
     "ns3": r"TraceDelay:? [RT]X ",
-    "omnet": r"^\s*version \d\s+run |^\s*vector\s+\d+\s+\S+\s+\S|\bvectime\W+vecvalue\b",
+    "omnet": r"^\s*version \d\s+run |^\s*vector\s+\d+\s+\S+\s+\S|(?i:\bvecvalue\b)",
     "fping": r": \[\d+\], |: xmt/rcv/|^ *[\w.:-]+ +:( +(\d+[.,]\d+|\d{3,}|-)){2,}(\s*$| +\S*\Z)",
     "ping": r"(?i:icmp_[rs]eq[= ]\d|\bseq=\d+ |(?<!, )\bttl=\d|\d packets transmitted|^--- .*ping.* ---"
     r"|^\s*request timed? ?out|: \w+ ?[=<]\d+ ?(ms|\u043c\u0441)"

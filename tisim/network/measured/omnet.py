@@ -10,6 +10,7 @@ import pandas as pd
 from tisim.clock import SECOND
 from tisim.core.errors import InputError
 from tisim.core.units import TIME_SPELLINGS
+from tisim.formats.tables import plain_name
 from tisim.network.measured.flows import choose_flow, matching
 from tisim.network.measured.probe_log import Logs, ProbeLog, unwrap
 
@@ -17,6 +18,8 @@ _WORD = r'("[^"\n]*"|\S+)'
 _DECLARATION = re.compile(
     rf"(?m)^[ \t]*vector\s+(\d+)\s+{_WORD}[ \t]+{_WORD}(?:[ \t]+([ETV]+))?.*((?:\s+attr\s.*)*)"
 )
+_EXPORT_HEADER = re.compile(r"(?im)^(?=.*\bvecvalue\b)[^,;\t|\n]*([,;\t|])")
+_EXPORTED = ("run", "type", "module", "name", "attrname", "attrvalue", "vectime", "vecvalue")
 _ANY_DELAY = re.compile(r"(?i)delay|latency|lifetime|rtt|round_?trip")
 _PACKET_DELAY = re.compile(
     r"(?i)endToEndDelay|rcvdPkLifetime|(meanBit|packet)LifeTime(PerPacket)?|(ping)?rtt"
@@ -40,9 +43,10 @@ class _Vector(NamedTuple):
 
 
 def read_omnet(text: str, flow: str | None) -> Logs:
+    header = _EXPORT_HEADER.search(text, endpos=1 << 16)
     try:
-        vectors = _read_export(text) if "vectime" in text[: 1 << 16] else _read_vec(text)
-    except (ValueError, KeyError) as error:
+        vectors = _read_export(text[header.start() :], header[1]) if header else _read_vec(text)
+    except ValueError as error:
         raise InputError(f"its vectors cannot be read: {str(error).strip()[:200]}") from None
     delays = _delay_vectors(vectors, flow)
     flows = choose_flow({name: len(vector.times) for name, vector in delays.items()}, flow)
@@ -64,11 +68,11 @@ def _read_vec(text: str) -> list[_Vector]:
         raise InputError("it holds several runs; keep one in each file")
     data = re.sub(r"(?m)^[ \t]*[^\d\s].*", "", text)
     rows = pd.read_csv(io.StringIO(data), sep=r"\s+", names=range(4), dtype=float, index_col=False)
-    by_number = rows.groupby(0).indices
+    by_number, cells = rows.groupby(0).indices, rows.to_numpy()
     vectors = []
     for number, module, name, layout, attributes in _DECLARATION.findall(text):
         if float(number) in by_number:
-            own = rows.to_numpy()[by_number[float(number)], 1:]
+            own = cells[by_number[float(number)], 1:]
             times, values = (own[:, (layout or "TV").index(column)] for column in "TV")
             if np.isnan(times + values).any() and _ANY_DELAY.search(name):
                 raise InputError(f"a line of vector {number} lacks its time or its value")
@@ -79,14 +83,18 @@ def _read_vec(text: str) -> list[_Vector]:
     return vectors
 
 
-def _read_export(text: str) -> list[_Vector]:
-    rows = pd.read_csv(io.StringIO(text), dtype=str)
+def _read_export(text: str, separator: str) -> list[_Vector]:
+    rows = pd.read_csv(io.StringIO(text), sep=separator, dtype=str, skipinitialspace=True, index_col=False)
+    rows = rows.rename(columns=plain_name).apply(lambda column: column.str.strip())
+    if missing := [name for name in _EXPORTED if name not in rows]:
+        raise InputError(f"scavetool's column {missing[0]!r} is missing")
     is_unit = (rows["type"] == "attr") & (rows["attrname"] == "unit")
     units = {(row.module, row.name): str(row.attrvalue) for row in rows[is_unit].itertuples()}
     rows = rows[rows["type"] == "vector"].dropna(subset=["vectime", "vecvalue"])
+    has_runs = rows["run"].nunique() > 1
     vectors = []
     for row in rows.itertuples():
-        module = f"{row.run!s} {row.module!s}" if rows["run"].nunique() > 1 else str(row.module)
+        module = f"{row.run!s} {row.module!s}" if has_runs else str(row.module)
         times, values = (np.array(str(cell).split(), float) for cell in (row.vectime, row.vecvalue))
         if len(times) != len(values):
             raise InputError(f"{row.name!s} has {len(times):,} times for {len(values):,} values")

@@ -44,9 +44,10 @@ def read_export(table: Table) -> Capture:
     if not marks:
         raise InputError(f"no field in it tells packets apart; export with `{_EXPORT}`")
     ports = [mark for mark in ("source port", "destination port") if mark in found]
-    is_packet = (packets[ports or marks] != "").any(axis=1) & packets["time"].notna()
+    is_packet = (packets[ports or marks] != "").any(axis=1)
     if not is_packet.any():
         raise InputError("it holds no UDP packet")
+    require(table, (packets["time"].notna() | ~is_packet).to_numpy(), f"{table.label(time)} is empty")
     origin = int(table.origin([time]) * unit)
     require(table, ~(np.abs(packets["time"].to_numpy() + float(origin)) > 2**62), "no clock shows this time")
     packets = packets[is_packet]
