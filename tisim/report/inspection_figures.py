@@ -126,21 +126,22 @@ def _clips(traces: Sequence[Trace]) -> Figure:
 def _probes(figure: Figure, directions: Mapping[str, Probes]) -> None:
     panels = figure.subplot_mosaic([["delay", "tail"], ["loss", "bursts"]], width_ratios=[2.4, 1])
     panels["loss"].sharex(panels["delay"])
-    styles = {name: {"color": colour} for name, colour in zip(directions, _COLOURS, strict=False)}
+    colours = dict(zip(directions, _COLOURS, strict=False))
     for name, probes in directions.items():
+        colour = colours[name]
         step = probes.interval / SECOND if probes.interval else 1
         delay = np.where(probes.lost, np.nan, probes.delay / MILLISECOND)
         times, values = _outline(np.append(delay, delay[-1]), step)
-        panels["delay"].plot(times, values, drawstyle="steps-post", linewidth=0.7, **styles[name])
+        panels["delay"].plot(times, values, drawstyle="steps-post", linewidth=0.7, color=colour)
         edges = np.unique(np.linspace(0, len(delay), _WINDOWS + 1).astype(int))
         lost = 100 * np.add.reduceat(probes.lost, edges[:-1], dtype=int) / np.diff(edges)
-        panels["loss"].stairs(lost, edges * step, fill=True, alpha=0.7, **styles[name])
-        _exceedance(panels["tail"], delay[~probes.lost], styles[name])
+        panels["loss"].stairs(lost, edges * step, fill=True, alpha=0.7, color=colour)
+        _exceedance(panels["tail"], delay[~probes.lost], colour)
         lengths, counts = np.unique(
             probes.bursts * (step * 1000 if probes.interval else 1), return_counts=True
         )
-        panels["bursts"].vlines(lengths, 0, counts, linewidth=0.7, **styles[name])
-        panels["bursts"].plot(lengths, counts, "o", **styles[name])
+        panels["bursts"].vlines(lengths, 0, counts, linewidth=0.7, color=colour)
+        panels["bursts"].plot(lengths, counts, "o", color=colour)
     time, burst = ("Time (s)", "Burst of loss (ms)") if probes.interval else ("Tick", "Burst of loss (ticks)")
     panels["delay"].set(ylabel="One-way delay (ms)", ylim=(0, 1.05 * panels["delay"].get_ylim()[1]))
     panels["loss"].set(xlabel=time, ylabel="Lost (%)", ylim=(0, None))
@@ -156,16 +157,16 @@ def _probes(figure: Figure, directions: Mapping[str, Probes]) -> None:
         )
         panels["bursts"].set_axis_off()
     if len(directions) > 1:
-        legend(figure, styles)
+        legend(figure, {name: {"color": colour} for name, colour in colours.items()})
 
 
-def _exceedance(panel: Axes, values: np.ndarray, style: Mapping[str, str]) -> None:
+def _exceedance(panel: Axes, values: np.ndarray, colour: str) -> None:
     """The share of `values` that reach each level, down to the single greatest."""
     if len(values):
         ranks = np.unique(np.geomspace(1, len(values), _POINTS).round().astype(int))
         levels = np.sort(values)[-ranks]
         shares = 100 * ranks / len(values)
-        panel.plot([*levels, 0], [*shares, 100], drawstyle="steps-pre", color=style["color"])
+        panel.plot([*levels, 0], [*shares, 100], drawstyle="steps-pre", color=colour)
         panel.set(yscale="log", xmargin=0.03)
 
 
@@ -185,5 +186,5 @@ def _capacity(figure: Figure, capacity: Capacity) -> None:
     slots, edges = np.histogram(capacity.slots / SECOND, windows, (0, capacity.slots[-1] / SECOND))
     rate.stairs(slots * SLOT_BYTES * 8 / np.diff(edges) / 1e6, edges, fill=True, color=_COLOURS[0])
     rate.set(xlabel="Time (s)", ylabel="Capacity (Mbit/s)")
-    _exceedance(gaps, np.diff(capacity.slots, prepend=0) / MILLISECOND, {"color": _COLOURS[0]})
+    _exceedance(gaps, np.diff(capacity.slots, prepend=0) / MILLISECOND, _COLOURS[0])
     gaps.set(xlabel="Gap between slots (ms)", ylabel="At least this long (%)")

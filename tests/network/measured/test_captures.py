@@ -174,8 +174,9 @@ SENT, RECEIVED = map(pcap, flow())
         ([SENT, pcap(flow()[1], linktype=127)], "link type 127"),
         ([SENT, "frame.time_relative,ip.id\n0.0,1\n"], "frame.time_epoch"),
         ([SENT, "frame.time_epoch,frame.len\n1700000000.0,100\n"], "tells packets apart"),
+        ([SENT, "frame.time_epoch,ip.id\n1700000000.1,0\n,1\n"], "line 3.*is empty"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_captures_that_show_no_link_are_refused(read, files, cause):
     with pytest.raises(InputError, match=cause):

@@ -35,6 +35,11 @@ def test_a_loss_marker_is_no_delay(read, marker, column, delay):
     assert read(table(f"seq,{column}", 40.0, marker, 40.0, 40.0)).forward == [delay, None, delay, delay]
 
 
+def test_a_timeout_logged_as_a_round_trip_is_a_loss_but_a_spike_is_not(read):
+    assert read(table("seq,rtt_ms", 40, 2000, 44, 2000)).forward == [20, None, 22, None]
+    assert read(table("seq,rtt_ms", 40, 2000, 44, 1980)).forward == [20, 1000, 22, 990]
+
+
 @pytest.mark.parametrize("delays", [[0, 1, 2, 1], [0, 0, 0], [0, 0.001, 3, 4], [700, 999, 800]])
 def test_delays_that_reach_a_markers_value_are_delays(read, delays):
     assert read(table("seq,delay_ms", *delays)).forward == delays

@@ -38,8 +38,17 @@ def test_an_excerpt_with_the_runs_totals_holds_only_its_own_probes(read, top):
 
 
 @pytest.mark.parametrize("numbers", [range(1901, 2001), [*range(65500, 65536), *range(64)]])
-def test_an_excerpt_invents_no_probes_before_it(read, numbers):
-    assert read(replies(numbers)).forward == [9] * 100
+@pytest.mark.parametrize("top", ["", HEADING])
+def test_an_excerpt_invents_no_probes_before_it(read, top, numbers):
+    assert read(top + replies(numbers)).forward == [9] * 100
+
+
+def test_under_the_heading_a_few_missing_first_probes_are_losses(read):
+    assert read(HEADING + replies([4, 5])).forward == [None, None, None, 9, 9]
+
+
+def test_colours_change_nothing(read):
+    assert read(replies(range(1, 21)).replace("18.0", "\x1b[1;32m18.0\x1b[0m", 1)).forward == [9] * 20
 
 
 def test_totals_that_agree_make_the_missing_ends_losses(read):

@@ -51,7 +51,7 @@ def flow_name(source: str, source_port: str, destination: str, destination_port:
 def match_captures(sender: Capture, receiver: Capture, wanted: str | None, offset: int) -> Logs:
     sent, received, identities = _identify(sender.packets, receiver.packets)
     received["time"] -= offset
-    sizes = sent["flow"].value_counts().to_dict()
+    sizes = {str(name): count for name, count in sent["flow"].value_counts().items()}
     names = matching(sizes, wanted)[:_MOST_FLOWS]
     if not names:
         raise InputError(f"no flow matches replay_flow={wanted}; the flows are {listed(sizes)}")
@@ -139,18 +139,16 @@ def _pair(own: pd.DataFrame, arrivals: pd.DataFrame, identity: str) -> _Match:
     paired = pd.merge_asof(
         arrivals[["time", identity]], numbered, on="time", by=identity, direction="nearest"
     )
-    is_known = paired["row"].notna().to_numpy()
-    rows = paired["row"].to_numpy()[is_known].astype(np.int64)
-    delays = paired["time"].to_numpy()[is_known] - times[rows]
-    if len(rows):  # An id that has come round again belongs to a packet outside the sender's capture.
-        reused = own.groupby(identity)["time"].diff().min() if own[identity].duplicated().any() else np.inf
-        is_near = np.abs(delays - np.median(delays)) < reused / 2
-        is_known = is_known.copy()
-        is_known[is_known] = is_near
-        rows, delays = rows[is_near], delays[is_near]
+    rows = paired["row"].fillna(0).to_numpy(np.int64)
+    delays = np.where(paired["row"].notna(), paired["time"].to_numpy() - times[rows], np.nan)
+    reuse = own.groupby(identity)["time"].diff().min()
+    if not np.isnan(reuse) and not np.isnan(delays).all():
+        # An id that has come round again belongs to a packet outside the sender's capture.
+        delays[np.abs(delays - np.nanmedian(delays)) >= reuse / 2] = np.nan
     delay = np.full(len(own), np.nan)
-    np.fmin.at(delay, rows, delays.astype(float))
-    return _Match(times, delay, len(np.trim_zeros(is_known)) - len(rows))
+    np.fmin.at(delay, rows, delays)
+    is_known = np.trim_zeros(~np.isnan(delays))
+    return _Match(times, delay, int(np.count_nonzero(~is_known)))
 
 
 def _choose(matches: dict[str, _Match]) -> tuple[tuple[str, ...], list[str]]:

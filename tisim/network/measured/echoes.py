@@ -74,8 +74,10 @@ def numbered_log(
     low, high = int(sequence.min()), int(sequence.max())
     if totals:
         low, high, notes = _span_by_totals(tool, first, low, high, int(answered.sum()), totals)
-    elif from_start or low <= first + 1:
+    elif low <= first + 1:
         low, notes = min(first, low), []
+    elif from_start and low - first <= max(high - low, 10):
+        low, notes = first, [f"its first {low - first:,} probes have no line, and count as lost"]
     else:
         notes = [f"it starts at probe {low:,}, so it is read as an excerpt"]
     interval: float = SECOND

@@ -15,10 +15,10 @@ _HEAD_CHARS = 1 << 16
 _SIGNS = {
     "irtt": r"\A\s*\{",
     "ns3": r"TraceDelay:? [RT]X ",
-    "omnet": r"^\s*version \d\s+run |^\s*vector\s+\d+\s+\S+\s+\S|(?i:\bvecvalue\b)",
+    "omnet": r"^[ \t]*version \d\s+run |^[ \t]*vector\s+\d+\s+\S+\s+\S|(?i:\bvecvalue\b)",
     "fping": r": \[\d+\], |: xmt/rcv/|^ *[\w.:-]+ +:( +(\d+[.,]\d+|\d{3,}|-)){2,}(\s*$| +\S*\Z)",
-    "ping": r"(?i:icmp_[rs]eq[= ]\d|\bseq=\d+ |(?<!, )\bttl=\d|\d packets transmitted|^--- .*ping.* ---"
-    r"|^\s*request timed? ?out|: \w+ ?[=<]\d+ ?(ms|\u043c\u0441)"
+    "ping": r"(?i:icmp_[rs]eq[= ]\d|\bseq=\d+ |(?<!, )\bttl=\d|\d packets transmitted"
+    r"|^--- .{0,99}ping.{0,99} ---|^[ \t]*request timed? ?out|: \w+ ?[=<]\d+ ?(ms|\u043c\u0441)"
     r"|\w ?= ?\d+\W+\w+ ?= ?\d+\W+\w+ ?= ?\d+\s*\(.*%)",
 }
 """A pattern that the start of each tool's output holds."""

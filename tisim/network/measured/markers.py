@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from tisim.clock import SECOND
+from tisim.core.units import MAX_DURATION
 from tisim.formats.cells import BLANKS
 
 _WORDS = ["lost", "loss", "dropped", "drop", "timeout", "timed out", "time out", "failed", "fail", "error"]
@@ -20,13 +22,13 @@ _HIGH += [2.0**bits - 1 for bits in (16, 31, 32, 63, 64)]
 _MOST_MARKERS = 4
 
 
-def loss_markers(values: np.ndarray, is_round_trip: bool) -> list[float]:
+def loss_markers(values: np.ndarray, unit: int, is_round_trip: bool) -> list[float]:
     """The numbers that mean "lost": 0, -1, 9999 and their like, where they stand apart from the delays."""
     markers: list[float] = []
     while not np.isnan(values).all() and len(markers) < _MOST_MARKERS:
         if _least_is_marker(values, is_round_trip):
             markers.append(float(np.nanmin(values)))
-        elif _greatest_is_marker(values):
+        elif _greatest_is_marker(values) or (is_round_trip and _greatest_is_timeout(values, unit)):
             markers.append(float(np.nanmax(values)))
         else:
             break
@@ -60,6 +62,15 @@ def _greatest_is_marker(values: np.ndarray) -> bool:
     if greatest not in _HIGH or np.nanmin(values) == greatest:
         return False
     return greatest > 2 * values[values < greatest].max()
+
+
+def _greatest_is_timeout(values: np.ndarray, unit: int) -> bool:
+    """Some tools log how long they waited: the same whole seconds each time, far above any reply."""
+    greatest = np.nanmax(values)
+    if not 0 < greatest < MAX_DURATION / unit or greatest * unit % SECOND:
+        return False
+    next_greatest = values[values < greatest].max(initial=0)
+    return bool(np.count_nonzero(values == greatest) > 1 and 0 < next_greatest < greatest / 5)
 
 
 def never_received(received: np.ndarray, sent: np.ndarray, origin: float) -> np.ndarray:

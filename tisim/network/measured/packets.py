@@ -1,14 +1,13 @@
 """Tables with a row for each packet."""
 
-import re
 from dataclasses import replace
-from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from tisim.core.errors import InputError
 from tisim.core.limits import MAX_SAMPLES
+from tisim.core.units import MAX_DURATION
 from tisim.formats.cells import BLANKS
 from tisim.network.measured.columns import HEADER_ADVICE, Columns, require
 from tisim.network.measured.flows import choose_flow
@@ -38,33 +37,21 @@ class _Rows:
         roles = columns.roles
         self.delay_roles = _delay_roles(columns)
         wanted = {"sequence", "tick", "sent", *_WORDS, *self.delay_roles}
+        if "tick" in roles and self.delay_roles != ("received",):
+            wanted.remove("sent")  # Only the period is taken from it.
         self.used = {role: column for role, column in roles.items() if role in wanted}
         self.stamps = [roles[role] for role in _STAMPS if role in self.used]
         words = [roles[role] for role in _WORDS if role in roles]
         numbers = [column for column in self.used.values() if column not in self.stamps + words]
-        self.origin = self.table.origin(self.stamps, LOSS_WORDS)
-        if self._has_float_stamps():
-            cells = self.table.read([*numbers, *self.stamps], (), words, LOSS_WORDS)
-            for column in self.stamps:
-                cells[column] -= float(self.origin)
-                cells[column].round(6, out=cells[column])
-        else:
-            cells = self.table.read(numbers, self.stamps, words, LOSS_WORDS)
+        cells = self.table.read(numbers, self.stamps, words, LOSS_WORDS)
         self.cells: dict[str, Any] = {role: cells[column] for role, column in self.used.items()}
         for role in self.used.keys() & {"sequence", "tick"}:
             self._require_whole(role)
         self.count = len(next(iter(cells.values())))
         self.sent = np.broadcast_to(np.nan, self.count)
-        if "sent" in roles:
+        if "sent" in self.used:
             self.sent = self.cells["sent"] * columns.unit("sent")
             np.rint(self.sent, out=self.sent)
-
-    def _has_float_stamps(self) -> bool:
-        """Epoch seconds that were floats hold microseconds at best, and floats parse twice as fast."""
-        if not 10**9 < self.origin < 2**31 or self.table.dated:
-            return False
-        top = (cell for _, cells in islice(self.table.rows(), 100) for cell in cells)
-        return not any(re.match(r"\d{10}[.,]\d{8}", cell) for cell in top)
 
     def _require_whole(self, role: str) -> None:
         numbers = self.cells[role]
@@ -100,7 +87,7 @@ class _Rows:
 
     def _stated(self, role: str) -> np.ndarray:
         values = self.cells[role]
-        markers = loss_markers(values, is_round_trip=role == "round trip")
+        markers = loss_markers(values, self.columns.unit(role), is_round_trip=role == "round trip")
         if self.used.keys() & {"lost", "arrived", "tick"}:  # The log has its own way to tell a loss.
             markers = [marker for marker in markers if marker < 0]
         if markers:
@@ -116,7 +103,7 @@ class _Rows:
             unit != self.columns.unit("received")
         ):
             raise InputError(f"{' and '.join(map(self.columns.label, _STAMPS))} must have the same unit")
-        marked = never_received(received, sent, float(self.origin))
+        marked = never_received(received, sent, float(self.table.origin(self.stamps, LOSS_WORDS)))
         if marked.any():
             received = np.where(marked, np.nan, received)
             self.notes.append(f"0 or -1 in {self.columns.label('received')} is taken to mean lost")
@@ -153,7 +140,7 @@ def read_packets(columns: Columns, flow: str | None) -> Logs:
     ticks, period = _ticks(rows)
     logs = [_log(rows, own, delay, ticks, period) for own, delay in parts]
     names = rows.table.names
-    used = {names[column]: role for role, column in rows.used.items()}
+    used = {names[column]: role for role, column in columns.roles.items() if role in {*rows.used, "sent"}}
     if unused := [name for name in names if name.strip("_") and name not in used]:
         rows.notes.append(f"these columns are not used: {', '.join(unused)}")
     backward = logs[1] if len(logs) > 1 else None
@@ -182,10 +169,7 @@ def _ticks(rows: _Rows) -> tuple[np.ndarray | None, float | None]:
     if "tick" in rows.used:
         ticks = rows.cells["tick"]
         ticks = ticks if 0 <= ticks.min() <= _LATEST_FIRST_TICK else ticks - ticks.min()
-        first, last = np.argmin(ticks), np.argmax(ticks)
-        period = np.rint((rows.sent[last] - rows.sent[first]) / max(ticks[last] - ticks[first], 1))
-        is_exact = period > 0 and (rows.sent - rows.sent[first] == (ticks - ticks[first]) * period).all()
-        return ticks, float(period) if is_exact else None
+        return ticks, _period(rows.columns)
     if "direction" not in rows.used or not np.ptp(rows.sent) < 2**62:
         return None, None
     elapsed = (rows.sent - rows.sent.min()).astype(np.int64)
@@ -193,6 +177,18 @@ def _ticks(rows: _Rows) -> tuple[np.ndarray | None, float | None]:
     if period < _FINEST_GRID or elapsed.max() // period >= MAX_SAMPLES:
         return None, None
     return elapsed / period, float(period)
+
+
+def _period(columns: Columns) -> float | None:
+    """The nanoseconds between ticks, if the send times at the top of the log are whole multiples of one."""
+    if "sent" not in columns.roles:
+        return None
+    tick, sent = columns.roles["tick"], columns.roles["sent"]
+    top = next(columns.table.blocks([tick], [sent], blanks=LOSS_WORDS))
+    ticks, times = top[tick] - top[tick][0], np.rint((top[sent] - top[sent][0]) * columns.unit("sent"))
+    farthest = np.argmax(np.abs(ticks))
+    period = np.rint(times[farthest] / (ticks[farthest] or 1))
+    return float(period) if 0 < period <= MAX_DURATION and (times == ticks * period).all() else None
 
 
 def _log(

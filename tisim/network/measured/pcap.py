@@ -13,9 +13,11 @@ from dpkt import pcapng
 
 from tisim.clock import SECOND
 from tisim.core.errors import InputError
-from tisim.core.limits import MAX_SAMPLES
 from tisim.network.measured.captures import PAYLOAD_BYTES, Capture, flow_name
 from tisim.network.measured.kinds import PCAPNG
+
+MAX_PACKETS = 5_000_000
+"""Of one capture: 80 minutes of one flow at 1 kHz."""
 
 _ETHERNET = 1
 _HEADER_BYTES = {0: 4, 108: 4, 9: 2, 12: 0, 14: 0, 101: 0, 228: 0, 229: 0, 113: 16, 276: 20}
@@ -33,8 +35,10 @@ def read_pcap(file: io.BufferedReader) -> Capture:
     frames = _pcapng_frames(file) if file.peek(4).startswith(PCAPNG) else _pcap_frames(file)
     try:
         for count, (time, link_type, frame) in enumerate(frames):
-            if count >= MAX_SAMPLES:
-                raise InputError(f"more than the limit of {MAX_SAMPLES:,} packets; filter or split it")
+            if count >= MAX_PACKETS:
+                raise InputError(
+                    f"more than the limit of {MAX_PACKETS:,} packets; filter it, or export its fields"
+                )
             ip = _ip_packet(link_type, frame)
             udp = getattr(ip, "data", None)
             if isinstance(udp, dpkt.udp.UDP):

@@ -12,7 +12,7 @@ from tisim.network.measured.windows_ping import read_windows_ping
 _SEQUENCE = re.compile(r"(?i)(?:icmp_[rs]eq[= ]|\bseq=)(\d{1,18})(?![\d/])")
 _ENGLISH_TOTALS = re.compile(r"(?i)\b(\d{1,18}) packets transmitted, (\d{1,18})(?:.*\btime (\d+) ?ms)?")
 _ANY_TOTALS = re.compile(r"^\D*(\d{1,18})[^\d,]*,\D*(\d{1,18})[^\d,]*,[^%]*%(?:\D*(\d+) ?ms)?")
-_RULE = re.compile(r"(?i)--- .*ping.* ---")
+_RULE = re.compile(r"--- .{0,99}(?i:ping).{0,99} ---")
 _HEADING = re.compile(r"\bPING6?[ (]")
 _BSD_HEADING = re.compile(r"PING \S+ \(\S+\)( from \S+)?: \d+ data bytes|PING6\(")
 """iputils writes a colon there only after the source and a space."""

@@ -131,6 +131,9 @@ def _capture(path: Path, names: tuple[str, ...]) -> "Capture":
         from tisim.network.measured.pcap import read_pcap
 
         with open_bytes(path) as file:
+            while file.read(1 << 20):  # One that unpacks past the limits is refused before it is decoded.
+                pass
+        with open_bytes(path) as file:
             return read_pcap(file)
 
 
@@ -167,10 +170,10 @@ def _from_table(table: Table, request: Replay) -> Found:
 
 def _from_histogram(table: Table, roles: dict[str, int], offset: int) -> Found:
     histogram = read_histogram(table, roles.get("count", 1), offset)
-    measure, keys = "one-way delay", ("clock_offset", "replay_columns")
+    measure, keys = "one-way delay", ["replay_columns", "clock_offset"]
     if "round trip" in roles:
         histogram = replace(histogram, edges=histogram.edges / 2)
-        measure, keys = "round trips, which are halved", ("replay_columns",)
+        measure, keys = "round trips, which are halved", ["replay_columns"]
     median, p99 = histogram.quantile(np.array([0.5, 0.99])) / MILLISECOND
     finding = f"a histogram of {measure}, {quantiles(median, p99)}"
-    return histogram, histogram, Reading("histogram", (finding,), keys)
+    return histogram, histogram, Reading("histogram", (finding,), tuple(keys))

@@ -161,9 +161,9 @@ def _percentiles(values: np.ndarray, *percents: float) -> list[float]:
     with np.errstate(over="ignore"):
         values = values.astype(np.float32)
     last = np.count_nonzero(~np.isnan(values)) - 1
-    found = []
+    found: list[float] = []
     for percent in percents:
-        rank, share = divmod(last * percent / 100, 1)
+        rank, share = divmod(int(last) * percent / 100, 1)
         values.partition(int(rank))
         below = float(values[int(rank)])
         above = float(np.nanmin(values[int(rank) + 1 :])) if share else below
