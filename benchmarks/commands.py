@@ -18,7 +18,7 @@ def commands() -> Iterator[Row]:
         "run predictor=hold plots=false": 1 / 1.5,
         "run plots=false": None,
         "run plots=false duration=600s": None,
-        "run": None,
+        "run": 1 / 1.5,
         "decompose": 1 / 3,
         "evaluate predictor=dmd_smv": None,
     }
