@@ -37,7 +37,7 @@ def search(curve, goal=PSNR, more_is_worse=True, missed=1.0):
         runs = pd.DataFrame({goal.metric: np.atleast_1d(curve(value)), "stream": "human", "clip": 0})
         return runs.assign(seed=runs.index, deadline_miss_rate=missed)
 
-    return Search(range(1, 501), goal, 3, measure, more_is_worse)
+    return Search(range(1, 501), goal, 3, measure, more_is_worse, lambda value: measure(value)[:1])
 
 
 def find(settings, predictors=(), overrides=(), scenario="outage", traces=(RAMP,), seeds=3, **options):
@@ -56,6 +56,18 @@ def test_a_smooth_curve_is_solved_exactly_with_few_probes(limit):
 @pytest.mark.parametrize("goal", [Goal("stable", 1), Goal("perceptible_miss_rate", 0)])
 def test_a_metric_that_only_jumps_is_bisected(goal):
     assert search(lambda value: (value <= 137) == (goal.sign > 0), goal).limit().passed == 137
+
+
+def test_values_far_inside_the_target_get_one_seed():
+    found = search(lambda value: 25 - 20 * np.log10(value / np.array([190, 200, 210])))
+    assert found.limit().passed == 199
+    assert min(found.values[list(found.probes)]) > 27
+
+
+@pytest.mark.parametrize("limit", [0, 2, 50, 499])
+def test_a_lucky_first_seed_does_not_move_the_limit(limit):
+    found = search(lambda value: [90, 90 if value <= limit else 0]).limit()
+    assert np.nan_to_num(found.passed) == limit
 
 
 def test_the_first_failure_counts_even_if_quality_recovers():

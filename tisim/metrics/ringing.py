@@ -108,7 +108,7 @@ def ringing_pole(press: Press, round_trip: int) -> complex:
         return values[: steps * step].reshape(steps, step)
 
     closed = press.round_trip <= 2 * (round_trip + step)  # An outage kicks the handle from outside.
-    pressed = by_step(press.pressing & closed).all(axis=1)[1:]
+    pressed = np.all(by_step(press.pressing & closed)[1:], axis=1)
     rows = np.flatnonzero(np.convolve(pressed, np.ones(settled))[order : len(pressed)] == settled)
     if len(rows) < 3 * (2 * order + 1):
         return UNKNOWN

@@ -6,7 +6,7 @@ import numpy as np
 
 from tisim.core.errors import InputError
 from tisim.core.jit import exact
-from tisim.core.trace import FORCE, POS, Trace
+from tisim.core.trace import FORCE, POS, Stream, Trace
 from tisim.plant.settings import LoopSettings
 from tisim.plant.stepper import Plant, Wall, smooth
 
@@ -62,7 +62,7 @@ def recorded_plant(trace: Trace, settings: LoopSettings) -> Plant:
 def recorded_contact(trace: Trace) -> Contact:
     """From the robot's force or, where that was not recorded, the human's. Torques count only if all are."""
     moving = trace.groups[0]
-    stream = "robot" if trace.present("robot")[FORCE, moving].any() else "human"
+    stream: Stream = "robot" if trace.present("robot")[FORCE, moving].any() else "human"
     force = np.zeros((len(trace), len(trace.axes)))
     force[:, moving] = _bridged(trace.signals[stream][:, FORCE, moving], trace.recorded)
     before, now, after = force[:-2], force[1:-1], force[2:]

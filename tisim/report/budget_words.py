@@ -223,7 +223,7 @@ def _terms(limits: pd.DataFrame) -> Iterator[str]:
     rows = list(limits.drop_duplicates("predictor").itertuples())
     if trained := [str(row.predictor) for row in rows if _trained(row)]:
         yield f"* {listing(trained)} trained on this trace, and is not ranked."
-    times = {row.predictor: getattr(row, "compute_time_ms", 0) for row in rows}
+    times = {str(row.predictor): getattr(row, "compute_time_ms", 0) for row in rows}
     if charged := [f"{name} {significant(time)} ms" for name, time in times.items() if time > 0]:
         yield f"Compute time charged for each forecast: {listing(charged)}."
     if later := [str(row.predictor) for row in rows if getattr(row, "uses_later_samples", False)]:

@@ -22,12 +22,13 @@ class LoopResult(Result):
         super().__init__(loop.trace, *run)
         self.wall, self._given = loop.plant.wall, loop.given
         rate = loop.given.rate
+        forward, backward = (_ages(scores.record, rate) for scores in self._streams.values())
         record = LoopRecord(
             signals=loop.plant.signals,
             reference=loop.plant.on_ideal_link(),
             applied=loop.applied(),
             aim=loop.plant.path,
-            round_trip=sum(_ages(scores.record, rate) for scores in self._streams.values()),
+            round_trip=forward + backward,
             scored=loop.given.recorded,
             axes=loop.given.groups[0],
             rate=rate,
@@ -63,7 +64,7 @@ class LoopResult(Result):
         )
 
 
-def _ages(record: StreamRecord, rate: float) -> Any:
+def _ages(record: StreamRecord, rate: float) -> np.ndarray:
     """Per tick, how many ticks old the newest sample that has arrived is when the rendering acts."""
     missed = (record.source != PACKET) & ~record.withheld
     waited = max(1, round(record.deadline * rate / SECOND))

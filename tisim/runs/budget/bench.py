@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import groupby
 from operator import attrgetter
 from typing import Any
@@ -21,7 +22,7 @@ from tisim.simulation.simulate import simulate
 
 TERMS = ("compute_time_ms", "uses_later_samples", "trained_on")
 """The columns of metrics.csv that say on what terms a predictor ran."""
-USUAL_PROBES = 12
+USUAL_PROBES = 6
 
 
 def first_runs(runs: Sequence[Run]) -> list[Run]:
@@ -58,15 +59,23 @@ class Bench:
 
     def search(self, axis: Axis, goal: Goal, all_runs: Sequence[Run], predictor: PredictorSpec) -> Outcome:
         kind, traces = axis.kind, self.traces()
+        link_at = cache(axis.at)
+
+        @cache
+        def table(value: float, run: Run) -> pd.DataFrame:
+            return self.result(traces[run.clip], link_at(value), predictor, run).metrics
+
+        def glance(value: float) -> pd.DataFrame:
+            runs = first_runs(all_runs)
+            return self.rows([table(value, run) for run in runs], runs)
 
         def measure(value: float) -> pd.DataFrame:
-            link = axis.at(value)
-            runs = all_runs if is_random(link) else first_runs(all_runs)
-            tables = [self.result(traces[run.clip], link, predictor, run).metrics for run in runs]
+            runs = all_runs if is_random(link_at(value)) else first_runs(all_runs)
+            tables = [table(value, run) for run in runs]
             advance(1)
             return self.rows(tables, runs)
 
-        search = Search(axis.values, goal, self.settings.step, measure, kind.more_is_worse)
+        search = Search(axis.values, goal, self.settings.step, measure, kind.more_is_worse, glance)
         columns: dict[str, Any] = {}
         with progress(f"Searching for the {kind.limit}", USUAL_PROBES) as advance:
             if kind.peak:
@@ -79,10 +88,10 @@ class Bench:
                 "mean": probe.mean,
                 "margin": probe.margin,
                 "stream": probe.stream,
-                "runs": len(search.rows(index).drop_duplicates(["clip", "seed"])),
+                "runs": probe.run_count,
             }
             | ({kind.peak: search.score(index, kind.peak)} if kind.peak else {})
-            for index, probe in sorted(search.probes.items())
+            for index, probe in sorted((search.glances | search.probes).items())
         ]
-        first = search.rows(0)
+        first = search.rows(min(search.probes))
         return Outcome(limit, probes, columns | {name: first[name].max() for name in TERMS if name in first})

@@ -18,6 +18,7 @@ from tisim.predictors.load import PredictorSpec, load_predictor
 from tisim.runs.budget.axes import Axis, build_axis
 from tisim.runs.budget.bench import Bench
 from tisim.runs.budget.intervals import LEAST_RUNS, limit_interval, multiple_interval
+from tisim.runs.budget.kinds import USUAL_RUNS
 from tisim.runs.budget.probe import measurable_clips
 from tisim.runs.budget.search import Limit
 from tisim.runs.budget.settings import BudgetSettings, Goal
@@ -56,7 +57,8 @@ def find_budget(
     runs, notes = {}, list(scenario.notes)
     for name, goal in goals.items():
         clips = measurable_clips(trial, goal.metric)
-        runs[name] = [run for run in _runs(axes[name], traces, scenario, seed, seeds) if run.clip in clips]
+        wanted = axes[name].kind.runs if mode == "replay" else USUAL_RUNS
+        runs[name] = [run for run in _runs(wanted, traces, scenario, seed, seeds) if run.clip in clips]
         notes += _shortcomings(goal, traces, runs[name])
 
     pairs = [(name, label) for name in goals for label in named]
@@ -82,9 +84,11 @@ def find_budget(
     return Budget(pd.DataFrame(limits), pd.DataFrame(probes), fixed, subject)
 
 
-def _runs(axis: Axis, traces: Sequence[Trace], scenario: Scenario, seed: int, seeds: int | None) -> list[Run]:
-    """Without `seeds`, those that cover a measured link, and at least as many as the search needs."""
-    needed = max(LEAST_RUNS, ceil(axis.kind.runs / len(traces)))
+def _runs(
+    wanted: int, traces: Sequence[Trace], scenario: Scenario, seed: int, seeds: int | None
+) -> list[Run]:
+    """Without `seeds`, those that cover a measured link, and at least the `wanted` number."""
+    needed = max(LEAST_RUNS, ceil(wanted / len(traces)))
     span = scenario.measured_span(traces[0].rate)
     if seeds or not span:
         return list_runs(traces, seed, seeds or needed)
@@ -120,7 +124,7 @@ def _trial(bench: Bench, traces: Sequence[Trace], axis: Axis, seed: int) -> tupl
 
 
 def _check_metrics(goals: dict[str, Goal], rows: pd.DataFrame) -> None:
-    known = [name for name in rows if pd.api.types.is_float_dtype(rows[name]) or name == "stable"]
+    known = [name for name in rows.columns if pd.api.types.is_float_dtype(rows[name]) or name == "stable"]
     for goal in goals.values():
         if goal.metric not in known:
             near = get_close_matches(goal.metric, known, n=1, cutoff=0.75)

@@ -11,6 +11,7 @@ from tisim.core.units import format_duration, format_probability, parse_duration
 from tisim.network.scenario.scenario import DIRECTIONS, Scenario
 
 KindName = Literal["outage", "loss", "delay", "deadline", "rate"]
+USUAL_RUNS = 5
 
 
 class Given(NamedTuple):
@@ -59,8 +60,8 @@ class Kind:
     loop_metric: str = "stable"
     """What leads in closed loop."""
     keeps_outages: bool = False
-    runs: int = 5
-    """How many runs each value gets, unless `seeds` is set."""
+    runs: int = USUAL_RUNS
+    """How many runs each value gets in replay, unless `seeds` is set."""
     peak: str | None = None
     """A metric whose best value is searched for as well."""
 

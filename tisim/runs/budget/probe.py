@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from tisim.runs.budget.settings import Goal
-from tisim.statistics import REPLICATES, estimate, pooled
+from tisim.statistics import DECIBELS, MISS_RATES, REPLICATES, estimate, pooled
 
 OVER_MISSED_TICKS = ("accuracy", "psnr_db", "burst_mean")
 """The metrics that are empty, and rightly so, when no tick was missed."""
+FAR_DB, FAR_FACTOR = 15.0, 10.0
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Probe:
     goal: Goal
     rows: pd.DataFrame
     """That side's runs."""
+    run_count: int
     mean: float = np.nan
     margin: float = np.nan
     stream: str = ""
@@ -29,17 +31,18 @@ class Probe:
     @classmethod
     def of(cls, rows: pd.DataFrame, goal: Goal) -> "Probe":
         """From rows of metrics.csv, with `clip`."""
+        count = len(set(zip(rows["clip"], rows["seed"], strict=True)))
         streams = rows["stream"].unique()
         lacking = rows["stream"][_unmeasured(rows, goal.metric)].unique()
         unmeasured = "both" if len(lacking) > 1 else "".join(lacking)
         sides = estimate(rows, ["stream"], goal.metric).dropna(subset="mean")
         if sides.empty:
-            return cls(goal, rows[:0], unmeasured=unmeasured)
+            return cls(goal, rows[:0], count, unmeasured=unmeasured)
         worse = sides.iloc[(goal.sign * sides["mean"]).argmin()]
         tied = len(sides) == len(streams) > 1 and sides["mean"].nunique() == 1
         margin = np.nan if goal.metric == "stable" else worse["margin"]
         own = rows[rows["stream"] == worse["stream"]]
-        return cls(goal, own, worse["mean"], margin, "both" if tied else worse["stream"], unmeasured)
+        return cls(goal, own, count, worse["mean"], margin, "both" if tied else worse["stream"], unmeasured)
 
     @property
     def misses(self) -> bool:
@@ -49,6 +52,15 @@ class Probe:
     @property
     def passes(self) -> bool:
         return not (self.misses or self.unmeasured)
+
+    @property
+    def far_inside(self) -> bool:
+        """Whether a PSNR or a rate passes by so much that more seeds would hardly change that."""
+        if self.unmeasured:
+            return False
+        if self.goal.metric in DECIBELS:
+            return self.mean > self.goal.target + FAR_DB
+        return self.goal.metric in MISS_RATES and self.mean < self.goal.target / FAR_FACTOR
 
     def runs(self) -> pd.Series:
         """By clip and seed, each run's part in the mean, which is their plain average."""

@@ -47,13 +47,16 @@ class Search:
         step: float,
         measure: Callable[[float], pd.DataFrame],
         more_is_worse: bool = True,
+        glance: Callable[[float], pd.DataFrame] | None = None,
     ) -> None:
-        """`measure` gives the rows of metrics.csv at a value."""
+        """`measure` gives the rows of metrics.csv at a value, and `glance` those of its first seed alone."""
         self.values, self.goal, self.step = np.array(values, float), goal, step
-        self.more_is_worse = more_is_worse
+        self.more_is_worse, self._glance = more_is_worse, glance
         self.rows = cache(lambda index: measure(float(self.values[index])))
         self.probes: dict[int, Probe] = {}
-        """Every value tried, by its index."""
+        """Every value tried with all runs, by its index."""
+        self.glances: dict[int, Probe] = {}
+        """Those tried with one seed."""
 
     def limit(self) -> Limit:
         rungs = self._climb()
@@ -113,12 +116,20 @@ class Search:
 
     def _climb(self) -> tuple[int, int]:
         """The values tried on both sides of the first change; either may lie just outside `values`."""
-        below = -1
-        for index in sorted({*self._rungs(), *self.probes}):
-            if self._changed(index):
-                return below, index
-            below = index
-        return below, len(self.values)
+        rungs = [-1, *sorted({*self._rungs(), *self.probes}), len(self.values)]
+        top = 1
+        while top < len(rungs) - 1 and (self._far_inside(rungs[top]) or not self._changed(rungs[top])):
+            top += 1
+        while top > 1 and self._changed(rungs[top - 1]):  # A glance is never the last word on a limit.
+            top -= 1
+        return rungs[top - 1], rungs[top]
+
+    def _far_inside(self, index: int) -> bool:
+        """Whether one seed shows that the climb may go on. Once near the limit, it is not asked again."""
+        if not (self._glance and self.more_is_worse) or self.probes:
+            return False
+        self.glances[index] = Probe.of(self._glance(float(self.values[index])), self.goal)
+        return self.glances[index].far_inside
 
     def _narrow(self, below: int, above: int) -> tuple[int, int]:
         steps = 0
