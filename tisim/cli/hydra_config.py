@@ -36,7 +36,7 @@ def composed(
     config = _compose(primary, experiment, overrides, folders)
     content: Any = OmegaConf.to_container(config)
     swept = content.pop("hydra")["sweeper"].get("params") or {}
-    written = {}
+    written: dict[str, Any] = {}
     for key, value in content.items():
         written |= flatten({key: value})
     return written | {key.lstrip("+"): value for key, value in swept.items()}, config.hydra

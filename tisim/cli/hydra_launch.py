@@ -39,7 +39,7 @@ def launch(
     gpus = _local_gpus(work, devices) if name == "submitit_local" else [None] * len(work)
     items = [b64encode(pickle.dumps(pair)).decode() for pair in zip(gpus, work, strict=True)]
     size = hydra.sweeper.max_batch_size or _batch_size(name) or len(items) or 1
-    outcomes = []
+    outcomes: list[Any] = []
     with cancelling(config.hydra.launcher) if name == "submitit_slurm" else nullcontext():
         try:
             context = HydraContext(cast(Any, _PlannedConfigs()), cast(Any, _Callbacks(config)))
