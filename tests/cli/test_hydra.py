@@ -107,6 +107,18 @@ def test_a_reference_reaches_the_keys_of_a_groups_file(printed):
     assert (job["scenario"]["deadline"], job["out"]) == ("500us", "lossy-4")
 
 
+def test_hydras_resolver_and_a_typed_mapping(printed):
+    (job,) = printed("-c job run scenario={link:{loss:1%}} 'out=${hydra:runtime.choices.predictor}'")
+    assert (job["scenario"]["link"]["loss"], job["out"]) == ("1%", "dmd_smv")
+
+
+def test_a_printed_scenario_is_a_scenario_file_also_under_its_groups_name(printed):
+    (scenario,) = printed("run --cfg job -p scenario scenario=lab")
+    for content in (scenario, {"scenario": scenario}):
+        Path("saved.yaml").write_text(yaml.safe_dump(content))
+        assert printed("run --cfg job -p scenario scenario=saved.yaml") == [scenario]
+
+
 def test_a_nested_target_is_built_and_swept(run, mine):
     Path("my.yaml").write_text("_target_: mine.Wrapper\ninner: {_target_: mine.Scaled, gain: 0.5}")
     rows = run("-m predictor=my.yaml predictor.inner.gain=0,1")

@@ -12,6 +12,7 @@ from tisim.cli.flags import Flags, split_flags
 from tisim.cli.groups import CONF, FILE_GROUPS, option_names, own_option, trace_names
 from tisim.cli.overrides import Groups, choices_of, parse_overrides, single_values
 from tisim.core.errors import InputError
+from tisim.core.keys import flatten
 from tisim.runs.combinations import Choice, Grid, distinct
 from tisim.runs.defaults import default_grid
 
@@ -43,6 +44,7 @@ def compose_request(
         name: partial(option_names, name, folders) for name in FILE_GROUPS
     }
     typed = parse_overrides([word for word in words if word not in for_hydra], groups, is_text)
+    typed = _with_scenario_keys(typed)
     experiment = _experiment_file(typed.pop("experiment", [Choice("", None)]), folders)
     has_defaults = (CONF / f"{command}.yaml").is_file()
     grid, hydra = default_grid() if has_defaults else {}, None
@@ -101,6 +103,16 @@ def _experiment_file(choices: list[Choice], folders: Sequence[Path]) -> Path | N
         known = ", ".join(option_names("experiment", folders))
         raise InputError(f"experiment: '{source}' is not a YAML file or one of {known}")
     return file or Path(source)
+
+
+def _with_scenario_keys(typed: Grid) -> Grid:
+    """`scenario={link:{loss:1%}}` sets keys, as in Hydra, and chooses no option."""
+    choices = typed.get("scenario", [])
+    if len(choices) != 1 or not isinstance(choices[0].value, dict):
+        return typed
+    keys = flatten({"scenario": choices[0].value})
+    others = {key: typed[key] for key in typed if key != "scenario"}
+    return {key: [Choice(str(value), value)] for key, value in keys.items()} | others
 
 
 def _class_as_predictor(grid: Grid, typed: Grid) -> Grid:

@@ -15,6 +15,7 @@ from hydra.plugins.config_source import ConfigResult, ConfigSource
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from tisim.cli.exits import warn
 from tisim.cli.groups import EXTRAS, FILE_GROUPS, option_names
 from tisim.core.errors import InputError
 from tisim.core.keys import flatten
@@ -89,6 +90,9 @@ def _keys_of(path: Path) -> dict[str, Any]:
     content = read_yaml(path)
     if not isinstance(content, dict):
         raise InputError(f"{path}: expected keys and their values")
+    own = flatten(content["hydra"]) if isinstance(content.get("hydra"), dict) else {}
+    for key in own.keys() & {"run.dir", "sweep.dir"}:
+        warn(f"{path}: hydra.{key} has no effect; name the folder with out")
     groups = {name: content.pop(name) for name in FILE_GROUPS if isinstance(content.get(name), dict)}
     if "name" in groups.get("scenario", ()):  # written out whole, as --cfg job prints it
         content["scenario"] = "ideal"

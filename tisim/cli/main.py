@@ -70,6 +70,8 @@ def _dispatch(arguments: list[str]) -> int:
         print(USAGE.format(commands="\n".join(lines)))
         return 0
     command = (words or arguments)[0]
+    if arguments[0].startswith("-"):  # the first word may be a flag's value
+        command = next((word for word in words if word in COMMANDS), command)
     if command not in COMMANDS:
         raise InputError(f"'{command}' is not a command; the commands are {', '.join(COMMANDS)}")
     if wants_help:

@@ -1,7 +1,9 @@
 """Values that refer to others: `${scenario.link.delay}`, `${now:%H%M}`, `${oc.env:DATA}`."""
 
+from pathlib import Path
 from typing import Any
 
+from tisim.cli.groups import FILE_GROUPS
 from tisim.core.errors import InputError
 from tisim.core.keys import dereferenced, nest, overridden, section, without
 from tisim.runs.combinations import Choice
@@ -14,11 +16,26 @@ def interpolated(choices: dict[str, Choice]) -> dict[str, Choice]:
     referring = [key for key, choice in choices.items() if "${" in choice.text and not choice.literal]
     if not referring:
         return choices
-    from hydra.core.utils import setup_globals  # which registers ${now:...}
-
-    setup_globals()
+    _register_resolvers(choices)
     values = {key: _escaped(choices[key]) for key in sorted(choices)}
     return choices | {key: Choice(choices[key].text, _value(key, values)) for key in referring}
+
+
+def _register_resolvers(choices: dict[str, Choice]) -> None:
+    """Hydra's `now`, and the parts of its `hydra` resolver that are known before a job starts."""
+    from hydra.core.utils import setup_globals
+    from omegaconf import OmegaConf
+
+    known = {"runtime.cwd": str(Path.cwd()), "job.name": "tisim"}
+    known |= {f"runtime.choices.{group}": choices[group].text for group in choices.keys() & FILE_GROUPS}
+
+    def resolve(key: str) -> str:
+        if key not in known:
+            raise InputError(f"of Hydra's keys, only {', '.join(known)} are known here")
+        return known[key]
+
+    setup_globals()
+    OmegaConf.register_new_resolver("hydra", resolve, replace=True)
 
 
 def _escaped(choice: Choice) -> Any:
@@ -27,15 +44,15 @@ def _escaped(choice: Choice) -> Any:
 
 def _value(key: str, values: dict[str, Any]) -> Any:
     """`${scenario}` is a name, and `${scenario.deadline}` a key that is typed or in the scenario's file."""
-    groups = [group for group in ("scenario", "predictor") if f"${{{group}." in str(values[key])]
-    tree = overridden({}, values)
-    for group in {"scenario", "predictor"} & values.keys():
-        if group in groups and isinstance(values[group], str):
+    text, tree = str(values[key]), overridden({}, values)
+    for group in values.keys() & FILE_GROUPS:
+        if "${" + group + "." in text and isinstance(values[group], str):
             tree[group] = overridden(_file_keys(group, values[group]), section(values, group))
-        elif f"${{{group}}}" in str(values[key]):
+        elif "${" + group + "}" in text:
             tree[group] = values[group]
-    parent = key.rpartition(".")[0]
-    place = f"{parent}.{_WANTED}" if isinstance(tree.get(key.partition(".")[0]), dict) and parent else _WANTED
+    *parents, _ = key.split(".")
+    has_siblings = parents and isinstance(tree[parents[0]], dict)  # which `${.delay}` refers to
+    place = ".".join([*parents, _WANTED]) if has_siblings else _WANTED
     try:
         return dereferenced(overridden(tree, {place: values[key]}), place)
     except InputError as error:

@@ -17,7 +17,8 @@ def show_config(request: Request, configs: Sequence[dict[str, Any]]) -> None:
         hydra = {"hydra": OmegaConf.to_container(request.hydra, enum_to_str=True)}
         configs = [hydra | config for config in configs] if request.flags.cfg == "all" else [hydra]
     parts = [_part(config, request.flags.package) for config in configs]
-    print(yaml.safe_dump_all(parts, sort_keys=False, allow_unicode=True), end="")
+    documents = [yaml.safe_dump(part, sort_keys=False, allow_unicode=True) for part in parts]
+    print("---\n".join(document.replace("\n...\n", "\n") for document in documents), end="")
 
 
 def _part(config: Any, package: str | None) -> Any:

@@ -17,7 +17,7 @@ SELF = "_self_"
 class Layer(NamedTuple):
     path: Path
     content: dict[str, Any]
-    """The file's own keys, without `defaults`."""
+    """The file's own keys, without `defaults` and `name`."""
 
 
 @dataclass(frozen=True)
@@ -40,8 +40,12 @@ class ConfigGroup:
         return path if path.is_file() else None
 
     def label(self, path: Path) -> str:
-        """A user's outage.yaml keeps its suffix, so that results never pass it off as the built-in one."""
-        return path.stem if self.built_in.get(path.stem, path) == path else path.name
+        """The file's `name`, or else its stem. A user's outage.yaml is not passed off as the built-in one."""
+        if self.built_in.get(path.stem) == path:
+            return path.stem
+        return str(
+            self._content(path).get("name") or (path.name if path.stem in self.built_in else path.stem)
+        )
 
     def layers(self, path: Path) -> list[Layer]:
         """The file and those that its `defaults` name, from weakest to strongest."""
@@ -52,10 +56,17 @@ class ConfigGroup:
                 raise InputError(f"{path}: its defaults name more than the limit of {MAX_NESTING} files")
         return layers
 
-    def _layers(self, path: Path, above: tuple[Path, ...]) -> Iterator[Layer]:
+    def _content(self, path: Path) -> dict[str, Any]:
         content = read_yaml(path, as_text=self.as_text)
         if not isinstance(content, dict):
             raise InputError(f"{path}: expected keys such as {self.example}")
+        if content.keys() - {"defaults"} == {self.name} and isinstance(content[self.name], dict):
+            content |= content.pop(self.name)  # as under Hydra's header `@package _global_`
+        return content
+
+    def _layers(self, path: Path, above: tuple[Path, ...]) -> Iterator[Layer]:
+        content = self._content(path)
+        content.pop("name", None)
         defaults = content.pop("defaults", None) or []
         if not isinstance(defaults, list):
             raise InputError(f"{path}: defaults: expected a list, such as [{next(iter(self.built_in))}]")

@@ -10,7 +10,7 @@ from typing import Any
 from tisim.core.config_group import ConfigGroup
 from tisim.core.errors import InputError
 from tisim.core.files import expand_home
-from tisim.core.keys import dereferenced, has_references, merged, overridden
+from tisim.core.keys import dereferenced, has_references, overridden
 
 SHIPPED = Path(str(files("tisim.shipped")))
 PREDICTORS = ConfigGroup("predictor", SHIPPED, example="_target_: my_module.MyClass")
@@ -67,10 +67,9 @@ def _built_in(name: str) -> dict[str, Any]:
 
 def _of_file(file: Path) -> dict[str, Any]:
     """It inherits every key of its `defaults` but the name."""
-    config = {"name": PREDICTORS.label(file), "compute_time": None}
-    for path, content in PREDICTORS.layers(file):
-        own = {key: value for key, value in content.items() if key != "name" or path == file}
-        config = merged(config, overridden({}, own))
+    config: dict[str, Any] = {"name": PREDICTORS.label(file), "compute_time": None}
+    for layer in PREDICTORS.layers(file):
+        config = overridden(config, layer.content)
     if "_target_" not in config:
         raise InputError(f"{file}: a predictor's file needs the key _target_, such as my_module.MyClass")
     return config

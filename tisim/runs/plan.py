@@ -57,6 +57,12 @@ class Job:
 def run_settings(choices: dict[str, Choice]) -> RunSettings:
     """Validate the dotted keys other than those below `scenario` and `predictor`."""
     values = {key: choice.value for key, choice in without(choices, ["scenario", "predictor"]).items()}
+    for key in NAMED:
+        value = choices[key].value
+        if isinstance(value, list) and not (key == "trace" and value and isinstance(value[0], Trace)):
+            raise InputError(f"{key}: a list in brackets is one value; to sweep, write {key}=a,b")
+        if isinstance(value, dict) and key != "predictor":
+            raise InputError(f"{key}: expected a name or a path, not {choices[key].text}")
     names = {key: _source(choices[key]) for key in NAMED}
     return RunSettings.parse(overridden({}, values | names))
 
