@@ -107,6 +107,8 @@ def _link_facts(measured: Measured) -> dict[str, str]:
             "Delay": _span(measured.edges[0], longest),
         }
     delays = measured.delay[~measured.lost]
+    if not len(delays):
+        return {"Rate": _probe_rate(measured), "Loss": "all"}
     return {
         "Rate": _probe_rate(measured),
         "Loss": _loss(measured),

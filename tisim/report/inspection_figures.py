@@ -166,7 +166,7 @@ def _exceedance(panel: Axes, values: np.ndarray, colour: str) -> None:
         ranks = np.unique(np.geomspace(1, len(values), _POINTS).round().astype(int))
         levels = np.sort(values)[-ranks]
         shares = 100 * ranks / len(values)
-        panel.plot([*levels, 0], [*shares, 100], drawstyle="steps-pre", color=colour)
+        panel.plot([*levels, 0], [*shares, 100], drawstyle="steps-post", color=colour)
         panel.set(yscale="log", xmargin=0.03)
 
 

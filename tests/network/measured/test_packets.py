@@ -162,6 +162,21 @@ def test_sparse_packets_on_a_grid_stand_for_the_ticks_until_the_next(replay):
     assert replay(text, ticks=6, stream="robot") == [2, 4, 4, 4, 4, 4]
 
 
+def test_one_direction_may_lose_everything(read):
+    found = read("direction,tick,delay_ms\nforward,0,5\nforward,1,6\nforward,2,7\nbackward,1,\n")
+    assert (found.forward, found.backward) == ([5, 6, 7], [None] * 3)
+
+
+def test_one_counter_for_both_directions_invents_no_losses(read):
+    found = read(table("seq,direction,delay_ms", *["up,5", "down,7"] * 4))
+    assert (found.forward, found.backward) == ([5] * 4, [7] * 4)
+
+
+def test_a_thinned_log_invents_no_losses(read):
+    found = read("seq,delay_ms\n" + "".join(f"{number},5\n" for number in range(0, 300, 10) if number != 20))
+    assert found.forward == [5, 5, None] + [5] * 27
+
+
 def test_a_pause_after_a_lost_packet_is_no_outage(read):
     found = read("tick,sent_ms,delay_ms\n0,0,5\n1,1,\n65000,65000,5\n")
     assert found.forward.count(None) == 1000

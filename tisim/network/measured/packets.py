@@ -24,6 +24,8 @@ _FORWARD = {"forward", "fwd", "up", "uplink", "ul", "human", "request"}
 _BACKWARD = {"backward", "bwd", "back", "reverse", "down", "downlink", "dl", "robot", "reply"}
 _LATEST_FIRST_TICK = 1000
 """A log that starts later is an excerpt, and is played from its first packet."""
+_TOP_ROWS = 1000
+"""Enough to show how a log is numbered."""
 _FINEST_GRID = 100_000
 """Nanoseconds between ticks at 10 kHz."""
 
@@ -99,9 +101,8 @@ class _Rows:
     def _from_stamps(self) -> np.ndarray:
         sent, received = self.cells["sent"], self.cells["received"]
         unit = self.columns.unit("sent")
-        if (self.stamps[0] in self.table.dated) != (self.stamps[1] in self.table.dated) or (
-            unit != self.columns.unit("received")
-        ):
+        has_one_date = len(self.table.dated.intersection(self.stamps)) == 1
+        if has_one_date or unit != self.columns.unit("received"):
             raise InputError(f"{' and '.join(map(self.columns.label, _STAMPS))} must have the same unit")
         marked = never_received(received, sent, float(self.table.origin(self.stamps, LOSS_WORDS)))
         if marked.any():
@@ -137,6 +138,7 @@ def read_packets(columns: Columns, flow: str | None) -> Logs:
     if "direction" in rows.used and len(delays) == 1:
         is_forward = rows.either("direction", _FORWARD, _BACKWARD, "forward or backward")
         parts = [(own, delays[0]) for own in (chosen & is_forward, chosen & ~is_forward) if own.any()]
+        _drop_shared_numbers(rows, is_forward)
     ticks, period = _ticks(rows)
     logs = [_log(rows, own, delay, ticks, period) for own, delay in parts]
     names = rows.table.names
@@ -159,6 +161,17 @@ def _rows_of_flow(rows: _Rows, flow: str | None) -> tuple[np.ndarray, tuple[str,
         return everything, ()
     flows = choose_flow(dict(zip(names, np.bincount(codes).tolist(), strict=True)), flow)
     return codes == names.index(flows[0]), flows
+
+
+def _drop_shared_numbers(rows: _Rows, is_forward: np.ndarray) -> None:
+    """Where one counter numbers both directions, the gaps in one are the other's packets."""
+    if "sequence" not in rows.used:
+        return
+    numbers = rows.cells["sequence"]
+    turns = np.count_nonzero(np.diff(is_forward[np.argsort(numbers[:_TOP_ROWS])]))
+    if turns > 2 and all(len(np.unique(part)) == len(part) for part in (numbers[:_TOP_ROWS], numbers)):
+        del rows.used["sequence"]
+        rows.notes.append("one counter numbers both directions, so a missing row does not count as lost")
 
 
 def _ticks(rows: _Rows) -> tuple[np.ndarray | None, float | None]:
@@ -197,7 +210,7 @@ def _log(
     picked = slice(None) if own.all() else np.flatnonzero(own)
     sent, delay = rows.sent[picked], delay[picked]
     if "sequence" in rows.used:
-        sequence = unwrap(rows.cells["sequence"][picked])
+        sequence = _in_steps_of_1(rows, unwrap(rows.cells["sequence"][picked]))
         _check_repeats(rows, sequence, sent, delay, ticks is not None)
     else:
         times = sent if ticks is None else ticks[picked]
@@ -205,6 +218,17 @@ def _log(
         sequence = np.argsort(order).astype(float)
     log = ProbeLog.of(sequence, sent, delay)
     return log if ticks is None else replace(log, starts=ticks[picked], interval=period)
+
+
+def _in_steps_of_1(rows: _Rows, sequence: np.ndarray) -> np.ndarray:
+    """Numbers that always skip the same amount are those of a thinned log, or count bytes."""
+    if len(sequence) < 20 or 1 in np.diff(sequence[:_TOP_ROWS]) or np.ptp(sequence) >= 2**62:
+        return sequence
+    step = np.gcd.reduce(np.diff(sequence).astype(np.int64))
+    if step <= 1:
+        return sequence
+    rows.notes.append(f"its sequence numbers go in steps of {step:,}, and only a missing step counts as lost")
+    return (sequence - sequence[0]) / step
 
 
 def _check_repeats(

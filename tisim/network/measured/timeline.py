@@ -23,36 +23,43 @@ def lay_out(logs: Logs, interval: int | None, offset: int) -> tuple[Measured, Me
     """The probes of each direction, and a summary of them."""
     if offset and logs.round_trips:
         raise InputError("round trips are timed by one clock, so clock_offset does not apply")
-    directions = [(logs.forward, offset)]
+    own_logs = [logs.forward, logs.backward] if logs.backward else [logs.forward]
+    if all(np.isnan(log.delay).all() for log in own_logs):
+        raise InputError("no packet in it arrived, so it holds no delay; link.loss=100% gives such a link")
+    length = max(0 if log.starts is None else int(log.starts.max()) + 1 for log in own_logs)
+    forward, summary = _direction(logs, logs.forward, interval, offset, length)
+    backward, summaries = forward, [summary]
     if logs.backward:
-        directions.append((logs.backward, -offset))
-    paired = logs.round_trips or logs.backward is not None
-    length = max(0 if log.starts is None else int(log.starts.max()) + 1 for log, _ in directions)
-    timelines, summaries = [], []
-    for log, own_offset in directions:
-        delay, lost = _in_sequence(log, log.delay / 2 if logs.round_trips else log.delay, own_offset)
-        spacing = interval or _interval(log)
-        is_uneven = log.starts is not None and not interval
-        extent = f"of {format_duration(spacing) if spacing else 'one tick'} each"
-        if is_uneven and not logs.round_trips and length != len(lost):
-            extent = f"over {length:,} ticks"
-        summaries.append(f"{len(lost):,} probes {extent}, {_loss_and_delay(delay, lost)}")
-        if is_uneven:
-            longest = max(TIMEOUT, _LONGEST_LOSS // (spacing or MILLISECOND))
-            delay, lost = _in_time(log, (delay, lost), length, longest)
-        timelines.append(Probes(_held(delay), lost, spacing, paired))
-    if logs.backward:
-        summaries = [f"forward {summaries[0]}", f"backward {summaries[1]}"]
+        backward, other = _direction(logs, logs.backward, interval, -offset, length)
+        summaries = [f"forward {summary}", f"backward {other}"]
     if logs.round_trips:
         summaries.append(HALVED)
-    return timelines[0], timelines[-1], summaries
+    return forward, backward, summaries
+
+
+def _direction(
+    logs: Logs, log: ProbeLog, interval: int | None, offset: int, length: int
+) -> tuple[Probes, str]:
+    """One of `logs`, and its summary. If it is laid out by time, it takes `length` intervals."""
+    delay, lost = _in_sequence(log, log.delay / 2 if logs.round_trips else log.delay, offset)
+    spacing = interval or _interval(log)
+    is_by_time = log.starts is not None and not interval
+    extent = f"of {format_duration(spacing) if spacing else 'one tick'} each"
+    if is_by_time and not logs.round_trips and length != len(lost):
+        extent = f"over {length:,} ticks"
+    summary = f"{len(lost):,} probes {extent}, {_loss_and_delay(delay, lost)}"
+    if is_by_time:
+        longest_loss = max(TIMEOUT, _LONGEST_LOSS // (spacing or MILLISECOND))
+        delay, lost = _in_time(log, (delay, lost), length, longest_loss)
+    paired = logs.round_trips or logs.backward is not None
+    return Probes(_held(delay), lost, spacing, paired), summary
 
 
 def check_delays(delay: np.ndarray, offset: int) -> np.ndarray:
     """One-way delays in nanoseconds, less the receiver's clock `offset`. NaN passes through."""
     corrected = delay - offset
     np.rint(corrected, out=corrected)
-    shortest, longest = np.nanmin(corrected), np.nanmax(corrected)
+    shortest, longest = np.fmin.reduce(corrected), np.fmax.reduce(corrected)
     if max(-shortest, longest) > MAX_DURATION:
         raise InputError("a delay is longer than any link's; check the units, and that the clocks agree")
     if shortest < 0:
@@ -80,8 +87,6 @@ def _rises_by_1(numbers: np.ndarray) -> bool:
 
 
 def _in_sequence(log: ProbeLog, delay: np.ndarray, offset: int) -> Fates:
-    if np.isnan(delay).all():
-        raise InputError("no packet in it arrived, so it holds no delay; link.loss=100% gives such a link")
     places = log.sequence - log.sequence.min()
     fates = check_delays(delay, offset), log.lost
     return fates if _rises_by_1(places) else _gather(places, fates, int(places.max()) + 1)
@@ -99,7 +104,7 @@ def _in_time(log: ProbeLog, fates: Fates, length: int, longest_loss: int) -> Fat
     probed[places.astype(np.int64)] = True
     gaps, latest = _gaps(probed)
     lost[gaps] = lost[latest] & (latest >= 0) & (gaps - latest < longest_loss)
-    return delay, lost
+    return delay, lost if not fates[1].all() else np.ones(length, bool)
 
 
 def _gaps(filled: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -112,6 +117,8 @@ def _gaps(filled: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _held(delay: np.ndarray) -> np.ndarray:
     """As int64, where each unknown delay is the latest known one, wrapping round."""
     known = ~np.isnan(delay)
+    if not known.any():
+        return np.zeros(len(delay), np.int64)
     gaps, latest = _gaps(known)
     latest[latest < 0] = len(known) - 1 - np.argmax(known[::-1])
     with np.errstate(invalid="ignore"):
@@ -172,8 +179,10 @@ def _percentiles(values: np.ndarray, *percents: float) -> list[float]:
 
 
 def _loss_and_delay(delay: np.ndarray, lost: np.ndarray) -> str:
-    median, p99 = _percentiles(delay, 50, 99)
     share = np.count_nonzero(lost) / len(lost)
+    if np.isnan(delay).all():
+        return f"{share:.2%} lost"
+    median, p99 = _percentiles(delay, 50, 99)
     return f"{share:.2%} lost, delay {quantiles(median / MILLISECOND, p99 / MILLISECOND)}"
 
 
