@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from tisim.core.trace import Trace
     from tisim.endpoints.concealer import Concealer
     from tisim.modes.dmd import decompose
+    from tisim.network.bottleneck import Bottleneck
     from tisim.network.link import Link
     from tisim.network.scenario.scenario import Scenario, load_scenario
     from tisim.predictors.base import Predictor
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from tisim.traces.save import save_trace
 
 __all__ = [
+    "Bottleneck",
     "Concealer",
     "InputError",
     "Link",
@@ -43,6 +45,7 @@ __all__ = [
 ]
 
 _HOMES = {
+    "Bottleneck": "network.bottleneck",
     "Concealer": "endpoints.concealer",
     "Link": "network.link",
     "Teleoperation": "simulation.teleoperation",

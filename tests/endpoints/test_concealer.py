@@ -30,7 +30,11 @@ def conceal(result, concealer):
         yield concealer.render(tick)
 
 
-@pytest.mark.parametrize("keys", [[], ["transport.deadband=30%", "transport.heartbeat=9ms"]], ids=str)
+@pytest.mark.parametrize(
+    "keys",
+    [[], ["transport.deadband=30%", "transport.heartbeat=9ms"], ["transport.predictive=true"]],
+    ids=str,
+)
 @pytest.mark.parametrize("name", sorted(set(predictor_names()) - {"model_mediated"}))
 def test_it_renders_what_simulate_does_on_lossy_late_and_reordered_arrivals(trace, name, keys):
     scenario = tisim.load_scenario("ideal", ROUGH + keys)
@@ -106,3 +110,13 @@ def test_the_latest_tick_may_be_asked_for_again_once_its_packet_has_come():
     assert concealer.render(1)[0, 0] == concealer.render(1)[0, 0] == 0
     concealer.push(1, sample)
     assert (concealer.render(1)[0, 0], concealer.source) == (1, "packet")
+
+
+def test_an_overdue_heartbeat_tells_an_outage_from_silence():
+    scenario = tisim.load_scenario("ideal", ["transport.predictive=true", "transport.heartbeat=3ms"])
+    concealer, overdue = tisim.Concealer("hold", scenario=scenario), []
+    concealer.push(0, SAMPLE)
+    for tick in range(5):
+        concealer.render(tick)
+        overdue.append(concealer.overdue)
+    assert overdue == [False, False, False, True, True]

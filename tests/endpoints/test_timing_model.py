@@ -7,7 +7,7 @@ import tisim
 from tisim.clock import MILLISECOND, NEVER
 from tisim.endpoints.gaps import Span
 from tisim.endpoints.receiver import Receiver, timing_of
-from tisim.network.scenario.scenario import TransportOptions
+from tisim.network.scenario.options import TransportOptions
 
 
 class Spy(tisim.Predictor):
@@ -37,7 +37,7 @@ def receive(predictor, delays_ms, deadline_ms=1, withheld=(), **transport):
     payloads = np.repeat(ticks[:, None] ** 2.0, 3, axis=1)
     times = np.array([NEVER if d is None else (n + d) * MILLISECOND for n, d in enumerate(delays_ms)])
     timing = timing_of(1000, deadline_ms * MILLISECOND, predictor.compute_time, transport)
-    receiver, sent = Receiver(predictor, 1, timing, transport.holds_silence), np.setdiff1d(ticks, withheld)
+    receiver, sent = Receiver(predictor, 1, timing, transport), np.setdiff1d(ticks, withheld)
     receiver.history.set_up(payloads[0])
     receiver.accept(sent, np.r_[-1, sent[:-1]], payloads[sent], times[sent])
     span = Span(0, np.empty_like(payloads), np.empty(len(ticks), np.int8), np.empty_like(ticks))
@@ -124,6 +124,6 @@ def test_silence_is_held_until_a_heartbeat_is_overdue():
     assert rendered == [0, 1, 1, 1, 1003, 1004, 1004]
 
 
-@pytest.mark.parametrize(("delay", "rendered"), [(None, [1001, 1002, 1003]), (0, [1, 9, 9])])
+@pytest.mark.parametrize(("delay", "rendered"), [(None, [1, 1002, 1003]), (0, [1, 9, 9])])
 def test_a_later_packet_tells_whether_the_silence_before_it_hid_a_loss(delay, rendered):
     assert receive(Spy(), [0, 0, 0, delay, 0, 0], 5, withheld=[2, 4], deadband=0.1)[2:5] == rendered

@@ -33,6 +33,8 @@ MODELS = {
     "mahimahi": "link.replay={mahimahi} link.queue=20",
     "retransmission": "link.loss=30% link.burst=4 link.rate=1Mbit/s transport.retransmit=700ms",
     "redundancy": "link.loss=30% transport.redundancy=3 transport.spacing=2ms transport.deadband=30%",
+    "bundles": "link.rate=900kbit/s link.delay=2ms link.jitter=2ms transport.bundle=7 deadline=6ms",
+    "predictive": "link.loss=9% link.delay=2ms link.jitter=2ms transport.predictive=true deadline=3ms",
     "quick retries": "link.loss=30% link.delay=100us link.jitter=50us transport.retransmit=250us",
     "deadband and queue": "link.rate=300kbit/s link.loss=5% transport.retransmit=9ms transport.deadband=30%",
 }

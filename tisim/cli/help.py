@@ -13,7 +13,7 @@ from tisim.cli.flags import FLAGS
 from tisim.cli.groups import EXTRAS, FILE_GROUPS, option_names, trace_names
 from tisim.cli.settings import alternatives, inner_settings
 from tisim.core.settings import Settings
-from tisim.network.scenario.keys import LinkKeys, TransportKeys
+from tisim.network.scenario.keys import LinkKeys, SharedKeys, TransportKeys
 from tisim.predictors.config import predictor_config
 from tisim.report.settings import ReportSettings
 from tisim.runs.budget.settings import BudgetSettings
@@ -70,6 +70,7 @@ def _rows_after(key: str, command: str) -> Iterator[Row]:
         yield "scenario.forward.*", "", "The same keys, from the human to the robot only."
         yield "scenario.backward.*", "", "The same keys, from the robot to the human only."
         yield "scenario.transport.*", "", f"{_names(TransportKeys)}."
+        yield "scenario.shared.*", "", f"A bottleneck that several users share: {_names(SharedKeys)}."
     elif key == "predictor":
         options = {option: None for name in option_names(key) for option in predictor_config(name)}
         yield "predictor.*", "", f"For the predictors that have them: {', '.join(options)}."

@@ -18,3 +18,6 @@ MAX_YAML_BYTES = 16 * 2**20
 
 MAX_ALIASED_VALUES = 20_000
 """That the aliases of one YAML file may stand for."""
+
+MAX_USERS = 10_000
+"""On one shared link."""

@@ -15,7 +15,8 @@ from tisim.core.trace import Stream
 from tisim.endpoints.gaps import Span
 from tisim.endpoints.history import TICK
 from tisim.endpoints.receiver import Receiver, timing_of
-from tisim.network.scenario.scenario import Scenario, TransportOptions, as_scenario
+from tisim.network.scenario.options import TransportOptions
+from tisim.network.scenario.scenario import Scenario, as_scenario
 from tisim.predictors.load import PredictorSpec, load_predictor
 from tisim.predictors.local import LocalPredictor
 
@@ -63,6 +64,12 @@ class Concealer:
         """Where the sample last rendered came from: "packet", "forecast" or "held"."""
         return SOURCES[self._span.source[0]]
 
+    @property
+    def overdue(self) -> bool:
+        """Whether a packet should have come by the tick last rendered. A sender's silence is no outage."""
+        span = self._span
+        return bool(span.source[0] != PACKET and span.start - span.anchor[0] >= self._timing.heartbeat)
+
     def push(self, tick: int, sample: ArrayLike, previous: int | None = None) -> None:
         """Take the sample (3, axes) of `tick`, which has just arrived. It may be late or a repeat.
 
@@ -100,7 +107,7 @@ class Concealer:
     def _open(self, shape: tuple[int, ...]) -> Receiver:
         self._shape = shape
         self._span = Span(-1, np.empty((1, 3 * shape[1])), np.zeros(1, np.int8), np.zeros(1, np.int64))
-        self.receiver = Receiver(self.predictor, shape[1], self._timing, self._transport.holds_silence)
+        self.receiver = Receiver(self.predictor, shape[1], self._timing, self._transport)
         return self.receiver
 
     def _pass_over(self, receiver: Receiver) -> None:

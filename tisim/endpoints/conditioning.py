@@ -90,7 +90,7 @@ class Conditioning:
         first = 0
         while first < len(ticks):
             tick = ticks.item(first)
-            stop = ticks.searchsorted(fits.update_of(tick) + (fits.predictor.update_interval or 1))
+            stop = int(ticks.searchsorted(fits.update_of(tick) + (fits.predictor.update_interval or 1)))
             own = slice(first, stop)
             known = ticks[own], evidence.rows[own], evidence.expected[own], history.log, history.values
             _correct(*fits.at(tick), *known, span.start, span.anchor, span.rendered, span.source)

@@ -7,7 +7,7 @@ from tisim.endpoints.forecasts import Forecasting
 from tisim.endpoints.gaps import Holding, Interpolation, Mediation, Span
 from tisim.endpoints.history import History
 from tisim.endpoints.timing import Timing, render_or_hold
-from tisim.network.scenario.scenario import TransportOptions
+from tisim.network.scenario.options import TransportOptions
 from tisim.predictors.base import Predictor
 from tisim.predictors.local import LocalPredictor
 
@@ -23,7 +23,7 @@ class Receiver:
         predictor: Predictor,
         axes: int,
         timing: Timing,
-        holds_silence: bool = False,
+        transport: TransportOptions,
         local: np.ndarray | None = None,
     ) -> None:
         """`local` (ticks, 3, axes) is this side's own samples, which only closed loop may give."""
@@ -31,12 +31,14 @@ class Receiver:
         self.done = 0
         """The ticks before this one have been rendered, or passed over."""
         self._timing = tuple(timing)
+        if transport.predictive:
+            predictor.memory = 0  # or one lost packet would keep the two ends out of step for that long
         if isinstance(predictor, LocalPredictor):
             if local is None:
                 raise predictor.refusal()
             self.gaps: Holding = Mediation(self.history, timing, predictor, local)
         elif predictor.horizon:
-            self.gaps = Forecasting(self.history, timing, predictor, holds_silence)
+            self.gaps = Forecasting(self.history, timing, predictor, holds_silence=transport.deadband > 0)
         elif predictor.uses_later_samples:
             self.gaps = Interpolation(self.history, timing)
         else:

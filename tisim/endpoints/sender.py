@@ -3,13 +3,10 @@
 import numpy as np
 
 from tisim.core.jit import exact
-from tisim.network.scenario.scenario import TransportOptions
 
 
 class Sender:
     """Sends every sample. The base of the senders that withhold some."""
-
-    withholds = False
 
     def select(self, samples: np.ndarray) -> np.ndarray:
         """Which of the next `samples` (n, 3, axes) to send, as booleans. No choice depends on a later one."""
@@ -23,14 +20,9 @@ class Deadband(Sender):
     times that one's length, and any that ends a silence of `heartbeat` ticks.
     """
 
-    withholds = True
-
     def __init__(self, weber: float, heartbeat: int, groups: list[np.ndarray]) -> None:
-        """`groups` holds the indices of the axes that form each vector."""
         self._weber, self._heartbeat, self._age = weber, heartbeat, heartbeat
-        self._members = np.zeros((len(groups), sum(map(len, groups))), bool)
-        for members, axes in zip(self._members, groups, strict=True):
-            members[axes] = True
+        self._members = membership(groups)
         self._last = np.zeros((3, self._members.shape[1]))
 
     def select(self, samples: np.ndarray) -> np.ndarray:
@@ -40,11 +32,12 @@ class Deadband(Sender):
         return selected
 
 
-def open_sender(transport: TransportOptions, rate: float, groups: list[np.ndarray]) -> Sender:
-    """The sender that a scenario's `transport` keys describe, for one stream."""
-    if transport.deadband:
-        return Deadband(transport.deadband, transport.heartbeat_ticks(rate), groups)
-    return Sender()
+def membership(groups: list[np.ndarray]) -> np.ndarray:
+    """(groups, axes): whether an axis is in a group, from the indices of the axes that form each vector."""
+    members = np.zeros((len(groups), sum(map(len, groups))), bool)
+    for row, axes in zip(members, groups, strict=True):
+        row[axes] = True
+    return members
 
 
 @exact

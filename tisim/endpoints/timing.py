@@ -104,7 +104,7 @@ def look_ahead(
     """Per tick without a packet: the row of the nearest later sample that has arrived, or NO_ROW; and
     whether the sender was silent, as far as the receiver can tell. A silent tick has no later sample.
 
-    A loss is known once a heartbeat is overdue, or a later packet names one that has not come.
+    A loss is known once a heartbeat is overdue, or a later packet names one that is due and has not come.
     """
     _, _, _, reach, heartbeat = timing
     later, silent = np.full(len(source), NO_ROW), np.zeros(len(source), np.bool_)
@@ -123,9 +123,10 @@ def look_ahead(
         has_later = row < end and soonest[row - first] <= time
         while has_later and log[row, ARRIVAL] > time:
             row += 1
-        if has_later and log[row, TICK] <= tick + reach:
-            silent[i] = heartbeat > 0 and log[row, PREVIOUS] <= anchor[i]
-            later[i] = NO_ROW if silent[i] else row
-        else:
-            silent[i] = tick - anchor[i] < heartbeat
+        has_later = has_later and log[row, TICK] <= tick + reach
+        previous = log[row, PREVIOUS] if has_later else tick + 1
+        if heartbeat:
+            silent[i] = previous <= anchor[i] or (previous > tick and tick - anchor[i] < heartbeat)
+        if has_later and not silent[i]:
+            later[i] = row
     return later, silent

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tisim.core.jit import exact
+from tisim.core.medians import median_of_five
 
 _REACH = 2
 """The running median takes this many samples on either side: five in all."""
@@ -46,9 +47,6 @@ def _widen(flat: np.ndarray, channels: int, bounds: np.ndarray) -> None:
         a, b, centre = flat[start:], flat[start + channels :], flat[start + 2 * channels :]
         c, d = flat[start + 3 * channels :], flat[start + 4 * channels :]
         for i in range(min(len(low), centres - start)):
-            # The middle two of the four neighbours; the median is the centre, clamped between them.
-            one = max(min(a[i], b[i]), min(c[i], d[i]))
-            other = min(max(a[i], b[i]), max(c[i], d[i]))
-            median = max(min(one, other), min(max(one, other), centre[i]))
+            median = median_of_five(a[i], b[i], c[i], d[i], centre[i])
             low[i], high[i] = min(low[i], median), max(high[i], median)
             least[i], most[i] = min(least[i], centre[i]), max(most[i], centre[i])

@@ -79,6 +79,7 @@ class Channel:
         self._latest = np.full(len(copies), -1)
         self._spares = np.empty((4, 0))
         self._drawn = 0
+        self.tables: tuple = ()
         self._draw_ticks(expected)
 
     def cover(self, now: int) -> None:
@@ -132,7 +133,10 @@ class Channel:
         common[DELAY] = 0 if link.jitter else link.delay
         for process in self._correlated.values():
             common[DELAY] += _whole(process.draw(ticks))
-        common[LOSS] = self._bursts.chances(ticks) if self._bursts else link.loss or 0.0
+        if self._bursts:
+            common[LOSS] = self._bursts.chances(ticks)
+        else:
+            common[LOSS] = link.loss if isinstance(link.loss, float) else 0.0
         return common
 
     def _own_draws(self, copies: Sequence[Copy], count: int) -> np.ndarray:
@@ -154,7 +158,7 @@ def start_of(link: LinkModel, stream: str, draw: Draw) -> float:
     """How far into the link's measurement a run begins, as a share of its length."""
     if draw.start is not None:
         return draw.start
-    if link.measured is None or not (draw.seed or draw.clip):
+    if link.measured is None or not (draw.seed or draw.clip or draw.user):
         return 0.0
     is_shared = isinstance(link.measured, Probes) and link.measured.paired
     return draw.generator("start" if is_shared else f"{stream} start", *Copy()).random()

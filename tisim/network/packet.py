@@ -26,7 +26,7 @@ class Flow:
 
 
 class Packet:
-    """One sample on its way. Elements may add attributes of their own."""
+    """A sample on its way, or a bundle of them. Elements may add attributes of their own."""
 
     color = None
     current_time = 0.0
@@ -50,10 +50,11 @@ class Packet:
         self.src = self.flow_id = flow_id
         self.flow = flow
         self.tick = tick
+        """Of its newest sample."""
         self.previous = previous
-        """The tick of the sample sent before this one, which tells a withheld sample from a lost one."""
+        """The last tick of the packet sent before it, which tells a withheld sample from a lost one."""
         self.payload = payload
-        """(3, axes)"""
+        """(samples, 3, axes), of consecutive ticks."""
         self.perhop_time: dict[Any, float] = {}  # for ns.py's ports
         self.prio: dict[Any, int] = {}  # for its priority scheduler
 
@@ -63,16 +64,16 @@ class Packet:
 
 @dataclass(eq=False, slots=True)
 class Block:
-    """Consecutive packets of one sender, which built-in elements pass on together. Arrays have a row each.
+    """Consecutive packets of one sender, which built-in elements pass on as one. Arrays have a row a sample.
 
     A block moves on when the first of its packets does, and each packet keeps a time of its own.
     """
 
-    packet_id: int
-    """Of the first."""
+    first: int
+    """How many samples were sent before it."""
     ticks: np.ndarray
     previous: np.ndarray
     payloads: np.ndarray
-    """(packets, 3 * axes)"""
+    """(samples, 3 * axes)"""
     times: np.ndarray
     """When each gets to the element that holds the block, in nanoseconds; NEVER once it is lost."""

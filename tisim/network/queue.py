@@ -24,17 +24,24 @@ Queue = tuple[np.ndarray, np.ndarray, np.ndarray]
 whose length is the limit, or 0 for none."""
 
 
-def empty_queue(link: LinkModel, start: float) -> Queue:
-    """`start` is how far into a Mahimahi trace to begin, as a share of its length."""
+def bottleneck(rate: float | None, capacity: Capacity | None, start: float) -> Queue:
+    """It has no limit. `start` is how far into a Mahimahi trace to begin, as a share of its length."""
     state, slots = np.zeros(1, _STATE), np.zeros(0, np.int64)
-    state["netem"], state["fifo"], state["gap"] = link.netem, link.fifo, link.gap
-    if link.rate:
-        state["ns_per_byte"] = 8 * SECOND / link.rate
-    if isinstance(link.measured, Capacity):
-        state["period"] = period = int(link.measured.slots[-1])
+    if rate:
+        state["ns_per_byte"] = 8 * SECOND / rate
+    if capacity:
+        state["period"] = period = int(capacity.slots[-1])
         # The trace counts whole milliseconds, so no start may give a sender a luckier phase than another.
-        slots = link.measured.slots - int(start * period) // MILLISECOND * MILLISECOND
+        slots = capacity.slots - int(start * period) // MILLISECOND * MILLISECOND
         state["used"] = np.searchsorted(slots, -BACKLOG_SPAN) * SLOT_BYTES
+    return state, slots, np.empty(0, np.int64)
+
+
+def empty_queue(link: LinkModel, start: float) -> Queue:
+    state, slots, _ = bottleneck(
+        link.rate, link.measured if isinstance(link.measured, Capacity) else None, start
+    )
+    state["netem"], state["fifo"], state["gap"] = link.netem, link.fifo, link.gap
     return state, slots, np.empty(link.queue or 0, np.int64)
 
 
@@ -57,7 +64,7 @@ def _slot_time(state: Any, slots: np.ndarray, slot: int) -> int:
 
 
 @inlined
-def _serve(state: Any, slots: np.ndarray, ready: int, size: int) -> int:
+def serve(state: Any, slots: np.ndarray, ready: int, size: int) -> int:
     """When the last byte of a packet that is `ready` has passed the bottleneck."""
     if state.departure > NEVER // 2:
         return NEVER
@@ -103,7 +110,7 @@ def carry(queue: Queue, now: int, size: int, delay: int, lost: bool, may_overtak
     state.since_reorder = 0 if overtakes else state.since_reorder + 1
     if overtakes and state.netem:
         return now
-    departure = _serve(state, slots, now + delay if state.netem else now, size)
+    departure = serve(state, slots, now + delay if state.netem else now, size)
     _hold(state, ring, departure)
     if lost or departure == NEVER:
         return NEVER

@@ -66,7 +66,8 @@ class Transport:
         self._retries = options.retries
         self._out = self._back = Channel(link, stream, draw, rate, self.copies, ticks)
         self._out_queue = self._back_queue = empty_queue(link, self._out.start)
-        if draw.start and isinstance(link.measured, Capacity) and not options.deadband:
+        sends_every_tick = not options.withholds and options.bundle == 1
+        if draw.start and isinstance(link.measured, Capacity) and sends_every_tick:
             add_backlog(self._out_queue, draw.start, link.packet_size * options.redundancy, rate)
         if options.retries:
             returning = other_stream(stream)

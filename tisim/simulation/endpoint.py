@@ -12,63 +12,9 @@ from tisim.core.record import PACKET, StreamRecord
 from tisim.core.trace import Stream
 from tisim.endpoints.gaps import Span
 from tisim.endpoints.receiver import Receiver
-from tisim.endpoints.sender import Sender
-from tisim.network.link import Link, now
+from tisim.network.carrier import now
 from tisim.network.packet import Block, Element, Flow, Packet
-
-
-class Outgoing:
-    """One stream as its sender sees it. `samples` (ticks, 3, axes) are taken at the times `sent`."""
-
-    def __init__(
-        self, samples: np.ndarray, sent: np.ndarray, sender: Sender, size: int, flow: Flow, flow_id: Any
-    ) -> None:
-        self.samples, self.sent, self.flow = samples, sent, flow
-        self.selected = np.ones(len(samples), bool)
-        self._sender, self._size, self._flow_id = sender, size, flow_id
-        self._chosen = 0 if sender.withholds else len(samples)
-        self._packets, self._previous = 0, -1
-
-    def choose(self, stop: int) -> None:
-        """Decide which samples before `stop` are sent. They must have been taken."""
-        if stop > self._chosen:
-            ticks, self._chosen = slice(self._chosen, stop), stop
-            self.selected[ticks] = self._sender.select(self.samples[ticks])
-
-    def packet(self, tick: int, time: float) -> Packet | None:
-        """The packet of `tick`, unless it is withheld. `time` is that of the environment."""
-        self.choose(tick + 1)
-        if not self.selected[tick]:
-            return None
-        number, previous, payload = self._packets, self._previous, self.samples[tick]
-        self._packets, self._previous = number + 1, tick
-        self.flow.count(1, self._size)
-        return Packet(time, self._size, number, self._flow_id, self.flow, tick, previous, payload)
-
-    def book(self, link: Link) -> np.ndarray:
-        """Book `link` for the whole run, so that blocks can follow. Returns each tick's arrival time."""
-        self.choose(len(self.samples))
-        self._payloads = self.samples.reshape(len(self.samples), -1)
-        self._order, self._times = np.arange(-1, len(self.sent)), self.sent
-        if self._sender.withholds:
-            self._order, self._times = self._order[np.r_[True, self.selected]], self.sent[self.selected]
-        fates = link.book(self._times, np.full(len(self._times), self._size))
-        self.flow.count(fates.packets_sent, fates.bytes_sent)
-        if not self._sender.withholds:
-            return fates.arrival
-        arrival = np.full(len(self.sent), NEVER)
-        arrival[self.selected] = fates.arrival
-        return arrival
-
-    def block(self, stop: int) -> Block | None:
-        """The packets before tick `stop` that have not been sent, if there are any."""
-        first, withholds = self._packets, self._sender.withholds
-        self._packets = last = int(self._order.searchsorted(stop)) - 1 if withholds else stop
-        if first == last:
-            return None
-        ticks = self._order[first + 1 : last + 1]
-        payloads = self._payloads[ticks] if withholds else self._payloads[first:last]
-        return Block(first, ticks, self._order[first:last], payloads, self._times[first:last])
+from tisim.simulation.outgoing import Outgoing
 
 
 class Incoming:
@@ -88,7 +34,11 @@ class Incoming:
 
     def take_packet(self, packet: Packet, time: int) -> None:
         """Single packets wait until a tick is rendered, which costs less than entering each."""
-        self._unread.append((packet.tick, packet.previous, time, packet.payload))
+        tick, previous = packet.tick - len(packet.payload), packet.previous
+        for i in range(len(packet.payload)):
+            tick += 1
+            self._unread.append((tick, previous, time, packet.payload[i]))
+            previous = tick
 
     def take_block(self, block: Block) -> None:
         self.receiver.accept(block.ticks, block.previous, block.payloads, block.times)

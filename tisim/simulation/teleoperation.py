@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator, Mapping
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from typing import Any, Literal
 
@@ -14,17 +15,21 @@ from tisim.core.errors import InputError
 from tisim.core.settings import Settings
 from tisim.core.trace import STREAMS, Stream, Trace, other_stream
 from tisim.core.units import Duration
+from tisim.endpoints.opening import open_sender
+from tisim.endpoints.predictive import Tolerance
 from tisim.endpoints.receiver import Receiver, timing_of
-from tisim.endpoints.sender import open_sender
 from tisim.metrics.scores import MetricSettings, Perception
-from tisim.network.link import Link, at, now
+from tisim.network.carrier import at, now
+from tisim.network.link import Link
 from tisim.network.packet import Flow
 from tisim.network.scenario.scenario import Scenario, as_scenario, parse_scenario
 from tisim.plant.settings import LoopSettings
+from tisim.predictors.base import Predictor
 from tisim.predictors.load import PredictorSpec, load_predictor
-from tisim.simulation.endpoint import Endpoint, Incoming, Outgoing, record
+from tisim.simulation.endpoint import Endpoint, Incoming, record
 from tisim.simulation.loop import ClosedLoop, refuse_changed
 from tisim.simulation.loop_result import LoopResult
+from tisim.simulation.outgoing import Outgoing, Packing
 from tisim.simulation.result import Result
 
 CATCH_UP = 1024
@@ -80,14 +85,18 @@ class Teleoperation:
         self.trace = self._loop.trace if self._loop else trace
         self._origin, self._sent = now(env), send_times(0, len(trace), trace.rate)
         self.human, self.robot = (Endpoint(env, side, self._origin) for side in STREAMS)
-        self._outgoing: dict[Stream, Outgoing] = {}
+        self.outgoing: dict[Stream, Outgoing] = {}
         self._incoming: dict[Stream, Incoming] = {}
         for stream in self.trace.streams:
-            self._open_sender(stream, keys.packet_size, flow_id)
-            self._open_receiver(stream, predictor, device)
+            load = partial(
+                load_predictor, predictor, stream, trace.rate, device, present=self.trace.present(stream)
+            )
+            self._open_sender(stream, load, keys.packet_size, flow_id)
+            self._open_receiver(stream, load())
         if self._loop:
             self._loop.couple(self._incoming)
-        self._block = 1
+        self._block = 0
+        """The most ticks in a block; 0 for single packets."""
         self.on_progress: Callable[[float], None] = lambda ticks: None
         self.finished = env.process(self._run())
         """The event of the last packet's leaving."""
@@ -95,17 +104,15 @@ class Teleoperation:
     def endpoint(self, side: Stream) -> Endpoint:
         return self.human if side == "human" else self.robot
 
-    def book(self, links: Mapping[Stream, Link], block: int) -> None:
-        """Before the run, where `links` carry each stream alone: pass up to `block` packets at a time.
+    def book(self, links: Mapping[Stream, Link], block: int, waits: Mapping[Stream, np.ndarray]) -> None:
+        """Before the run, where `links` carry each stream alone: pass up to `block` ticks at a time.
 
-        The result is the same. A closed loop whose senders withhold samples stays with single packets,
-        since what it will send depends on what arrives.
+        The result is the same. `waits` holds each packet's time in a shared bottleneck, if there is one.
+        A closed loop that withholds samples cannot be booked, since what it sends depends on what arrives.
         """
-        if block == 1 or (self._loop and self._terms.transport.withholds):
-            return
         self._block = block
-        for stream, outgoing in self._outgoing.items():
-            self._incoming[stream].arrival = outgoing.book(links[stream])
+        for stream, outgoing in self.outgoing.items():
+            self._incoming[stream].arrival = outgoing.book(links[stream], waits.get(stream))
         if self._loop:
             self._loop.plan()
 
@@ -115,29 +122,35 @@ class Teleoperation:
             seconds = (self._origin + self._sent[-1]) / 1e9
             raise InputError(f"the pair sends until {seconds:g} s; run the environment further first")
         self._render(len(self._sent))
-        records = {stream: record(sent, self._incoming[stream]) for stream, sent in self._outgoing.items()}
+        records = {stream: record(sent, self._incoming[stream]) for stream, sent in self.outgoing.items()}
         predictors = [incoming.receiver.predictor for incoming in self._incoming.values()]
         run = self.scenario, self.seed, predictors[0], records, self._scoring, self._ranges
         result = LoopResult(self._loop, *run) if self._loop else Result(self.trace, *run)
         result.predictors = predictors
         return result
 
-    def _open_sender(self, stream: Stream, packet_size: int | None, flow_id: Any) -> None:
-        trace, size = self.trace, packet_size or self._terms.link(stream).packet_size
+    def _open_sender(
+        self, stream: Stream, load: Callable[[], Predictor], size: int | None, flow_id: Any
+    ) -> None:
+        trace, transport, opener = self.trace, self._terms.transport, None
+        if transport.withholds:
+            ranges = self._ranges.range.table(len(trace.groups))
+            tolerance = Tolerance(self._scoring.weber, self._scoring.floor, np.ascontiguousarray(ranges))
+            opener = partial(open_sender, transport, trace.rate, trace.groups, load, tolerance)
+        size = size or self._terms.link(stream).packet_size
+        packing = Packing(size, int(trace.present(stream).sum()), transport.bundle)
         samples = np.ascontiguousarray(trace.signals[stream], np.float64)
-        sender = open_sender(self._terms.transport, trace.rate, trace.groups)
-        outgoing = Outgoing(samples, self._sent, sender, size, Flow(trace.rate), flow_id)
-        self.endpoint(stream).outgoing = self._outgoing[stream] = outgoing
+        outgoing = Outgoing(samples, self._sent, packing, Flow(trace.rate), flow_id, opener)
+        self.endpoint(stream).outgoing = self.outgoing[stream] = outgoing
 
-    def _open_receiver(self, stream: Stream, spec: PredictorSpec, device: str) -> None:
-        trace, transport, outgoing = self.trace, self._terms.transport, self._outgoing[stream]
-        predictor = load_predictor(spec, stream, trace.rate, device, present=trace.present(stream))
+    def _open_receiver(self, stream: Stream, predictor: Predictor) -> None:
+        trace, transport, outgoing = self.trace, self._terms.transport, self.outgoing[stream]
         timing = timing_of(trace.rate, self._terms.deadline, predictor.compute_time, transport)
         if self._loop:
             rendered, local = self._loop.attach(stream, predictor)
         else:
             rendered, local = np.empty(outgoing.samples.shape), None
-        receiver = Receiver(predictor, len(trace.axes), timing, transport.holds_silence, local)
+        receiver = Receiver(predictor, len(trace.axes), timing, transport, local)
         if not self._loop:
             receiver.history.set_up(outgoing.samples[0])
         incoming = Incoming(receiver, outgoing.flow, rendered)
@@ -146,15 +159,17 @@ class Teleoperation:
     def _run(self) -> Generator[simpy.Event, None, None]:
         """A replay's block leaves with its first sample. A plant's leaves once its last has been taken."""
         env, loop, sent, ticks = self.env, self._loop, self._sent, len(self._sent)
-        senders = [(self.endpoint(stream), outgoing) for stream, outgoing in self._outgoing.items()]
+        senders = [(self.endpoint(stream), outgoing) for stream, outgoing in self.outgoing.items()]
         start = reported = 0
+        for _, outgoing in senders:
+            outgoing.choose(0 if loop else ticks)
         while start < ticks:
-            stop = min(start + self._block, loop.reach(start) if loop else ticks, ticks)
+            stop = min(start + (self._block or 1), loop.reach(start) if loop else ticks, ticks)
             yield at(env, self._origin + sent.item(stop - 1 if loop else start))
             if loop:
                 loop.advance(start, stop)
             for endpoint, outgoing in senders:
-                endpoint.send(outgoing.packet(start, env.now) if self._block == 1 else outgoing.block(stop))
+                endpoint.send(outgoing.block(stop) if self._block else outgoing.packet(start, env.now))
             if stop - reported >= CATCH_UP:
                 if not loop:
                     self._render(start - self._lag)

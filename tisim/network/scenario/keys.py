@@ -5,9 +5,19 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer
 
 from tisim.clock import MILLISECOND, SECOND
+from tisim.core.limits import MAX_USERS
 from tisim.core.settings import Settings
-from tisim.core.units import BitRate, Duration, Probability, format_duration, parse_duration
+from tisim.core.units import (
+    BitRate,
+    Duration,
+    Probability,
+    format_bit_rate,
+    format_duration,
+    parse_bit_rate,
+    parse_duration,
+)
 from tisim.network.netem import MAX_QUEUE, parse_netem
+from tisim.network.scenario.options import Scheduler
 
 
 def _signed(value: object) -> int:
@@ -33,6 +43,14 @@ def _not_too_often(spacing: int) -> int:
     return spacing
 
 
+def _rate_or_zero(value: object) -> float:
+    return 0.0 if str(value).strip() == "0" else parse_bit_rate(value)
+
+
+def _spelt(rate: float) -> str:
+    return format_bit_rate(rate) if rate else "0"
+
+
 def _readable(netem: str) -> str:
     parse_netem(netem)
     return netem
@@ -49,6 +67,7 @@ Offset = Annotated[int, BeforeValidator(_signed), PlainSerializer(format_duratio
 Shape = Annotated[
     Literal["uniform", "normal", "lognormal", "pareto"], BeforeValidator(lambda x: str(x).lower())
 ]
+RateOrZero = Annotated[float, BeforeValidator(_rate_or_zero), PlainSerializer(_spelt, when_used="json")]
 Period = Annotated[Duration, AfterValidator(_positive)]
 
 
@@ -94,7 +113,18 @@ class TransportKeys(Settings):
     redundancy: int | None = Field(None, ge=1, le=8)
     spacing: Annotated[Duration, AfterValidator(_short)] | None = None
     deadband: Probability | None = None
+    predictive: bool | None = None
     heartbeat: Annotated[Period, AfterValidator(_short)] | None = None
+    bundle: int | None = Field(None, ge=1, le=1000)
+
+
+class SharedKeys(Settings):
+    users: int | None = Field(None, ge=1, le=MAX_USERS)
+    rate: BitRate | None = None
+    replay: str | None = Field(None, min_length=1)
+    queue: int | None = Field(None, ge=1, le=MAX_QUEUE)
+    scheduler: Scheduler | None = None
+    background: RateOrZero | None = None
 
 
 class ScenarioKeys(Settings):
@@ -103,6 +133,7 @@ class ScenarioKeys(Settings):
     forward: LinkKeys | None = None
     backward: LinkKeys | None = None
     transport: TransportKeys | None = None
+    shared: SharedKeys | None = None
     notes: list[str] | None = None
     """Sentences to show beside the results."""
 
@@ -110,4 +141,6 @@ class ScenarioKeys(Settings):
 def scenario_keys() -> dict[str, Any]:
     """Every key of a scenario, nested, with None as its value."""
     link = LinkKeys(outage=RecurringKeys())
-    return ScenarioKeys(link=link, forward=link, backward=link, transport=TransportKeys()).model_dump()
+    return ScenarioKeys(
+        link=link, forward=link, backward=link, transport=TransportKeys(), shared=SharedKeys()
+    ).model_dump()

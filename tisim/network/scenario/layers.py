@@ -10,7 +10,7 @@ from tisim.core.keys import Keys, section, without
 from tisim.network.netem import parse_netem
 
 
-class Direction(NamedTuple):
+class DirectionKeys(NamedTuple):
     keys: Keys
     shared_outages: bool
     """Whether the spacing of its outages was set under `link`."""
@@ -36,7 +36,7 @@ def _replaced(file: Keys, typed: Keys) -> list[str]:
     return [key for key in replaced if key not in typed]
 
 
-def merge_direction(file: Keys, typed: Keys, unset: list[str], direction: str) -> Direction:
+def merge_direction(file: Keys, typed: Keys, unset: list[str], direction: str) -> DirectionKeys:
     """`typed` holds the overrides, and `unset` the keys that they set to null."""
     nulls = dict.fromkeys(unset)
     below, above = (_stack(section(keys, "link"), section(keys, direction)) for keys in (file, typed))
@@ -46,10 +46,10 @@ def merge_direction(file: Keys, typed: Keys, unset: list[str], direction: str) -
     every = f"{direction}.outage.every"
     own_times = every in typed or (every in file and "link.outage.every" not in typed)
     keys = without(below, replaced) | above
-    return Direction(keys, "outage.every" in keys and not own_times, replaced)
+    return DirectionKeys(keys, "outage.every" in keys and not own_times, replaced)
 
 
-def link_keys(forward: Direction, backward: Direction) -> Keys:
+def link_keys(forward: DirectionKeys, backward: DirectionKeys) -> Keys:
     """Keys that merge into these two directions again, with what they have in common under `link`."""
     common = {}
     if forward.keys.get("netem") == backward.keys.get("netem"):

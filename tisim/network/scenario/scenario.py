@@ -19,8 +19,9 @@ from tisim.network.measured.measurement import Capacity, Measurement, Probes
 from tisim.network.measured.request import Replay
 from tisim.network.model import LinkModel, build_link, idle_keys
 from tisim.network.netem import netem_notes
-from tisim.network.scenario.keys import LinkKeys, ScenarioKeys, TransportKeys, scenario_keys
-from tisim.network.scenario.layers import Direction, link_keys, merge_direction
+from tisim.network.scenario.keys import LinkKeys, ScenarioKeys, SharedKeys, TransportKeys, scenario_keys
+from tisim.network.scenario.layers import DirectionKeys, link_keys, merge_direction
+from tisim.network.scenario.options import Shared, TransportOptions, build_shared, build_transport
 from tisim.network.scenario.sources import SCENARIOS, Overrides, override_keys, scenario_file, scenario_names
 
 __all__ = [
@@ -34,36 +35,8 @@ __all__ = [
 
 DIRECTIONS = ("forward", "backward")
 DEFAULT_DEADLINE = "1ms"
-DEFAULT_RETRIES = 3
-DEFAULT_HEARTBEAT = 25 * MILLISECOND
 
 Files = dict[Replay, Measurement]
-
-
-@dataclass(frozen=True)
-class TransportOptions:
-    """Times are in nanoseconds, and 0 turns an option off."""
-
-    retransmit: int = 0
-    retries: int = 0
-    redundancy: int = 1
-    spacing: int = 0
-    deadband: float = 0.0
-    heartbeat: int = DEFAULT_HEARTBEAT
-
-    @property
-    def withholds(self) -> bool:
-        """Whether the senders keep some samples back."""
-        return self.deadband > 0
-
-    @property
-    def holds_silence(self) -> bool:
-        """Whether a sender's silence means that the last sample still stands."""
-        return self.deadband > 0
-
-    def heartbeat_ticks(self, rate: float) -> int:
-        """The most ticks from one packet to the next; 0 if every sample is sent."""
-        return max(int(self.heartbeat * rate / SECOND + 1e-9), 1) if self.withholds else 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +50,7 @@ class Scenario:
     """From the human to the robot."""
     backward: LinkModel
     transport: TransportOptions
+    shared: Shared | None
     keys: Keys
     """The dotted keys in force. What the two directions have in common is under `link`."""
     notes: tuple[str, ...]
@@ -88,10 +62,14 @@ class Scenario:
         """The link that carries the samples of this sender."""
         return self.forward if stream == "human" else self.backward
 
+    def slack(self, stream: Stream) -> int:
+        """The deadline less the link's mean delay: how long a packet may stay in a shared bottleneck."""
+        return self.deadline - self.link(stream).delay
+
     def measured_span(self, rate: float) -> int | None:
         """The nanoseconds after which the longer of its measurements repeats; None if it replays none."""
         spans = []
-        for measured in (self.forward.measured, self.backward.measured):
+        for measured in (self.forward.measured, self.backward.measured, self.shared and self.shared.capacity):
             if isinstance(measured, Probes):
                 spans.append(round(len(measured.lost) * (measured.interval or SECOND / rate)))
             elif isinstance(measured, Capacity):
@@ -123,11 +101,10 @@ def _numbers(model: type[Settings], keys: Keys) -> Keys:
     return flatten(model.parse(nest(keys)).model_dump(exclude_none=True))
 
 
-def _transport(keys: Keys) -> TransportOptions:
-    for key, needed in (("retries", "retransmit"), ("spacing", "redundancy"), ("heartbeat", "deadband")):
-        if keys.get(key) and needed not in keys:
-            raise InvalidCombination(f"scenario.transport.{key} has no effect without {needed}")
-    return TransportOptions(**{"retries": DEFAULT_RETRIES if "retransmit" in keys else 0} | keys)
+def _shared(texts: Keys, transport: TransportOptions, files: Files) -> Shared | None:
+    keys = _numbers(SharedKeys, texts) if texts else {}
+    measured = _read(keys, files, "scenario.shared").forward if "replay" in keys else None
+    return build_shared(keys, measured, transport)
 
 
 def _copy_notes(transport: TransportOptions, links: Sequence[LinkModel]) -> list[str]:
@@ -153,7 +130,7 @@ def _read(keys: Keys, files: Files, where: str) -> Measurement:
         raise InputError(f"{where}.replay: {error}") from None
 
 
-def _links(merged: dict[str, Direction], files: Files) -> list[LinkModel]:
+def _links(merged: dict[str, DirectionKeys], files: Files) -> list[LinkModel]:
     alike = merged["forward"].keys == merged["backward"].keys
     shared_outages = all(direction.shared_outages for direction in merged.values())
     links, used = [], set()
@@ -175,13 +152,14 @@ def _build(name: str, file: Keys, typed: Keys, unset: list[str]) -> Scenario:
     files: Files = {}
     links = _links(merged, files)
     in_force = _stacked(file, typed, unset)
+    transport = build_transport(_numbers(TransportKeys, section(in_force, "transport")))
+    shared = _shared(section(in_force, "shared"), transport, files)
     if replaced := dict.fromkeys(key for direction in merged.values() for key in direction.replaced):
         note = f"The overrides replace these keys of scenario {name}: {', '.join(replaced)}."
         in_force["notes"] = [*in_force.get("notes", ()), note]
     notes = [*in_force.get("notes", ()), *(note for read in files.values() for note in read.notes)]
     notes += [note for link in links for note in link.notes()]
     notes += [note for key, text in in_force.items() if key.endswith(".netem") for note in netem_notes(text)]
-    transport = _transport(_numbers(TransportKeys, section(in_force, "transport")))
     notes += _copy_notes(transport, links)
     return Scenario(
         name=name,
@@ -189,6 +167,7 @@ def _build(name: str, file: Keys, typed: Keys, unset: list[str]) -> Scenario:
         forward=links[0],
         backward=links[1],
         transport=transport,
+        shared=shared,
         keys=in_force,
         notes=tuple(dict.fromkeys(notes)),
         digests={path: digest for read in files.values() for path, digest in read.digests.items()},

@@ -1,0 +1,62 @@
+"""What the built-in SimPy elements that carry packets have in common."""
+
+from os import PathLike
+from typing import Any, Literal
+
+import simpy
+
+from tisim.clock import NEVER, SECOND
+from tisim.core.errors import InputError
+from tisim.core.trace import Stream
+from tisim.network.packet import Element
+from tisim.network.scenario.scenario import Scenario, as_scenario
+
+Direction = Literal["forward", "backward"]
+SENDERS: dict[Direction, Stream] = {"forward": "human", "backward": "robot"}
+
+
+def now(env: simpy.Environment) -> int:
+    """The time of an environment that counts seconds, in whole nanoseconds."""
+    return round(env.now * SECOND)
+
+
+def at(env: simpy.Environment, time: int, value: Any = None) -> simpy.Timeout:
+    """An event at `time` in nanoseconds, or at once if that has passed."""
+    return env.timeout(max(time / SECOND - env.now, 0.0), value)
+
+
+class Carrier:
+    """One direction of a scenario. It hands packets to `out` at their times, and can ask to be woken."""
+
+    def __init__(
+        self, env: simpy.Environment, scenario: Scenario | str | PathLike[str], direction: Direction
+    ) -> None:
+        if direction not in SENDERS:
+            raise InputError(f"direction: must be forward or backward, not {direction!r}")
+        self.env, self.scenario, self.direction = env, as_scenario(scenario), direction
+        self.stream = SENDERS[direction]
+        self.out: Element | None = None
+        self._alarm = NEVER
+
+    def _wake(self, time: int) -> None:
+        raise NotImplementedError
+
+    def _wake_at(self, time: int) -> None:
+        """Have `_wake` called at `time`, unless an earlier call is due. NEVER asks for none."""
+        if time < self._alarm:
+            self._alarm = time
+            at(self.env, time, time).callbacks.append(self._ring)
+
+    def _ring(self, alarm: simpy.Event) -> None:
+        if alarm.value == self._alarm:
+            time, self._alarm = self._alarm, NEVER
+            self._wake(time)
+
+    def _deliver_at(self, time: int, packet: Any) -> None:
+        if time < NEVER:
+            at(self.env, time, packet).callbacks.append(self._deliver)
+
+    def _deliver(self, arrival: simpy.Event) -> None:
+        if self.out is None:
+            raise InputError(f"the {self.direction} {type(self).__name__} has no `out` to deliver to")
+        self.out.put(arrival.value)
