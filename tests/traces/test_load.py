@@ -96,7 +96,7 @@ FAULTS = {
     "column 'Time' has no unit": lambda f: f.rename(columns={"time_s": "Time"}),
     "column 'times' has no unit": lambda f: f.rename(columns={"time_s": "times"}),
     "two different units": lambda f: f.rename(columns={"time_s": "time_s (ms)"}),
-    "are both human_pos_x": lambda f: f.assign(Human_Pos_X=1),
+    "are both human_pos_x": lambda f: f.assign(HUMAN_POS_X=1),
     "no column is named like": lambda f: f.set_axis(list("abcdefghijklmnopqrs"), axis=1),
     "line 9, column 'human_vel_x': 'lost' is not": lambda f: f.replace(f.human_vel_x[7], "lost"),
     "line 9: time runs backwards, from 0.006 to 0.002": lambda f: f.replace(0.007, 0.002),

@@ -59,6 +59,7 @@ def test_axes_keep_their_names_and_units_stay_apart(rig, tmp_path, groups):
     [
         ("Human Position RX [rad]", "human_pos_rx"),
         ("robot_torque_z", "robot_force_rz"),
+        ("human_pos_tx", "human_pos_x"),
         ("robot_force_tx", "robot_force_rx"),
         ("humanAngularVelocityY", "human_vel_ry"),
         ("human_pos[3]", "human_pos_3"),
@@ -79,12 +80,24 @@ def test_a_rigs_own_words_are_understood(rig, name, channel):
     assert description.columns == {"time_ms": "time_ms", channel: name}
 
 
-@pytest.mark.parametrize("name", ["desired_pos_x", "human_pos_x_raw", "leader_follower_pos", "temperature"])
+@pytest.mark.parametrize(
+    "name", ["desired_pos_x", "human_pos_x_raw", "leader_follower_pos", "temperature", "tx"]
+)
 def test_a_name_that_says_more_is_not_guessed_at(rig, name):
     path = rig([name])
     assert not looks_like_trace(path)
     with pytest.raises(InputError, match="no column is named like"):
         load_trace(path)
+
+
+def test_a_force_sensors_letters_are_forces_and_torques(rig):
+    assert grouped(load_trace(rig(["Fx", "Fy", "Tx", "Ty"]))) == ["x y", "rx ry"]
+
+
+def test_our_own_name_outranks_another_spelling_of_it(rig):
+    trace = load_trace(rig(["human_pos_x_mm", "human_pos_x"]))
+    assert first(trace, "human_pos_x") == 1
+    assert "look like signals: human_pos_x_mm" in trace.notes[-1]
 
 
 def test_a_one_sided_log_needs_no_key_and_says_what_is_absent(rig):

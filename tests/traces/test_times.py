@@ -101,6 +101,13 @@ def test_an_unsteady_loop_on_a_coarse_clock_keeps_nearly_every_row(csv):
     assert len(set(positions(trace))) > 5800
 
 
+@pytest.mark.parametrize("copies", [[2], [1, 1, 2], [3, 4]], ids=str)
+def test_a_logger_that_polls_too_fast_is_no_coarse_clock(csv, copies):
+    frame = counted(np.arange(300) / 1000 + np.random.default_rng(0).uniform(0, 2e-5, 300))
+    trace = load_trace(csv(frame.loc[frame.index.repeat(np.resize(copies, 300))]))
+    assert (trace.rate, positions(trace)) == (1000, list(range(300)))
+
+
 def test_a_coarse_clock_can_be_resampled(csv):
     trace = load_trace(csv(counted(by_coarse_clock(np.arange(2000) / 1000))), rate=500)
     assert set(np.diff(positions(trace)[20:-20])) <= {1, 2, 3}

@@ -47,6 +47,7 @@ def find_layout(head: str) -> Layout | None:
     names, skip = _header(top, width, separator)
     if not names:
         skip = _titles_without_header(top, width)
+    rows.append(top[-1][1])
     dated = frozenset(index for cells in rows for index, cell in enumerate(cells) if is_date(cell))
     return Layout(separator, names, len(names) or width, tuple(lines[:skip]), dated)
 

@@ -52,9 +52,13 @@ def select_columns(file: Columns, reading: ReadingSettings) -> Selection:
 def _by_our_name(
     signals: Mapping[int, Signal | None], names: Sequence[str], skip: Mapping[str, int]
 ) -> dict[str, int]:
+    """A column with literally our name outranks another spelling, such as human_pos_x_mm."""
     known = {index: signal for index, signal in signals.items() if signal}
-    pairs = zip(naming.our_names(list(known.values())), known, strict=True)
-    return _unique([(ours, index) for ours, index in pairs if ours not in skip], names)
+    ours = dict(zip(known, naming.our_names(list(known.values())), strict=True))
+    literal = {index for index, name in ours.items() if plain_name(naming.without_unit(names[index])) == name}
+    taken = {*skip, *(ours[index] for index in literal)}
+    chosen = [index for index, name in ours.items() if name not in (skip if index in literal else taken)]
+    return _unique([(ours[index], index) for index in chosen], names)
 
 
 def _unique(pairs: Sequence[tuple[str, int]], names: Sequence[str]) -> dict[str, int]:
@@ -76,7 +80,7 @@ def _guessed(
     worded = {index: naming.read_signal(name, free_axes=True) for index, name in free.items()}
     if found := _by_our_name(worded, names, skip={}):
         return found, [f"The axes are taken to be {some(trace_axes(found), 16)}."]
-    guesses = {index: signal for index, name in free.items() if (signal := naming.guess_signal(name))}
+    guesses = naming.guess_signals(free)
     if not guesses:
         seen = f"its columns are {some(names)}" if names else "it has no header"
         raise InputError(

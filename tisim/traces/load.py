@@ -12,7 +12,7 @@ from tisim.formats.opening import content_suffix
 from tisim.formats.workbook import WORKBOOKS
 from tisim.traces import lever, zenodo
 from tisim.traces.description import Description
-from tisim.traces.names import guess_signal, read_signal
+from tisim.traces.names import guess_signals, read_signal
 from tisim.traces.pair import is_pair, pair_folders, read_pair
 from tisim.traces.readers.bags import is_bag_folder
 from tisim.traces.readers.choose import BINARY_READERS, TEXT_SUFFIXES, open_columns
@@ -66,7 +66,8 @@ def looks_like_trace(source: Source) -> bool:
         file = open_columns(path)
     except InputError:
         return False
-    return bool(file.clock) or any(read_signal(x, free_axes=True) or guess_signal(x) for x in file.names)
+    named = any(read_signal(column, free_axes=True) for column in file.names)
+    return named or bool(file.clock or guess_signals(dict(enumerate(file.names))))
 
 
 def clip_names(source: Source) -> list[str]:

@@ -1,7 +1,7 @@
 """What a column's name says that it holds."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import product
 from typing import NamedTuple
 
@@ -47,6 +47,8 @@ class Signal(NamedTuple):
     def name(self, axis: str | None = None) -> str:
         """Ours, such as "robot_force_rx" for the x of a torque."""
         axis = axis or self.axis or "x"
+        if re.fullmatch("[tmw][xyz]", axis):  # A torque, a moment or an angular velocity; or a translation.
+            axis = axis[1] if self.quantity == "pos" else f"r{axis[1]}"
         return f"{self.stream}_{self.quantity}_{'r' * (self.rotates and axis in AXES)}{axis}"
 
 
@@ -60,10 +62,8 @@ def spellings(name: str) -> list[str]:
 
 
 def read_axis(text: str) -> str | None:
-    """The axis that `text` names, in our spelling: "r_x" gives "rx", and so does a torque's "tx"."""
-    if not re.fullmatch(_AXIS, text):
-        return None
-    return re.sub(r"^[tmw](?=[xyz])", "r", text.replace("_", ""))
+    """The axis that `text` names, in our spelling: "r_x" gives "rx"."""
+    return text.replace("_", "") if re.fullmatch(_AXIS, text) else None
 
 
 def read_signal(name: str, free_axes: bool = False) -> Signal | None:
@@ -75,15 +75,23 @@ def read_signal(name: str, free_axes: bool = False) -> Signal | None:
     return None
 
 
-def guess_signal(name: str) -> Signal | None:
-    """A name in a rig's own words, such as "/follower/wrench/force/x". Its stream may be empty."""
+def guess_signals(names: Mapping[int, str]) -> dict[int, Signal]:
+    """Names in a rig's own words, such as "/follower/wrench/force/x". A signal's stream may be empty."""
+    has_forces = any(re.search(r"(^|_)f_?[xyz]$", _words(name)) for name in names.values())
+    return {index: signal for index, name in names.items() if (signal := _guess(name, has_forces))}
+
+
+def _guess(name: str, has_forces: bool) -> Signal | None:
+    """Tx is a torque only beside Fx. Alone it may be a translation, or the time of sending."""
     steps = [plain_name(step) for step in re.split(r"[./]", without_unit(name))]
     sides = [side for side, words in _SIDES.items() if re.search(rf"(^|_)({words})", "_".join(steps))]
     if len(sides) > 1:
         return None
     for start in range(len(steps)):
         rest = re.sub(rf"^({'|'.join(_SIDES.values())})_?", "", "_".join(steps[start:]))
-        rest = re.sub(r"^f_?(?=[xyz]$)", "force_", re.sub(r"^[tm]_?(?=[xyz]$)", "torque_", rest))
+        rest = re.sub(r"^f_?(?=[xyz]$)", "force_", rest)
+        if has_forces:
+            rest = re.sub(r"^[tm]_?(?=[xyz]$)", "torque_", rest)
         if signal := _read_quantity("".join(sides), rest, free_axes=False):
             if not signal.axis and start and re.search(r"joint_states?_.", "_".join(steps[:start])):
                 return signal._replace(axis=steps[start - 1])

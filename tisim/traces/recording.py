@@ -14,8 +14,8 @@ from tisim.traces.notes import hole_notes
 from tisim.traces.readers.base import Columns
 from tisim.traces.readers.choose import open_columns
 from tisim.traces.reading import ReadingSettings
-from tisim.traces.rows import gather, naming
-from tisim.traces.sampling import Rows, Samples, sample
+from tisim.traces.rows import Rows, Samples, gather, naming
+from tisim.traces.sampling import sample
 
 
 def read_file(path: Path, name: str, reading: ReadingSettings) -> Description:

@@ -2,17 +2,51 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from tisim.core.errors import InputError
 from tisim.core.limits import MAX_SAMPLES
-from tisim.traces.grid import Stamps
+from tisim.traces.grid import Grid, Stamps, find_grid
 from tisim.traces.readers.base import Columns
 
 MAX_VALUES = 9 * MAX_SAMPLES
 """Per stream: as many as the longest trace of three axes has."""
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A file's rows as they were read."""
+
+    file: Columns
+    signals: Sequence[np.ndarray]
+    """Arrays of shape (rows, channels), with NaN for a blank."""
+    columns: Sequence[Sequence[int | None]]
+    """The file's column of each channel, or None where that is absent."""
+    times: np.ndarray
+    unit_s: float
+
+    def stamps(self, rows: np.ndarray) -> Stamps:
+        with naming(self.file.path):
+            check_length(len(rows))
+        return read_stamps(self.file, self.times[rows], self.unit_s, rows)
+
+    def grid(self, stamps: Stamps, rate: float | None, max_gap: int | None, origin_s: float = 0.0) -> Grid:
+        with naming(self.file.path):
+            grid = find_grid(stamps, rate, max_gap, origin_s)
+            check_length(grid.length)
+            check_values(grid.length, len(self.columns[0]))
+        return grid
+
+
+class Samples(NamedTuple):
+    signals: Sequence[np.ndarray]
+    rate: float
+    holes: np.ndarray
+    notes: list[str]
 
 
 @contextmanager
