@@ -8,6 +8,8 @@ from tempfile import TemporaryDirectory
 
 from train_shipped import CREDIT, SPLIT
 
+from tisim.traces.data_sets import find_set
+
 REPORTS = Path(__file__).parents[1] / "reports"
 REAL = "trace=lever/test/m1_f_rigid.csv"
 COMPARED = "predictor=hold,ar,baseline,dmd,dmd_smv,mixture"
@@ -39,12 +41,15 @@ def build(name: str, work: Path) -> None:
 
 
 def main(data: str, *names: str) -> None:
-    if not (lever := Path(data, "lever").resolve()).is_dir():
-        sys.exit(f"{data} has no folder lever; see docs/training.md, and set DATA")
+    lever = find_set("lever", data)
     with TemporaryDirectory() as work:
-        Path(work, "lever").symlink_to(lever)
+        if lever:
+            Path(work, "lever").symlink_to(lever.resolve())
         for name in names or COMMANDS:
-            build(name, Path(work))
+            if lever or "lever/" not in COMMANDS[name]:
+                build(name, Path(work))
+            else:
+                print(f"Skipping the report {name}, which needs the lever recordings", file=sys.stderr)
 
 
 if __name__ == "__main__":
