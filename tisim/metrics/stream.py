@@ -84,7 +84,7 @@ class StreamScores:
         return runs_of(self.missed)
 
     def summary(self) -> Columns:
-        ticks = np.count_nonzero(self.trace.recorded)
+        ticks = int(np.count_nonzero(self.trace.recorded))
         return {"ticks": ticks, "generated": self.trace.generated} | self._quality() | self._traffic(ticks)
 
     def _quality(self) -> Columns:

@@ -151,7 +151,8 @@ def _winner(ranking: Ranking) -> str:
     leads = listing([_against(ranking, best, rival) for rival in rivals])
     gap, (wins, cases) = ranking.gap(best, second), ranking.wins(best)
     name = f"your {best}" if _is_own(best) else best
-    sentence = f"{name} has the best {words}, {score}{' on average' if cases > 1 else ''}: {leads}"
+    top = "best" if ranking.metric.better > 0 else "lowest"
+    sentence = f"{name} has the {top} {words}, {score}{' on average' if cases > 1 else ''}: {leads}"
     if wins < cases:
         sentence += f"; it is best in {wins} of {cases} {'cases' if ranking.summary.keys else 'directions'}"
     if within_noise(gap.mean, gap.margin):

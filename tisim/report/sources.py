@@ -55,8 +55,8 @@ class InMemory:
         return self._result.provenance["notes"]
 
     def detail(self, name: str, wanted: pd.DataFrame) -> pd.DataFrame:
-        labels = self.metrics.iloc[0][["trace", "scenario", "predictor", "seed"]]
-        return self._result.details[name].assign(**labels.to_dict())
+        labels = {key: self.metrics[key].iloc[0] for key in ("trace", "scenario", "predictor", "seed")}
+        return self._result.details[name].assign(**labels)
 
     def links(self) -> list[tuple[dict[str, Any], float]]:
         """Links of the user's own are taken as measured ones are: nothing is known of their bursts."""

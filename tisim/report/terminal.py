@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
+import pandas as pd
 from rich import box
 from rich.cells import cell_len
 from rich.console import Console
@@ -55,9 +56,9 @@ def print_scores(summary: Summary, console: Console | None = None) -> None:
     """Print both sides' scores, with as many further columns as fit, and then what they show."""
     console = console or Console()
     show([f"Results for {summary.subject}"], "bold", console=console)
-    printed = _print_blocks(summary, stream_headers(summary), 5, console)
     if any(map(summary.has, LOOP_METRICS)):
         _print_blocks(summary, _LOOP_HEADERS, 4, console)
+    printed = _print_blocks(summary, stream_headers(summary), 5, console)
     notes, stored = caveats(summary), summary.source.notes
     if any(text.startswith("0 (<") for text in printed.flat):
         notes.append("0 (<x): none seen; x is the 95% upper bound, allowing for bursts.")
@@ -86,7 +87,7 @@ def _print_blocks(summary: Summary, headers: dict[str, str], always: int, consol
     """Print a block per condition, and return the cells of the columns that fitted."""
     labels = [name for name in ("stream", "predictor") if name in headers]
     table = cells(summary.estimates, [*summary.names, *labels], list(headers))
-    names = table["predictor"].astype(str) + np.where(summary.trained_on(table), TRAINED_MARK, "")
+    names: pd.Series = table["predictor"].astype(str) + np.where(summary.trained_on(table), TRAINED_MARK, "")
     shown = [name for name in headers if name in table]
     text = table.assign(predictor=names)[shown].astype(str).to_numpy()
     blocks = {title: text[block.index] for title, block in summary.conditions(table).items()}

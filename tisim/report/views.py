@@ -54,7 +54,7 @@ def html(results: Any) -> str:
     summary = Summary(results)
     groups = [[name for name in stream_headers(summary) if name in METRICS]]
     if any(map(summary.has, LOOP_METRICS)):
-        groups.append(list(LOOP_METRICS))
+        groups.insert(0, list(LOOP_METRICS))
     parts = [f"<p><strong>Results for {escape(summary.subject)}</strong></p>"]
     parts.append(f"<p>{escape(' '.join(findings(summary)))}</p>")
     for metrics in groups:
