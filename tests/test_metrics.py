@@ -245,3 +245,22 @@ def test_a_worse_link_never_improves_the_lead_measure(seed):
         fixed = ["link.outage.every=500ms"] if "outage" in key else []
         scores = [run(*fixed, f"{key}={v}", trace=trace, seed=seed).metrics["psnr_all_db"][0] for v in values]
         assert scores == sorted(scores, reverse=True)
+
+
+def test_simulate_takes_fixed_ranges():
+    measured, fixed = (
+        run(OUTAGE, metrics=keys).metrics for keys in (None, {"range": {"pos": 100, "force": 500}})
+    )
+    assert (measured["psnr_db"] - fixed["psnr_db"]).tolist() == pytest.approx([20, 20])
+    with pytest.raises(tisim.InputError, match=r"metrics\.range\.pos"):
+        run(metrics={"range": {"pos": 0}})
+
+
+def test_a_one_sided_trace_has_one_row_and_every_table():
+    signal = wander(4)
+    absent = frozenset(f"human_{quantity}_x" for quantity in ("pos", "vel", "force"))
+    result = run(
+        *LOSSY, trace=tisim.Trace("one", 1000, {"human": 0 * signal, "robot": signal}, absent=absent)
+    )
+    for table in (result.metrics, result.samples, *result.details.values()):
+        assert set(table["stream"]) == {"robot"}

@@ -18,6 +18,8 @@ from tisim.metrics.ranges import extent
 PSNR_CAP_DB = 100.0
 GLITCH_RANGES = 2
 """A sample that lies this many ranges beyond the rest of its channel is a fault of the recording."""
+BLIP_RANGES = 0.1
+"""The same on an axis that is otherwise constant."""
 
 
 class Perception(Settings):
@@ -183,7 +185,7 @@ class Scorer:
     def glitches(self, signal: np.ndarray) -> np.ndarray:
         """The ticks of `signal` (ticks, 3, axes) that lie far outside the range that all others keep to."""
         low, high, least, most = self._extent
-        room = GLITCH_RANGES / np.maximum(self._scales, 1e-300)
+        room = np.where(high > low, GLITCH_RANGES, BLIP_RANGES) / np.maximum(self._scales, 1e-300)
         channels = np.flatnonzero((least < low - room) | (most > high + room))
         if not len(channels):
             return channels

@@ -12,7 +12,7 @@ from tisim.core.errors import InputError
 from tisim.core.presentable import Presentable
 from tisim.core.record import SOURCES, StreamRecord
 from tisim.core.trace import QUANTITIES, STREAMS, Stream, Trace
-from tisim.metrics.scores import GLITCH_RANGES, MetricSettings, Perception
+from tisim.metrics.scores import MetricSettings, Perception
 from tisim.metrics.stream import Columns, StreamScores
 from tisim.metrics.tally import STATUSES
 from tisim.network.delay import Histogram
@@ -120,8 +120,7 @@ class Result(Presentable):
             if len(scores.glitches):
                 yield (
                     f"{self.trace.name}: the errors leave out {len(scores.glitches)} of the {stream}'s "
-                    f"samples as glitches, over {GLITCH_RANGES} ranges from the rest; "
-                    f"the first is tick {scores.glitches[0]}"
+                    f"samples as glitches, far outside the rest; the first is tick {scores.glitches[0]}"
                 )
 
     def _table(
