@@ -1,4 +1,4 @@
-"""How often the 95% intervals cover the truth, by simulation with `hold`: python -m benchmarks.coverage"""
+"""How often the 95% intervals cover the truth, with `hold` on lever/test: python -m benchmarks.coverage FOLDER"""
 
 import sys
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ def simulate_pool(traces: Sequence[tisim.Trace], scenario: str, seeds: int) -> p
     """The rows of `seeds` runs of each trace, each run with a network draw of its own."""
     link = tisim.load_scenario(scenario)
     runs = [
-        tisim.simulate(trace, link, "hold", clip * seeds + seed).metrics.assign(seed=seed)
+        tisim.simulate(trace, link, "hold", seed, clip=clip).metrics
         for clip, trace in enumerate(traces)
         for seed in range(seeds)
     ]
@@ -46,7 +46,7 @@ def coverage(pool: pd.DataFrame, seeds: int, trials: int = 1000) -> pd.DataFrame
 
 
 def table(pools: dict[tuple[str, str], pd.DataFrame]) -> pd.DataFrame:
-    """Per scenario, the least coverage in percent over both streams and all sets, with 5 and 20 seeds."""
+    """Per scenario and input, the least coverage in percent over the streams, with 5 and 20 seeds."""
     parts = [
         coverage(pool, seeds).assign(scenario=scenario, traces=traces, seeds=seeds)
         for (scenario, traces), pool in pools.items()
@@ -57,15 +57,19 @@ def table(pools: dict[tuple[str, str], pd.DataFrame]) -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    folder = Path(sys.argv[1]) if len(sys.argv) > 1 else "lever/test"
+    folder = Path(sys.argv[1])
     sets = {
-        "one clip": ([tisim.load_trace(f"{folder}/m1_f_rigid.csv")], 1500),
+        "one clip": ([tisim.load_trace(folder / "m1_f_rigid.csv")], 1500),
         "folder": (tisim.load_traces(folder), 300),
         "generated": ([tisim.load_trace("generated/tap_and_hold")], 500),
     }
-    pools = {
-        (scenario, name): simulate_pool(traces, scenario, seeds)
+    tables = [
+        table(
+            {
+                (scenario, name): simulate_pool(traces, scenario, seeds)
+                for name, (traces, seeds) in sets.items()
+            }
+        )
         for scenario in scenario_names()
-        for name, (traces, seeds) in sets.items()
-    }
-    print(table(pools).to_string(na_rep="none"))
+    ]
+    print(pd.concat(tables).to_string(na_rep="none"))
