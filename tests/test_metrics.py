@@ -1,4 +1,5 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -264,3 +265,16 @@ def test_a_one_sided_trace_has_one_row_and_every_table():
     )
     for table in (result.metrics, result.samples, *result.details.values()):
         assert set(table["stream"]) == {"robot"}
+
+
+def test_a_row_says_whether_the_predictor_was_trained_on_the_clip():
+    seen = ramp()
+
+    class Tuned(tisim.Predictor):
+        horizon = 0
+        card = SimpleNamespace(trained_on=seen.digest.__eq__)
+
+    flags = [
+        run(OUTAGE, trace=trace, predictor=Tuned()).metrics["trained_on"][0] for trace in (seen, ramp(900))
+    ]
+    assert flags == [True, False]

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 import tisim
-from tisim.report.findings import ablations, findings
+from tisim.report.ablations import ablations
+from tisim.report.findings import findings
 from tisim.report.summary import Summary
 
 NOISE = np.array([10.0, 30.0, 20.0])
@@ -100,7 +101,9 @@ def test_deadlines_are_compared_with_the_price_of_waiting(said):
         "10ms": {"hold": {"psnr_db": [30], "psnr_now_db": 22}},
         "30ms": {"hold": {"psnr_db": [20], "psnr_now_db": 25}},
     }
-    assert "is best at deadline 30 ms (25.0 dB)" in said(scores, key="scenario.deadline")[0]
+    assert (
+        "30 ms (25.0 dB, with 10% of deadlines missed) and worst" in said(scores, key="scenario.deadline")[0]
+    )
 
 
 def test_a_link_without_misses_gets_a_bound_and_no_winner(said):

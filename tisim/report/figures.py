@@ -34,39 +34,44 @@ def sections(document: Document, summary: Summary) -> dict[str, Figures]:
         shown = list(filter(summary.varies, dict.fromkeys(metrics)))[: fitting_columns(document.width)]
         return _compared(drawing, name, shown, caption, lead)
 
-    quality = [
-        "psnr_db" if summary.lead in LOOP_METRICS else summary.lead or "psnr_db",
-        "perceptible_miss_rate",
-    ]
-    if len(summary.keys) < 2 and fitting_columns(document.width) > 2:
-        quality.insert(1, GAIN)
     loop: Figures = {}
     if summary.keys and summary.varies("stable"):
         loop["stable_map"] = partial(drawing.heat_maps, "stable")
     loop |= compared("loop_errors", _LOOP_ERRORS, "The loop against the same task on an ideal link.")
+    contact = _LOOP_CONTACT if len(summary.keys) < 2 else _LOOP_CONTACT[:1]
     loop |= compared(
-        "loop_contact", _LOOP_CONTACT[: 1 if len(summary.keys) > 1 else 3], "What the link adds.", False
+        "loop_contact", contact, "The energy that the link adds, and what the operator feels.", False
     )
-    predictors = (
-        _compared(drawing, "predictors", chosen, "", True) if chosen else compared("predictors", quality)
-    )
-    first = {"Closed loop": loop, "Predictors side by side": predictors}
-    return dict(reversed(first.items()) if chosen else first) | {
+    if chosen:
+        predictors = _compared(drawing, "predictors", chosen, "", lead=True)
+        first = {"Predictors side by side": predictors, "Closed loop": loop}
+    else:
+        first = {
+            "Closed loop": loop,
+            "Predictors side by side": compared("predictors", _panels(document, summary)),
+        }
+    misses = ["deadline_miss_rate"] if summary.keys else []
+    return first | {
         "Inside the gaps": {
             "waveform": partial(add_waveform, document, summary),
             "error_by_age": partial(add_ages, document, summary),
         },
         "The network": {
-            **compared(
-                "miss_rates",
-                ["deadline_miss_rate"] if summary.keys else [],
-                "Ticks not delivered in time.",
-                False,
-            ),
+            **compared("miss_rates", misses, "Ticks that were not delivered in time.", lead=False),
             "delays": partial(add_delays, document, summary),
             "bursts": partial(add_bursts, document, summary),
         },
     }
+
+
+def _panels(document: Document, summary: Summary) -> list[str]:
+    """The metrics of the predictors' figure, unless the user chooses."""
+    lead = "psnr_db" if summary.lead is None or summary.lead in LOOP_METRICS else summary.lead
+    if lead == "psnr_now_db":
+        return [lead, "psnr_all_db", "perceptible_miss_rate"]
+    if len(summary.keys) < 2 and fitting_columns(document.width) > 2:
+        return [lead, GAIN, "perceptible_miss_rate"]
+    return [lead, "perceptible_miss_rate"]
 
 
 def _compared(drawing: Comparisons, name: str, metrics: Sequence[str], caption: str, lead: bool) -> Figures:

@@ -6,20 +6,14 @@ import numpy as np
 import pandas as pd
 
 from tisim.predictors.config import PREDICTORS, SHIPPED
-from tisim.report.labels import LOOP, METRICS, SIDES, counted, listing, ordinal, significant
-from tisim.report.ranking import NEGLIGIBLE_DB, Ranking, agreeing
+from tisim.report.labels import METRICS, SIDES, counted, listing, ordinal, significant
+from tisim.report.ranking import Ranking, agreeing
 from tisim.report.summary import Summary
 from tisim.statistics import within_noise
 
 MOST_SENTENCES = 4
 MOST_NAMED = 4
 FELT = "perceptible_miss_rate"
-
-_ABLATIONS = (
-    ("DMD", "dmd", "baseline", ""),
-    ("DMD with SMV", "dmd_smv", "baseline", ""),
-    ("SMV", "dmd_smv", "dmd", " over using every mode"),
-)
 
 
 def findings(summary: Summary) -> list[str]:
@@ -224,14 +218,18 @@ def _others(ranking: Ranking) -> str:
     return f"{listing(names)} {'does' if len(names) == 1 else 'do'} worse than {reference}." if names else ""
 
 
+def _by_condition(summary: Summary, metric: str, predictor: str) -> dict[str, float]:
+    table = summary.select(metric)
+    conditions = summary.conditions(table[table["predictor"] == predictor])
+    return {title: part["mean"].mean() for title, part in conditions.items()}
+
+
 def _conditions(summary: Summary, predictor: str | None = None) -> str:
     """The best and the worst condition, by the measure that compares them."""
     if not summary.keys or summary.lead is None:
         return ""
     predictor, metric = predictor or summary.reference, METRICS[summary.lead]
-    table = summary.select(summary.lead)
-    table = table[table["predictor"] == predictor]
-    means = {title: part["mean"].mean() for title, part in summary.conditions(table).items()}
+    means = _by_condition(summary, summary.lead, predictor)
     if len(means) < 2:
         return ""
     worst, *_, best = sorted(means, key=lambda title: means[title] * metric.better)
@@ -239,32 +237,8 @@ def _conditions(summary: Summary, predictor: str | None = None) -> str:
     high, low = metric.quantity(means[best]), metric.quantity(means[worst])
     if high == low:
         return f"{opening} is {high} in every condition."
+    if summary.lead == "psnr_now_db":  # A short deadline has a price too.
+        misses, rates = METRICS["deadline_miss_rate"], _by_condition(summary, "deadline_miss_rate", predictor)
+        high += f", with {misses.quantity(rates[best])} of deadlines missed"
+        low += f", with {misses.quantity(rates[worst])}"
     return f"{opening} is best at {best} ({high}) and worst at {worst} ({low})."
-
-
-def ablations(summary: Summary) -> list[str]:
-    """Whether the modes, and their selection, improve on the predictor that differs only by lacking them."""
-    tests = [test for test in _ABLATIONS if set(test[1:3]) <= set(summary.predictors)]
-    return list(filter(None, (_effect(summary, *test) for test in tests))) if summary.measure else []
-
-
-def _effect(summary: Summary, what: str, new: str, old: str, over: str) -> str:
-    name = str(summary.measure)
-    metric, gaps = METRICS[name], summary.differences(name, old, ["stream"])
-    gaps = gaps[gaps["predictor"] == new]
-    if gaps.empty:
-        return ""
-    helps = gaps["mean"] * metric.better > np.fmax(
-        gaps["margin"], NEGLIGIBLE_DB if metric.unit == "dB" else 0
-    )
-    verb = "helps" if gaps["margin"].notna().all() else "seems to help"
-    verdict = f"{verb}{over}" if helps.all() else f"{verb}{over} on one side only"
-    if not helps.any():
-        verdict = f"does not help{over}"
-    changes = [
-        ("+" if gap["mean"] > 0 else "")
-        + metric.difference.quantity(gap["mean"], gap["margin"])
-        + ("" if gap["stream"] == LOOP else f" from {SIDES[gap['stream']].lower()}")
-        for _, gap in gaps.iterrows()
-    ]
-    return f"{what} {verdict}: the {metric.name} of {new} minus that of {old} is {listing(changes)}."

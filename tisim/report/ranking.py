@@ -9,9 +9,6 @@ from tisim.report.labels import METRICS
 from tisim.report.summary import Summary
 from tisim.statistics import REPLICATES, estimate, within_noise
 
-NEGLIGIBLE_DB = 0.1
-"""About 1% of RMS error. A smaller gain is not called a help, however steady it is."""
-
 
 class Ranking:
     def __init__(self, summary: Summary, measure: str) -> None:

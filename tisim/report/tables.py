@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from tisim.report.ablations import ablations
 from tisim.report.cells import cells, comparison, comparison_caption
 from tisim.report.document import Document
-from tisim.report.findings import ablations
 from tisim.report.labels import GAIN, LOOP_METRICS, METRICS
 from tisim.report.ranking import verdict
 from tisim.report.summary import Summary

@@ -58,7 +58,8 @@ def print_scores(summary: Summary, console: Console | None = None) -> None:
     show([f"Results for {summary.subject}"], "bold", console=console)
     if any(map(summary.has, LOOP_METRICS)):
         _print_blocks(summary, _LOOP_HEADERS, 4, console)
-    printed = _print_blocks(summary, stream_headers(summary), 5, console)
+    headers = stream_headers(summary)
+    printed = _print_blocks(summary, headers, list(headers).index("deadline_miss_rate") + 1, console)
     notes, stored = caveats(summary), summary.source.notes
     if any(text.startswith("0 (<") for text in printed.flat):
         notes.append("0 (<x): none seen; x is the 95% upper bound, allowing for bursts.")
@@ -76,8 +77,7 @@ def stream_headers(summary: Summary) -> dict[str, str]:
     links_differ = any(name.startswith("scenario") for name in summary.names)
     wanted = {
         "psnr_now_db": summary.lead == "psnr_now_db",
-        "psnr_all_db": "psnr_all_db" in (summary.lead, summary.measure)
-        or (links_differ and "stable" in summary.recorded),
+        "psnr_all_db": links_differ or summary.measure == "psnr_all_db",
         "withheld_rate": summary.select("withheld_rate")["mean"].any(),
     }
     return {name: header for name, header in _STREAM_HEADERS.items() if wanted.get(name, True)}

@@ -57,6 +57,7 @@ class Result(Presentable):
         terms = {
             "compute_time_ms": predictor.compute_time / MILLISECOND,
             "uses_later_samples": bool(predictor.uses_later_samples),
+            "trained_on": _was_trained_on(predictor, trace),
         }
         rows = [
             run
@@ -134,6 +135,12 @@ class Result(Presentable):
         )
         columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         return pd.DataFrame({"stream": stream} | columns, copy=False)
+
+
+def _was_trained_on(predictor: Predictor, trace: Trace) -> bool:
+    """Only a predictor with a card, which training writes, can tell."""
+    knows = getattr(getattr(predictor, "card", None), "trained_on", None)
+    return bool(knows and knows(trace.digest))
 
 
 def _has_rare_gaps(scenario: Scenario | None, stream: Stream) -> bool:
