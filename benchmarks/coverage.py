@@ -1,4 +1,7 @@
-"""How often the 95% intervals cover the truth, with `hold` on lever/test: python -m benchmarks.coverage FOLDER"""
+"""How often the 95% intervals cover the truth, with `hold`.
+
+Usage: python -m benchmarks.coverage FOLDER, where the folder holds the clips of lever/test.
+"""
 
 import sys
 from collections.abc import Sequence

@@ -120,3 +120,10 @@ def test_stability_reaches_only_to_the_first_unstable_value(said):
 def test_runs_that_cannot_tell_are_not_called_stable(said):
     assert said({"hold": {"stable": [None, None]}})[0] == "No run can tell whether the loop is stable."
     assert said({"hold": {"stable": [None, True]}})[0] == "Every run that can tell is stable."
+
+
+def test_a_predictors_own_key_is_told_of_that_predictor(said):
+    scores = {order: {"hold": [20], "ar": [psnr]} for order, psnr in (("2", 15), ("8", 19))}
+    assert said(scores, key="predictor.order")[2].startswith(
+        "With ar, the PSNR over the missed ticks is best at order 8"
+    )

@@ -67,11 +67,8 @@ def comparison(summary: Summary, name: str) -> Comparison:
         values = pd.DataFrame(texts, columns=summary.predictors)
     else:
         headers = [", ".join(_case(summary, values)) for values in cases.astype(str).to_numpy()]
-        labels, values, best = (
-            pd.DataFrame({"Predictor": summary.predictors}),
-            pd.DataFrame(texts.T, columns=headers),
-            best.T,
-        )
+        labels = pd.DataFrame({"Predictor": summary.predictors})
+        values, best = pd.DataFrame(texts.T, columns=headers), best.T
     return Comparison(pd.concat([labels, values], axis=1), np.pad(best, ((0, 0), (labels.shape[1], 0))))
 
 

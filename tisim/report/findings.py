@@ -1,5 +1,6 @@
 """The sentences that open a report: who wins, by how much, and at what cost."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -28,8 +29,12 @@ def findings(summary: Summary) -> list[str]:
         if len(ranking.order) < 2:
             sentences += [_unranked(summary), _conditions(summary), _misses(summary)]
         else:
-            best = ranking.order[0]
-            sentences += [_winner(ranking), _own(ranking), _cost(ranking), _conditions(summary, best)]
+            sentences += [
+                _winner(ranking),
+                _own(ranking),
+                _cost(ranking),
+                _conditions(summary, ranking.order),
+            ]
             sentences += [_others(ranking), _misses(summary) if not summary.keys else ""]
     return list(filter(None, sentences))[:MOST_SENTENCES]
 
@@ -224,12 +229,15 @@ def _by_condition(summary: Summary, metric: str, predictor: str) -> dict[str, fl
     return {title: part["mean"].mean() for title, part in conditions.items()}
 
 
-def _conditions(summary: Summary, predictor: str | None = None) -> str:
-    """The best and the worst condition, by the measure that compares them."""
+def _conditions(summary: Summary, order: Sequence[str] = ()) -> str:
+    """The best and the worst condition, for the first predictor in `order` to which they differ."""
     if not summary.keys or summary.lead is None:
         return ""
-    predictor, metric = predictor or summary.reference, METRICS[summary.lead]
-    means = _by_condition(summary, summary.lead, predictor)
+    metric = METRICS[summary.lead]
+    for predictor in order or [summary.reference]:
+        means = _by_condition(summary, summary.lead, predictor)
+        if len(set(means.values())) > 1:
+            break
     if len(means) < 2:
         return ""
     worst, *_, best = sorted(means, key=lambda title: means[title] * metric.better)

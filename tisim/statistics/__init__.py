@@ -81,7 +81,9 @@ def paired(rows: pd.DataFrame, reference: str, value: str, match: Sequence[str] 
     filled = with_replicates(rows).dropna(subset=value).drop(columns="reference_value", errors="ignore")
     keys = list(dict.fromkeys([*match, *REPLICATES, *(["user"] if "user" in rows else [])]))
     chosen = filled["predictor"] == reference
-    partners = filled[chosen].groupby(keys, observed=True)[value].mean().rename("reference_value")
+    partners = (
+        filled[chosen].groupby(keys, observed=True, dropna=False)[value].mean().rename("reference_value")
+    )
     pairs = filled[~chosen].merge(partners.reset_index(), on=keys)
     return pairs.assign(difference=pairs[value].astype(float) - pairs["reference_value"])
 

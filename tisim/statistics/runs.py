@@ -110,24 +110,25 @@ class Runs:
             seed = list(self.levels).index("seed")
             skewed = (metric in ERRORS) | (rare & (metric in MISS_RATES))
             error = np.sqrt(parts[seed])
-            allowance = np.minimum(
-                error * SKEW_ALLOWANCE / np.sqrt(np.maximum(counts[seed], 5)), MOST_ALLOWANCE
-            )
-            parts[seed] = (error + skewed * allowance) ** 2
+            share = SKEW_ALLOWANCE / np.sqrt(np.maximum(counts[seed], 5))
+            parts[seed] = (error + skewed * np.minimum(share * error, MOST_ALLOWANCE)) ** 2
         variance, quantile = parts.sum(axis=0), _t_quantile(parts, counts)
-        if metric in ERRORS:
-            return np.where(rare, np.nan, quantile * np.sqrt(variance))
-        if metric not in MISS_RATES:
-            return quantile * np.sqrt(variance)
-        ticks = self._column("ticks", np.inf)
-        one_gap = np.nan_to_num(_means(self.group, self._column("burst_mean", 0.0) / ticks)) / np.maximum(
-            runs, 1
-        )
-        margin = quantile * np.sqrt(variance + np.minimum(one_gap**2, 3 * variance))
-        level = _means(self.group, self._column(metric, np.nan))
-        margin += 2 * variance / np.maximum(level, np.sqrt(variance) + 1e-300)  # As in Poisson's upper limit.
-        least = LEAST_TICKS_PERCEPTIBLE if metric == "perceptible_miss_rate" else LEAST_TICKS
-        return np.where((variance == 0) | (rare & (self.total(ticks) < least)), np.nan, margin)
+        if metric in MISS_RATES:
+            least = LEAST_TICKS_PERCEPTIBLE if metric == "perceptible_miss_rate" else LEAST_TICKS
+            too_short = rare & (self.total(self._column("ticks", np.inf)) < least)
+            variance[too_short | (variance == 0)] = np.nan
+            return self._rate_margin(metric, variance, quantile, runs)
+        return np.where(rare & (metric in ERRORS), np.nan, quantile * np.sqrt(variance))
+
+    def _rate_margin(
+        self, metric: str, variance: np.ndarray, quantile: np.ndarray, runs: np.ndarray
+    ) -> np.ndarray:
+        """Allows for one more gap in one run, and for a small count's skew, as Poisson's limit does."""
+        gap_shares = self._column("burst_mean", 0.0) / self._column("ticks", np.inf)
+        one_gap = np.nan_to_num(_means(self.group, gap_shares)) / np.maximum(runs, 1)
+        error = np.sqrt(variance + np.minimum(one_gap**2, 3 * variance))
+        rate = _means(self.group, self._column(metric, np.nan))
+        return quantile * error + 2 * variance / np.maximum(rate, np.sqrt(variance))
 
 
 def _t_quantile(parts: np.ndarray, counts: np.ndarray) -> np.ndarray:
