@@ -112,7 +112,7 @@ def test_offsets_keep_the_nanoseconds_of_epoch_timestamps(table):
         ("", "the file is empty"),
         ("a,b\n", "no rows of numbers"),
         (bytes(range(256)) * 4, "not text"),
-        (b"a,b\n1,2\xc2\xb5\n" + b"3,4\n" * 20_000 + b"5,\xb5\n", "not all utf-8 text"),
+        (b"a,b\n1,2\xc2\xb5\n" + b"3,4\n" * 40_000 + b"5,\xb5\n", "not all utf-8 text"),
         ("a,b\n1,2\n\n3,oops\n", "line 4, column 'b': 'oops' is not a finite number"),
         ("a,b\nx,2\n3,4\n5,6\n", "line 2, column 'a': 'x' is not"),
         ("a,b\n1,2\n3,\n", "line 3, column 'b': the cell is empty"),

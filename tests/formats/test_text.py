@@ -11,7 +11,7 @@ from tisim.formats import opening
 from tisim.formats.tables import open_table
 from tisim.formats.text import read_text
 
-ROWS = "".join(f"{row},{row * 0.37:.2f}\n" for row in range(8000))
+ROWS = "".join(f"{row},{row * 0.37:.2f}\n" for row in range(12_000))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"])

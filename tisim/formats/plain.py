@@ -1,15 +1,19 @@
 """The fastest way through a long table: a kernel for blocks that hold nothing but plainly written numbers.
 
-It is about twice as fast as Arrow's parser or pandas', and rounds as they do. It declines any block that
+It is faster than Arrow's parser or pandas', and rounds as they do. It declines any block that
 it is not sure of.
 """
 
+import sys
 from collections.abc import Mapping
 from decimal import Decimal
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
-from numba import njit
+from numba import njit, uint64
+from numba.core.cgutils import false_bit
+from numba.extending import intrinsic
 
 from tisim.core.jit import exact
 from tisim.formats.regular import ROUNDED_ABOVE
@@ -159,13 +163,9 @@ def _digits(text: np.ndarray, at: np.uint64, value: np.uint64) -> tuple[np.uint6
     """Append digits to `value`, up to eight at a time, as the bytes of a word. It stops short of overflow."""
     count = _U(8)
     while count == _U(8):
-        word = _U(0)
-        for byte in range(8):
-            word |= _U(text[at + _U(byte)]) << _U(8 * byte)
-        word ^= _U(_ZERO * _BYTES)
-        others = ((word + _U(0x76 * _BYTES) | word) >> _U(7)) & _U(_BYTES)  # 1 in each byte that is no digit
-        leading = (others - _U(1)) & ~others & _U(_BYTES)
-        count = leading * _U(_BYTES) >> _U(56)
+        word = _eight_bytes(text, at) ^ _U(_ZERO * _BYTES)
+        others = (word + _U(0x76 * _BYTES) | word) & _U(0x80 * _BYTES)  # A bit in each byte that is no digit
+        count = _trailing_zeros(others) >> _U(3)
         if not count or value >= _TENS[_U(_MAX_DIGITS) - count]:
             break
         word <<= _U(64) - _U(8) * count
@@ -175,6 +175,26 @@ def _digits(text: np.ndarray, at: np.uint64, value: np.uint64) -> tuple[np.uint6
         value = value * _TENS[count] + word
         at += count
     return at, value
+
+
+@intrinsic
+def _eight_bytes(_typing: Any, text: Any, at: Any) -> Any:
+    """In one load, the first of them lowest. The text's padding keeps it within bounds."""
+
+    def build(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        start = builder.gep(context.make_array(text)(context, builder, arguments[0]).data, [arguments[1]])
+        word = builder.load(builder.bitcast(start, context.get_value_type(uint64).as_pointer()), align=1)
+        return word if sys.byteorder == "little" else builder.bswap(word)
+
+    return uint64(text, at), build
+
+
+@intrinsic
+def _trailing_zeros(_typing: Any, word: Any) -> Any:
+    def build(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], false_bit)
+
+    return uint64(word), build
 
 
 @_inlined

@@ -34,7 +34,7 @@ Opener = Callable[[], AbstractContextManager[TextIO]]
 _HEAD_CHARS, _HEAD_LINES = 2**14, 200
 _BLOCK_CHARS = 2**20
 _MAX_LINE_CHARS = 2**20
-_LONG_CELLS = 2**18
+_LONG_CELLS = 2**19
 """A table with fewer does not repay the loading of a compiled kernel."""
 
 

@@ -20,7 +20,7 @@ CONSOLE_ENCODINGS = (*TABLE_ENCODINGS, "cp850", "cp852", "cp866", "cp932", "cp94
 MAX_WHOLE_BYTES = 2**30
 """Of a text that is read into memory whole."""
 
-_BLOCK_BYTES = 2**16
+_BLOCK_BYTES = 2**17
 _TITLE_LINES = 1000
 
 
