@@ -8,7 +8,7 @@ from pathlib import Path
 if hasattr(os, "sched_setaffinity"):  # before any library counts the cores
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
 
-from benchmarks import budgets, commands, engine, library, measured, reading
+from benchmarks import budgets, commands, engine, library, measured, reading, sweeps
 
 GROUPS = {
     "links": library.links,
@@ -21,6 +21,7 @@ GROUPS = {
     "link_logs": measured.link_logs,
     "budgets": budgets.budgets,
     "commands": commands.commands,
+    "sweeps": sweeps.sweeps,
 }
 
 
