@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
+from tisim.cli.importing import imported
 from tisim.cli.page_writer import PageWriter, page_writer
 from tisim.cli.settings import parse_settings
 from tisim.core.errors import InputError
@@ -57,8 +58,7 @@ def present(
         return
     page = writer.write(results.folder) if writer else None
     if page is None:
-        from tisim.report.page import write_summary  # loads matplotlib, which plots=false does without
-
+        write_summary = imported("tisim.report.page:write_summary")  # plots=false does without matplotlib
         page = write_summary(results, summary, settings.figure)
     show([f"Report:  {page}"], wrap=False)
     if (figures := results.folder / "figures").is_dir():
