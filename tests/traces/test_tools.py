@@ -75,6 +75,13 @@ def test_matlab_7_3_gives_what_version_7_does(tmp_path):
         load_trace(tmp_path / "new.mat", columns={"human_pos_1": "poles"})
 
 
+def test_matlab_objects_are_left_out_with_a_word(tmp_path):
+    with pytest.importorskip("h5py").File(tmp_path / "a.h5", "w") as file:
+        file["human_pos"], file["fs"], file["force"] = ROWS, 1000, [1, 2]
+        file["force"].attrs["MATLAB_object_decode"] = 3
+    assert "tables and timeseries, are left out" in load_trace(tmp_path / "a.h5").notes[-1]
+
+
 def test_an_hdf5_array_that_is_too_large_is_refused_unread(tmp_path):
     with pytest.importorskip("h5py").File(tmp_path / "a.h5", "w") as file:
         file.create_dataset("human_pos", (10**11,), float, chunks=(1000,))

@@ -163,7 +163,7 @@ def _digits(text: np.ndarray, at: np.uint64, value: np.uint64) -> tuple[np.uint6
     """Append digits to `value`, up to eight at a time, as the bytes of a word. It stops short of overflow."""
     count = _U(8)
     while count == _U(8):
-        word = _eight_bytes(text, at) ^ _U(_ZERO * _BYTES)
+        word = _eight_bytes(text, at) ^ _U(_ZERO * _BYTES)  # type: ignore[call-arg]
         others = (word + _U(0x76 * _BYTES) | word) & _U(0x80 * _BYTES)  # A bit in each byte that is no digit
         count = _trailing_zeros(others) >> _U(3)
         if not count or value >= _TENS[_U(_MAX_DIGITS) - count]:

@@ -29,7 +29,14 @@ def read_mat(path: Path) -> Arrays:
         variables = loadmat(path, appendmat=False, simplify_cells=True)
     opaque = any(isinstance(value, MatlabOpaque) for value in variables.values())
     plain = {name: x for name, x in variables.items() if name[:2] != "__" and not isinstance(x, MatlabOpaque)}
-    return Arrays(path, "MATLAB", plain, _OBJECTS if opaque else "")
+    return _arrays(path, "MATLAB", plain, opaque)
+
+
+def _arrays(path: Path, kind: str, variables: dict[str, Any], has_objects: bool) -> Arrays:
+    file = Arrays(path, kind, variables, _OBJECTS if has_objects else "")
+    if has_objects:
+        file.notes = ("The file's MATLAB objects, such as tables and timeseries, are left out.",)
+    return file
 
 
 def _unpacked_size(path: Path) -> int:
@@ -53,7 +60,7 @@ def read_hdf5(path: Path, kind: str = "HDF5") -> Arrays:
         walk = _Walk(h5py, path)
         file.visititems(walk.weigh)
         variables = walk.value(file)
-    return Arrays(path, kind, variables, _OBJECTS if walk.met_objects else "")
+    return _arrays(path, kind, variables, walk.met_objects)
 
 
 class _Walk:
