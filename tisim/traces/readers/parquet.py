@@ -9,7 +9,7 @@ import pyarrow as pa
 from tisim.formats.opening import decoding
 from tisim.traces.readers.base import Block, Columns, elapsed
 
-_BATCH_ROWS = 2**12
+_BATCH_ROWS = 2**14
 
 
 class Parquet(Columns):
