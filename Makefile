@@ -30,7 +30,7 @@ reports: .venv/.base
 	$(BIN)/python scripts/build_reports.py $(DATA)
 
 weights: .venv/.base
-	$(BIN)/python scripts/train_shipped.py $(DATA)/lever/train outputs/weights
+	$(BIN)/python scripts/train_shipped.py $(DATA) outputs/weights
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -13,7 +13,11 @@ SHIPPED = [(name, {}) for name in predictor_names() if name != "model_mediated"]
 SHIPPED += [
     (name, {"network": network}) for name in ("baseline", "dmd", "dmd_smv") for network in ("resnet", "lstm")
 ]
-SHIPPED += [("dmd_smv", {"extrapolate": False}), ("ar", {"later_samples": True})]
+SHIPPED += [
+    ("dmd_smv", {"extrapolate": False}),
+    ("dmd_smv", {"memory": False}),
+    ("ar", {"later_samples": True}),
+]
 ROUGH = ["link.delay=4ms", "link.jitter=4ms", "link.loss=10%", "link.burst=6", "deadline=6ms"]
 ROUGH += ["link.outages=[{start: 1200ms, duration: 130ms}]"]
 

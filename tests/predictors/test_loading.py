@@ -81,7 +81,7 @@ def test_damaged_weights_and_later_formats_are_refused(tmp_path):
     (folder / WEIGHTS).write_bytes(b"half a file")
     with pytest.raises(InputError, match="damaged"):
         load_predictor(folder)
-    (folder / CARD).write_text(json.dumps(json.loads((folder / CARD).read_text()) | {"format": 2}))
+    (folder / CARD).write_text(json.dumps(json.loads((folder / CARD).read_text()) | {"format": 3}))
     with pytest.raises(InputError, match="upgrade"):
         load_predictor(folder)
 

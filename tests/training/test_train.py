@@ -1,37 +1,57 @@
-import pickle
-import subprocess
-import sys
-from dataclasses import replace
-
 import numpy as np
 import pytest
+import torch
+from torch import nn
 
 import tisim
-from tisim.predictors.neural.card import WEIGHTS, read_card, sha256
+from tisim.predictors.neural.card import WEIGHTS, ModeSettings, read_card
 from tisim.traces.save import save_trace
+from tisim.training import run
 from tisim.training.corpus import Corpus
 from tisim.training.run import CHECKPOINT, first_architecture, train
 from tisim.training.settings import TrainSettings
-from tisim.training.split import split_traces
 from tisim.training.trainer import Trainer
 
-KILLED_AFTER_EPOCH_3 = """
-import os, pickle, signal, sys, torch
-from tisim.training.run import Trainer, TrainSettings, train
-torch.set_num_threads(int(sys.argv[2]))
-epoch = Trainer.run_epoch
-Trainer.run_epoch = lambda self: os.kill(os.getpid(), signal.SIGTERM) if len(self.curve) == 3 else epoch(self)
-train(TrainSettings.model_validate_json(sys.argv[1]), pickle.load(sys.stdin.buffer))
-"""
+BRIEF = {"epochs": 2, "steps": 2}
+
+
+class Gru(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.gru = nn.GRU(64, 24, batch_first=True)
+        self.gain, self.unused = nn.Parameter(torch.ones(())), nn.Linear(3, 3)
+
+    def forward(self, tokens):
+        return self.gain * self.gru(tokens)[0]
+
+
+class Pooling(nn.Module):
+    def forward(self, tokens):
+        return tokens.mean(1)
+
+
+class Branching(nn.Module):
+    def forward(self, tokens):
+        return tokens if tokens.sum() > 0 else -tokens
+
+
+class Unpublished(Exception):
+    """Carries the trainer out of `train`, which spares a test the seconds of compiling a graph."""
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _small():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("tisim.training.selection.ROWS", 4)
+        patch.setattr("tisim.predictors.timing.MOMENTS", 2)
+        yield
 
 
 @pytest.fixture(scope="module")
 def settings(tmp_path_factory):
     folder = tmp_path_factory.mktemp("training")
     save_trace(tisim.load_trace("generated/tapping", duration="8s"), folder / "clip.parquet")
-    return TrainSettings(
-        out=folder / "model", data=str(folder / "clip.parquet"), preset="quick", device="cpu"
-    )
+    return TrainSettings(out=folder / "model", data=folder / "clip.parquet", preset="quick", device="cpu")
 
 
 @pytest.fixture(scope="module")
@@ -39,14 +59,22 @@ def corpus(settings):
     return Corpus.load(settings)
 
 
-def trainer_for(settings, corpus, **keys):
-    settings = settings.model_copy(update=keys)
-    recipe = settings.recipe(settings.predictor)
-    trainer = Trainer(recipe, settings.seed, corpus.training(recipe), corpus.validation)
-    trainer.start(first_architecture(settings))
-    while not trainer.finished:
-        trainer.run_epoch()
-    return trainer
+def changed(settings, **keys):
+    return TrainSettings.parse(settings.model_dump(exclude_unset=True) | keys)
+
+
+@pytest.fixture
+def unpublished(settings, corpus, tmp_path, monkeypatch):
+    def publish(trainer, *_):
+        raise Unpublished(trainer)
+
+    def trainer_after(**keys):
+        with monkeypatch.context() as patch, pytest.raises(Unpublished) as caught:
+            patch.setattr(run, "publish", publish)
+            train(changed(settings, **{"out": tmp_path / "model"} | keys), corpus)
+        return caught.value.args[0]
+
+    return trainer_after
 
 
 @pytest.fixture(scope="module")
@@ -54,22 +82,28 @@ def trained(settings, corpus):
     return train(settings, corpus)
 
 
-def test_a_killed_training_ends_where_an_unbroken_one_does(settings, corpus, trained, tmp_path):
-    import torch
+def interrupt_at(epoch, monkeypatch, error):
+    run_epoch = Trainer.run_epoch
 
-    broken = settings.model_copy(update={"out": tmp_path / "model"})
-    command = [
-        sys.executable,
-        "-c",
-        KILLED_AFTER_EPOCH_3,
-        broken.model_dump_json(),
-        str(torch.get_num_threads()),
-    ]
-    assert subprocess.run(command, input=pickle.dumps(corpus)).returncode != 0
-    assert (broken.out / CHECKPOINT).exists()
+    def interrupted(trainer):
+        if len(trainer.curve) == epoch:
+            monkeypatch.setattr(Trainer, "run_epoch", run_epoch)
+            raise error
+        run_epoch(trainer)
+
+    monkeypatch.setattr(Trainer, "run_epoch", interrupted)
+
+
+def test_an_interrupted_training_ends_where_an_unbroken_one_does(unpublished, trained, tmp_path, monkeypatch):
+    interrupt_at(3, monkeypatch, KeyboardInterrupt)
+    with pytest.raises(KeyboardInterrupt):
+        unpublished()
+    assert (tmp_path / "model" / CHECKPOINT).exists()
     with pytest.raises(tisim.InputError, match="not finished"):
-        tisim.load_predictor(broken.out)
-    assert sha256(train(broken, corpus) / WEIGHTS) == sha256(trained / WEIGHTS)
+        tisim.load_predictor(tmp_path / "model")
+    torch.manual_seed(123)
+    unpublished().result().save(tmp_path)
+    assert (tmp_path / WEIGHTS).read_bytes() == (trained / WEIGHTS).read_bytes()
 
 
 def test_a_trained_folder_runs_and_is_never_overwritten(settings, corpus, trained):
@@ -77,54 +111,124 @@ def test_a_trained_folder_runs_and_is_never_overwritten(settings, corpus, traine
     assert result.provenance["weights_sha256"] == read_card(trained).weights_sha256
     assert train(settings, corpus) == trained
     with pytest.raises(tisim.InputError, match="another seed"):
-        train(settings.model_copy(update={"seed": 1}), corpus)
-    with pytest.raises(tisim.InputError, match="other files"):
-        train(settings.model_copy(update={"out": trained.parent}), corpus)
+        train(changed(settings, seed=1), corpus)
+    with pytest.raises(tisim.InputError, match="another dmd"):
+        train(changed(settings, dmd={"keep": 2}), corpus)
+    with pytest.raises(tisim.InputError, match="already holds"):
+        train(changed(settings, out=trained.parent), corpus)
 
 
-def test_fine_tuning_keeps_the_architecture_and_never_ends_worse(settings, corpus, tmp_path):
-    keys = {"out": tmp_path / "tuned", "init": "dmd_smv", "learning_rate": 0.5}
-    tuned, shipped = (
-        read_card(train(settings.model_copy(update=keys), corpus)),
-        tisim.load_predictor("dmd_smv").card,
+def test_fine_tuning_says_its_scores_never_ends_worse_and_knows_what_it_has_seen(
+    settings, corpus, trained, tmp_path, capsys, monkeypatch
+):
+    def copy_graphs(_, folder):
+        for graph in trained.glob("*.onnx"):
+            (folder / graph.name).write_bytes(graph.read_bytes())
+
+    monkeypatch.setattr("tisim.training.publish.export_graphs", copy_graphs)
+    second, other = (tisim.load_trace("generated/dragging", duration="6s", seed=seed) for seed in (0, 1))
+    keys = {"out": tmp_path / "tuned", "init": str(trained), "learning_rate": 1, "weight_decay": 10} | BRIEF
+    capsys.readouterr()
+    tuned, first = (
+        read_card(train(changed(settings, **keys), Corpus([second], settings.split))),
+        read_card(trained),
     )
-    assert tuned.architecture == shipped.architecture
-    assert tuned.training["best_epoch"] == 0
-    assert tuned.weights_sha256 == shipped.weights_sha256
+    assert (tuned.architecture, tuned.weights_sha256) == (first.architecture, first.weights_sha256)
+    before, after, _, verdict = capsys.readouterr().out.splitlines()
+    assert before.startswith("Validation before: PSNR")
+    assert after == before.replace("before", "after")
+    assert "initial ones" in verdict
+    assert [tuned.trained_on(trace.digest) for trace in (*corpus.traces, second, other)] == [
+        True,
+        True,
+        False,
+    ]
 
 
 @pytest.mark.parametrize(
     "keys",
     [
-        {"network": "lstm"},
+        {"network": "lstm", "memory": False},
         {"network": "resnet"},
         {"predictor": "dmd", "extrapolate": False},
         {"predictor": "mixture"},
+        {"predictor": "mixture", "memory": False, "optimiser": "adam"},
     ],
 )
-def test_every_network_learns(settings, corpus, keys):
-    curve = trainer_for(settings, corpus, **{"predictor": "baseline"} | keys).curve
+def test_every_network_learns(unpublished, keys):
+    curve = unpublished(**{"predictor": "baseline", "steps": 5, "generated_share": 0} | keys).curve
     assert curve[-1]["validation_loss"] < curve[0]["validation_loss"]
     assert [epoch["learning_rate"] for epoch in curve] == [0.004, 0.004, 0.004, 0.002]
 
 
-def test_training_stops_early_when_validation_stalls(settings, corpus):
+def test_a_module_of_one_s_own_trains_with_the_mode_keys_and_runs_without_its_class(
+    settings, corpus, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(run, "check_exportable", lambda architecture: None)
+    dmd = {"max_modes": 6, "bandwidth": "3Hz", "keep": 2}
+    keys = {"out": tmp_path / "gru", "network": f"{__name__}.Gru", "dmd": dmd, "examples": 200}
+    card = read_card(train(changed(settings, **keys, **BRIEF), corpus))
+    assert card.architecture.dmd == ModeSettings(max_modes=6, bandwidth=3, keep=2)
+    assert set(card.architecture.slots) == set(np.argsort(-np.array(card.shapley_db), stable=True)[:2])
+    monkeypatch.delattr(f"{__name__}.Gru")
+    trace = tisim.load_trace("generated/free_motion", duration="4s")
+    own, hold = (tisim.simulate(trace, "outage", name).metrics for name in (tmp_path / "gru", "hold"))
+    assert (own["psnr_db"] > hold["psnr_db"]).all()
+
+
+@pytest.mark.parametrize(
+    ("keys", "cause"),
+    [
+        ({"network": "gru"}, "must be transformer, resnet, lstm or a class"),
+        ({"network": "no.Such"}, "cannot import"),
+        ({"network": "os.getcwd"}, "not a subclass of torch.nn.Module"),
+        ({"network": "torch.nn.Linear"}, "with no arguments"),
+        ({"network": f"{__name__}.Pooling"}, r"into \(2, 64\)"),
+        ({"network": f"{__name__}.Branching"}, "cannot be compiled to ONNX"),
+        ({"dmd": {"keep": 10}}, "dmd.keep"),
+        ({"dmd": {"bandwidth": "3ms"}}, "such as 3Hz"),
+        ({"set_shares": [1, 2]}, "each of the 1 sets"),
+        ({"init": "ar"}, "no weights"),
+    ],
+)
+def test_bad_keys_are_refused_and_leave_no_folder(settings, corpus, tmp_path, keys, cause):
+    with pytest.raises(tisim.InputError, match=cause):
+        train(changed(settings, out=tmp_path / "model", **keys), corpus)
+    assert not (tmp_path / "model").exists()
+
+
+def test_another_method_starts_from_the_layers_of_init(unpublished):
+    shipped = tisim.load_predictor("baseline")
+    tuned = unpublished(init="baseline", predictor="baseline", epochs=1, steps=1, learning_rate=1e-30)
+    assert first_architecture(TrainSettings(out="", init="baseline"), shipped.card.architecture).slots == ()
+    keys = {"init": "baseline", "predictor": "mixture", "epochs": 1, "steps": 1, "learning_rate": 1e-30}
+    grown = unpublished(**keys, out=tuned.corpus.traces[0].name + ".mixture")
+    assert grown.forecaster.architecture.method == "mixture"
+    assert grown.best_loss == pytest.approx(tuned.best_loss, rel=1e-5)
+
+
+def test_on_a_gpu_training_is_deterministic_and_goes_on_with_the_cpu_when_memory_runs_out(
+    unpublished, gpus, monkeypatch
+):
+    steps, step = [], Trainer._step
+
+    def noted(trainer, batch, masked):
+        steps.append((trainer.device, torch.are_deterministic_algorithms_enabled(), batch.rows))
+        return step(trainer, batch, masked)
+
+    monkeypatch.setattr(Trainer, "_step", noted)
+    monkeypatch.setattr("tisim.training.arithmetic.REPAYING_ROWS", 0)
+    interrupt_at(1, monkeypatch, torch.OutOfMemoryError("CUDA out of memory"))
+    unpublished(predictor="baseline", device="auto", epochs=2, steps=1)
+    assert steps == [("cpu:0", True, 64), ("cpu", False, 64)]
+
+
+def test_training_stops_early_when_validation_stalls(unpublished):
     keys = {"predictor": "baseline", "epochs": 50, "steps": 1, "masked_epochs": 0, "patience": 2}
-    assert len(trainer_for(settings, corpus, **keys, learning_rate=1e-30).curve) == 3
+    assert len(unpublished(**keys, learning_rate=1e-30).curve) == 3
 
 
 def test_the_paper_preset_is_literal(settings):
-    recipe = settings.model_copy(update={"preset": "paper"}).recipe("dmd")
+    recipe = changed(settings, preset="paper").recipe("dmd")
     assert (recipe.epochs, recipe.runs, recipe.milestones, recipe.factor) == (200, 10, (80, 120, 170), 0.005)
-
-
-@pytest.mark.parametrize("clips", [1, 20])
-def test_the_split_is_70_10_20_with_no_sample_in_two_parts(clips):
-    values = np.arange(clips * 3000.0).reshape(clips, 1000, 3, 1)
-    traces = [
-        tisim.Trace(str(i), 1000, {"human": signal, "robot": signal}) for i, signal in enumerate(values)
-    ]
-    split = split_traces([*traces, replace(traces[0], name="a copy")], (0.7, 0.1, 0.2))
-    parts = [np.concatenate([trace.signals["human"].ravel() for trace in part]) for part in split]
-    assert [len(part) / values.size for part in parts] == [0.7, 0.1, 0.2]
-    assert len(np.unique(np.concatenate(parts))) == values.size
+    assert (recipe.optimiser, recipe.weight_decay) == ("adam", 0)

@@ -44,6 +44,8 @@ class Entrant:
     def trained_on(self, trace: Trace) -> bool:
         if self.card is None:
             return False
+        if self.card.format > 1:
+            return self.card.trained_on(trace.digest)
         clips = self.card.training["data"]["clips"]
         return Path(trace.name).name.partition("[")[0] in (*clips["training"], *clips["validation"])
 
@@ -75,11 +77,11 @@ def paper_entrants(settings: EvaluateSettings, corpus: "Corpus | None") -> Itera
         groups[PLAIN] = ("transformer", False)
     for group, (network, extrapolate) in groups.items():
         for method in METHODS:
-            folder = shipped_folder(method, network, extrapolate)
+            folder = shipped_folder(method, network, extrapolate, memory=False)
             if corpus:
                 from tisim.training.run import train
 
-                keys = {"predictor": method, "network": network, "extrapolate": extrapolate}
+                keys = {"predictor": method, "network": network, "extrapolate": extrapolate, "memory": False}
                 folder = train(
                     train_settings(settings, settings.out / "models" / folder.name, **keys), corpus
                 )

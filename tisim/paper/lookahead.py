@@ -8,19 +8,20 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from tisim.core.devices import choose_device
-from tisim.core.progress import progress
 from tisim.core.trace import Trace
 from tisim.modes.dmd import decompose
 from tisim.paper.entrants import train_settings
 from tisim.paper.settings import EvaluateSettings
-from tisim.predictors.neural.fitting import BANDWIDTH_HZ, MAX_MODES, RESIDUAL_SHARE
+from tisim.predictors.neural.card import DEFAULT_MODES
+from tisim.predictors.neural.fitting import RESIDUAL_SHARE
 from tisim.predictors.neural.knots import KNOTS, MODE_AGES, SLOT_EDGES_HZ, SLOTS
+from tisim.training.arithmetic import training_device
+from tisim.training.clips import stretches
 from tisim.training.corpus import SCORING_ROWS, Corpus
-from tisim.training.examples import ModeSource, scoring_examples, stretches
+from tisim.training.examples import Describer, ModeSource
 from tisim.training.objective import all_errors, score_db
 from tisim.training.run import first_architecture
-from tisim.training.trainer import Trainer
+from tisim.training.trainer import fit
 
 SHORTER = {"epochs": 6, "examples": 120_000}
 """All three arms get this share of the standard training."""
@@ -33,8 +34,8 @@ def whole_recording_modes(signal: np.ndarray, ends: np.ndarray) -> np.ndarray:
     for axis, quantity in np.ndindex(slots.shape[:2]):
         parts = decompose(
             signal[:, quantity, axis],
-            bandwidth=BANDWIDTH_HZ,
-            max_modes=MAX_MODES,
+            bandwidth=DEFAULT_MODES.bandwidth,
+            max_modes=DEFAULT_MODES.max_modes,
             residual_share=RESIDUAL_SHARE,
             noise=0,
         )
@@ -60,23 +61,19 @@ def lookahead(
     settings: EvaluateSettings, training: Sequence[Trace], tests: Mapping[str, list[Trace]]
 ) -> pd.DataFrame:
     """PSNR of the plain Transformer per arm, data set and W, from one run each."""
-    device, rows = choose_device(settings.device), []
+    rows = []
     corpora = {modes: Corpus(training, settings.split, modes) for _, modes in ARMS.values()}
     for arm, (method, modes) in ARMS.items():
         budget = {} if settings.preset == "quick" else SHORTER | {"preset": "standard"}
         keys = train_settings(
             settings, settings.out, predictor=method, extrapolate=False, masked_epochs=0, **budget
         )
-        recipe, corpus = keys.recipe(keys.predictor), corpora[modes]
-        trainer = Trainer(recipe, 0, corpus.training(recipe).to(device), corpus.validation.to(device))
-        trainer.start(first_architecture(keys))
-        with progress(f"Training with {arm}", recipe.epochs) as advance:
-            while not trainer.finished:
-                trainer.run_epoch()
-                advance(1)
+        recipe = keys.recipe(keys.predictor)
+        device = training_device(settings.device, recipe)
+        forecaster = fit(corpora[modes], recipe, first_architecture(keys), 0, device, f"Training with {arm}")
         for name, traces in tests.items():
-            examples = scoring_examples(stretches(traces), 2 * SCORING_ROWS, modes).to(device)
-            error = all_errors(trainer.result(), examples)
+            examples = Describer(modes=modes).scoring(stretches(traces), SCORING_ROWS)
+            error = all_errors(forecaster, examples)
             rows.append(
                 {"data": name, "input": arm} | {f"W={w} (dB)": score_db(error, examples, w) for w in STEPS}
             )

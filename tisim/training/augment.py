@@ -1,4 +1,4 @@
-"""Variations of a clip that another operator, device or link could have produced."""
+"""Variations of a clip that another operator or device could have produced."""
 
 from typing import NamedTuple
 
@@ -6,8 +6,10 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 from scipy.signal import lfilter
 
-from tisim.clock import NEVER
 from tisim.core.trace import FORCE, POS, VEL
+
+LONGEST = 24_000
+"""Samples of a varied clip: a little more than a predictor remembers."""
 
 
 class Variety(NamedTuple):
@@ -30,7 +32,7 @@ def _wander(rng: np.random.Generator, times: np.ndarray, spacing: float) -> np.n
     return CubicSpline(points, rng.normal(size=len(points)))(times)
 
 
-def _between(rng: np.random.Generator, low: float, high: float) -> float:
+def between(rng: np.random.Generator, low: float, high: float) -> float:
     return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
 
@@ -46,8 +48,8 @@ def _unit(x: np.ndarray) -> np.ndarray:
 
 def retime(signal: np.ndarray, rng: np.random.Generator, paces: tuple[float, float]) -> np.ndarray:
     """The clip (samples, 3, axes) at another, slowly wandering pace."""
-    pace = _between(rng, *paces)
-    ticks = np.arange(max(2, int(len(signal) / pace)))
+    pace = between(rng, *paces)
+    ticks = np.arange(np.clip(int(len(signal) / pace), 2, LONGEST))
     speed = pace * np.exp(rng.uniform(0, 0.12) * _wander(rng, ticks, rng.uniform(200, 700)))
     times = np.cumsum(speed) - speed[0]
     inside = times <= len(signal) - 1
@@ -73,24 +75,24 @@ def refit(signal: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 def _ringing(rng: np.random.Generator, position: np.ndarray) -> np.ndarray:
     """A resonance, from broad to a steady hum, or a drive's ripple, whose pitch follows the speed."""
-    pitch = _between(rng, 0.06, np.pi)
+    pitch = between(rng, 0.06, np.pi)
     if rng.random() < 0.25:
         turns = _unit(position)
         return np.sin(0.4 * pitch * turns / (np.diff(turns, axis=0).std(axis=0) + 1e-9))
-    radius = 1 - _between(rng, 3e-4, 0.3)
+    radius = 1 - between(rng, 3e-4, 0.3)
     return lfilter([1], [1, -2 * radius * np.cos(pitch), radius**2], rng.normal(size=position.shape), axis=0)
 
 
 def _disturbance(rng: np.random.Generator, signal: np.ndarray) -> np.ndarray:
     """Noise of unit spread, (samples, axes): white or with vibrations, and steady or coming and going."""
-    total = rng.normal(size=signal[:, POS].shape) * _between(rng, 0.02, 1)
+    total = rng.normal(size=signal[:, POS].shape) * between(rng, 0.02, 1)
     for _ in range(rng.choice(4, p=(0.25, 0.35, 0.25, 0.15))):
         total += _unit(_ringing(rng, signal[:, POS])) * rng.uniform(0.2, 1)
     if rng.random() < 0.4:
-        swell = _wander(rng, np.arange(len(signal)), _between(rng, 60, 1000))
+        swell = _wander(rng, np.arange(len(signal)), between(rng, 60, 1000))
         total *= np.exp(rng.uniform(0.2, 1) * swell)[:, None]
     if rng.random() < 0.25:
-        total *= np.abs(_unit(signal[:, VEL])) + _between(rng, 0.05, 1)
+        total *= np.abs(_unit(signal[:, VEL])) + between(rng, 0.05, 1)
     return _unit(total)
 
 
@@ -99,14 +101,30 @@ def resense(signal: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     varied, shared = signal.copy(), _disturbance(rng, signal)
     for quantity in (POS, VEL, FORCE):
         x = varied[:, quantity]
-        level = x.std(axis=0) * (_between(rng, 3e-4, 0.01) if quantity == POS else _between(rng, 0.01, 1))
+        level = x.std(axis=0) * (between(rng, 3e-4, 0.01) if quantity == POS else between(rng, 0.01, 1))
         if rng.random() < 0.6:
             x += level * (rng.choice((-1, 1)) * shared if rng.random() < 0.4 else _disturbance(rng, signal))
         if rng.random() < 0.2 and level.all():
             x[:] = np.round(4 * x / level) * level / 4
         while quantity != POS and rng.random() < 0.35:
-            x[:] = _low_pass(x, _between(rng, 0.7, 8))
+            x[:] = _low_pass(x, between(rng, 0.7, 8))
     varied[:, FORCE] += rng.normal(0, 2) * signal[:, FORCE].std(axis=0)
+    return varied
+
+
+def relog(signal: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The clip as another program would log it: uneven stamps, differenced position, a slow sensor."""
+    varied, ticks = signal.copy(), np.arange(len(signal))
+    if rng.random() < 0.4:
+        times = ticks + between(rng, 0.03, 0.6) * rng.normal(size=len(ticks))
+        varied = CubicSpline(ticks, signal)(times.clip(0, len(ticks) - 1))
+    if rng.random() < 0.4:
+        varied[1:, VEL] = np.diff(varied[:, POS], axis=0)
+        varied[0, VEL] = varied[1, VEL]
+        varied[:, VEL] = _low_pass(varied[:, VEL], between(rng, 0.2, 20))
+    if rng.random() < 0.3:
+        period, quantities = between(rng, 1.05, 10), [FORCE] if rng.random() < 0.6 else [POS, VEL, FORCE]
+        varied[:, quantities] = varied[(ticks // period * period).astype(int)][:, quantities]
     return varied
 
 
@@ -118,19 +136,10 @@ def vary(signal: np.ndarray, rng: np.random.Generator, variety: Variety) -> np.n
         signal = refit(signal, rng)
     if rng.random() < variety.other_sensors:
         signal = resense(signal, rng)
+    if rng.random() < 0.4 * variety.other_sensors:
+        signal = relog(signal, rng)
     if rng.random() < 0.06:
         signal = (
             signal * np.array([(1, 1, 0), (0, 0, 1), (1, 0, 1)][rng.choice(3, p=(0.4, 0.4, 0.2))])[:, None]
         )
     return np.ascontiguousarray(signal)
-
-
-def random_arrivals(samples: int, rng: np.random.Generator) -> np.ndarray:
-    """Arrival times (samples,), 0 or NEVER, of a link that is clean, lossy, bursty or cut by outages."""
-    arrival = np.zeros(samples, np.int64)
-    if rng.random() < 0.3:
-        burst, loss = _between(rng, 1, 150), _between(rng, 0.02, 0.3)
-        for start in np.flatnonzero(rng.random(samples) < loss / burst):
-            arrival[start : start + rng.geometric(1 / burst)] = NEVER
-    arrival[0] = 0
-    return arrival

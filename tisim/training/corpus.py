@@ -3,45 +3,51 @@
 import hashlib
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
+from tisim.clock import SECOND
 from tisim.core.errors import InputError
 from tisim.core.progress import progress
 from tisim.core.trace import Trace
+from tisim.predictors.neural.card import DEFAULT_MODES, ModeSettings
+from tisim.traces.generate import generate, random_plant
 from tisim.traces.load import load_traces
-from tisim.training.examples import (
-    GENERATED_TASKS,
-    Examples,
-    ModeSource,
-    gather,
-    generated_stretches,
-    scoring_examples,
-    stretches,
-    training_examples,
-)
+from tisim.training.clips import stretches, varied_clips
+from tisim.training.examples import Describer, Examples, ModeSource, gather
+from tisim.training.generated import GENERATED_TASKS
 from tisim.training.settings import Recipe, TrainSettings
-from tisim.training.split import split_traces
+from tisim.training.split import Split, split_traces
 
-SCORING_ROWS = 3000
-GENERATED_VALIDATION_CLIPS = 12
+SCORING_ROWS = 6000
+GENERATED_VALIDATION_CLIPS = 6
 TRAINING_STREAM, VALIDATION_STREAM = range(2)
+SHAPES_EXAMPLES = {"examples", "generated_share", "transplanted_share", "sparse_share", "set_shares"}
 
 
 class Corpus:
     """Examples are the same for every seed and predictor, so that their differences are the networks'."""
 
     def __init__(
-        self, traces: Sequence[Trace], shares: tuple[float, float, float], modes: ModeSource | None = None
+        self,
+        traces: Sequence[Trace],
+        shares: tuple[float, float, float],
+        modes: ModeSource | None = None,
+        more_sets: Sequence[Sequence[Trace]] = (),
     ) -> None:
-        self.traces, self.shares, self.modes = traces, shares, modes
-        self.split = split_traces(traces, shares)
-        self._recordings = [stretches(part) for part in self.split]
+        """`traces` and each of `more_sets` are divided by `shares` on their own."""
+        sets = [traces, *more_sets]
+        self.traces, self.modes = [trace for traces in sets for trace in traces], modes
+        splits = [split_traces(traces, shares) for traces in sets]
+        self.split = Split(
+            *([trace for part in parts for trace in part] for parts in zip(*splits, strict=True))
+        )
+        self._sets = [stretches(split.training) for split in splits]
         self._training: tuple[Any, Examples | None] = (None, None)
-        if traces and not all(self._recordings[:2]):
+        self._validation: dict[ModeSettings, Examples] = {}
+        if self.traces and not (all(self._sets) and stretches(self.split.validation)):
             raise InputError(
                 "data: too little: training and validation each need over 200 samples of changing signal"
             )
@@ -49,7 +55,8 @@ class Corpus:
     @classmethod
     def load(cls, settings: TrainSettings) -> Self:
         reading = settings.read.model_dump(exclude_defaults=True)
-        return cls(load_traces(settings.data, **reading) if settings.data else [], settings.split)
+        first, *more = [load_traces(source, **reading) for source in settings.sources] or [[]]
+        return cls(first, settings.split, more_sets=more)
 
     @cached_property
     def description(self) -> dict[str, Any]:
@@ -60,26 +67,45 @@ class Corpus:
         digest = hashlib.sha256("".join(trace.digest for trace in self.traces).encode()).hexdigest()
         return {"clips": clips, "sha256": digest, "generated_tasks": list(GENERATED_TASKS)}
 
-    def training(self, recipe: Recipe) -> Examples:
+    @property
+    def learned_digests(self) -> set[str]:
+        """Of the traces that train or validate, in whole or in part."""
+        learned = {trace.digest for trace in (*self.split.training, *self.split.validation)}
+        tested = {trace.digest for trace in self.split.test} - learned
+        return {trace.digest for trace in self.traces} - tested
+
+    @cached_property
+    def validation_traces(self) -> list[Trace]:
+        """Without recordings, generated runs on plants of their own."""
+        if self.traces:
+            return self.split.validation
+        rng = np.random.default_rng(VALIDATION_STREAM)
+        tasks = np.resize(GENERATED_TASKS, GENERATED_VALIDATION_CLIPS).tolist()
+        return [generate(task, 9 * SECOND, int(rng.integers(2**31)), random_plant(rng)) for task in tasks]
+
+    def training(self, recipe: Recipe, dmd: ModeSettings = DEFAULT_MODES, draw: int = 0) -> Examples:
+        """Only the latest examples are kept."""
         key, examples = self._training
-        wanted = recipe.examples, recipe.generated_share, recipe.transplanted_share
+        wanted = recipe.model_dump(include=SHAPES_EXAMPLES), _searched(dmd), draw
         if examples is None or key != wanted:
-            rng = np.random.default_rng(TRAINING_STREAM)
             self._training = (None, None)
+            del examples
+            rng = np.random.default_rng([TRAINING_STREAM, draw])
+            clips = varied_clips(self._sets, recipe, rng)
             with progress("Preparing examples", recipe.examples) as advance:
-                parts = training_examples(self._recordings[0], recipe, rng, self.modes)
+                parts = Describer(dmd, self.modes).training(clips, recipe.sparse_share, rng)
                 examples = gather(parts, recipe.examples, advance)
             self._training = (wanted, examples)
         return examples
 
-    @cached_property
-    def validation(self) -> Examples:
-        generated = generated_stretches(np.random.default_rng(VALIDATION_STREAM))
-        recordings = self._recordings[1] or list(islice(generated, GENERATED_VALIDATION_CLIPS))
-        return scoring_examples(recordings, SCORING_ROWS, self.modes)
+    def validation(self, dmd: ModeSettings = DEFAULT_MODES) -> Examples:
+        dmd = _searched(dmd)
+        if dmd not in self._validation:
+            recordings = stretches(self.validation_traces)
+            self._validation[dmd] = Describer(dmd, self.modes).scoring(recordings, SCORING_ROWS)
+        return self._validation[dmd]
 
-    @cached_property
-    def test(self) -> Examples | None:
-        return (
-            scoring_examples(self._recordings[2], SCORING_ROWS, self.modes) if self._recordings[2] else None
-        )
+
+def _searched(dmd: ModeSettings) -> ModeSettings:
+    """Without what changes no example."""
+    return dmd.model_copy(update={"keep": None})

@@ -2,101 +2,127 @@
 
 import json
 from pathlib import Path
-from time import thread_time_ns
 from typing import Any
 
-from tisim.core.devices import choose_device
+from tisim.core.devices import is_out_of_memory
 from tisim.core.errors import InputError
 from tisim.core.files import atomic
-from tisim.core.progress import progress
+from tisim.core.folder import claimed
 from tisim.predictors.load import load_predictor
-from tisim.predictors.neural.card import (
-    CARD,
-    FORMAT,
-    GRAPH,
-    WEIGHTS,
-    Architecture,
-    Card,
-    read_card,
-    run_folder,
-    sha256,
-    write_card,
-)
+from tisim.predictors.neural.card import CARD, Architecture, read_card, run_folder
 from tisim.predictors.neural.knots import SLOTS
-from tisim.predictors.neural.nets.export import export_graph
+from tisim.predictors.neural.nets.export import check_exportable
 from tisim.predictors.neural.nets.forecaster import load_forecaster
 from tisim.predictors.neural.predictor import Neural
-from tisim.predictors.timing import measure_compute_time
+from tisim.training.arithmetic import training_device
 from tisim.training.corpus import Corpus
-from tisim.training.objective import all_errors, score_db
-from tisim.training.selection import forecast_flops
-from tisim.training.settings import TrainSettings
+from tisim.training.publish import publish, score_lines, store_compute_time
+from tisim.training.settings import Recipe, TrainSettings
 from tisim.training.trainer import Trainer
+
+__all__ = ["first_architecture", "store_compute_time", "train"]
 
 CHECKPOINT, REQUEST = "checkpoint.safetensors", "unfinished.json"
 
 
 def train(settings: TrainSettings, corpus: Corpus | None = None) -> Path:
     """Train into `settings.out`, or carry on there after a kill. Trainings can share a `corpus`."""
-    device, origin = choose_device(settings.device), _origin(settings)
-    architecture = origin.card.architecture if origin else first_architecture(settings)
-    recipe, corpus = settings.recipe(architecture.method), corpus or Corpus.load(settings)
-    request = {
-        "method": architecture.method,
-        "network": architecture.network,
-        "extrapolate": architecture.extrapolate,
-        "fine_tuned_from": origin and origin.digest,
-        "recipe": recipe.model_dump(mode="json", exclude={"runs"}),
-        "data": corpus.description,
-    }
-    for run in range(recipe.runs):
-        folder, seed = run_folder(settings.out, run), settings.seed + run
-        if _claim(folder, request | {"seed": seed}):
-            trainer = Trainer(recipe, seed, corpus.training(recipe).to(device), corpus.validation.to(device))
-            if (folder / CHECKPOINT).exists():
-                trainer.resume(folder / CHECKPOINT)
-            elif origin:
-                trainer.start_from(load_forecaster(origin.folder, architecture), origin.card.shapley_db)
-            else:
-                trainer.start(architecture)
-            _fit(trainer, folder)
-            _publish(trainer, folder, request | {"seed": seed}, corpus, settings.credit)
-            del trainer  # before the next one copies the examples to a GPU
+    origin = _origin(settings)
+    architecture = first_architecture(settings, origin.card.architecture if origin else None)
+    recipe = settings.recipe(architecture.method, _tunes(origin, architecture))
+    device = training_device(settings.device, recipe)
+    with claimed(settings.out, [REQUEST, CARD]):
+        corpus = corpus or Corpus.load(settings)
+        check_exportable(architecture)
+        for run in range(recipe.runs):
+            folder, seed = run_folder(settings.out, run), settings.seed + run
+            request = _request(architecture, origin, recipe, corpus) | {"seed": seed}
+            if not _unfinished(folder, request):
+                continue
+            trainer = Trainer(corpus, recipe, seed, device)
+            try:
+                _fit(trainer, folder, architecture, origin)
+            except RuntimeError as error:
+                if device == "cpu" or not is_out_of_memory(error):
+                    raise
+                if settings.device != "auto":
+                    raise InputError(
+                        f"device={device}: out of memory; lower batch, or use device=cpu"
+                    ) from None
+                trainer = Trainer(corpus, recipe, seed, "cpu")
+                _fit(trainer, folder, architecture, origin)
+            credit = {
+                "credit": settings.credit,
+                "initial_credit": _credit_of(origin),
+                "device": trainer.device,
+            }
+            card = publish(trainer, folder, request | credit, origin)
+            (folder / REQUEST).unlink()
+            (folder / CHECKPOINT).unlink()
+            for line in score_lines(card):
+                print(line)
     return settings.out
 
 
-def first_architecture(settings: TrainSettings) -> Architecture:
-    """`dmd_smv` starts with every slot."""
+def first_architecture(settings: TrainSettings, initial: Architecture | None = None) -> Architecture:
+    """That of `init`, but for the keys that were given. `dmd_smv` starts with every slot."""
+    given = settings.model_fields_set
+    method, network, dmd = settings.predictor, settings.network, settings.dmd
+    extrapolate, memory = settings.extrapolate, settings.extrapolate and settings.memory
+    if initial:
+        method = method if "predictor" in given else initial.method
+        dmd = initial.dmd.model_copy(update={key: getattr(dmd, key) for key in dmd.model_fields_set})
+        if (method, dmd) == (initial.method, initial.dmd):
+            return initial
+        network, extrapolate, memory = initial.network or network, initial.extrapolate, initial.memory
     return Architecture(
-        method=settings.predictor,
-        network=None if settings.predictor == "mixture" else settings.network,
-        extrapolate=settings.extrapolate,
-        slots=tuple(range(SLOTS)) if settings.predictor.startswith("dmd") else (),
+        method=method,
+        network=None if method == "mixture" else network,
+        extrapolate=extrapolate or method == "mixture",
+        memory=memory,
+        dmd=dmd,
+        slots=tuple(range(SLOTS)) if method.startswith("dmd") else (),
     )
 
 
 def _origin(settings: TrainSettings) -> Neural | None:
     if settings.init is None:
         return None
-    asked = settings.model_dump(include={"predictor", "network", "extrapolate"}, exclude_defaults=True)
-    if "predictor" in asked:
-        raise InputError("predictor: leave it out with init, which names what to fine-tune")
+    asked = settings.model_dump(include={"network", "extrapolate", "memory"}, exclude_defaults=True)
     origin = load_predictor(settings.init, device="cpu", **asked)
     if not isinstance(origin, Neural):
         raise InputError(f"init: {settings.init} has no weights to fine-tune")
     return origin
 
 
-def _claim(folder: Path, request: dict[str, Any]) -> bool:
-    """Whether there is training left to do in `folder`. One that holds anything else is refused."""
+def _tunes(origin: Neural | None, architecture: Architecture) -> bool:
+    """Whether the network is that of `origin` itself, and not another that starts from its layers."""
+    return origin is not None and origin.card.architecture == architecture
+
+
+def _credit_of(origin: Neural | None) -> str | None:
+    credits = [origin.card.training.get(key) for key in ("credit", "initial_credit")] if origin else []
+    return "; ".join(dict.fromkeys(filter(None, credits))) or None
+
+
+def _request(
+    architecture: Architecture, origin: Neural | None, recipe: Recipe, corpus: Corpus
+) -> dict[str, Any]:
+    return architecture.model_dump(mode="json", exclude={"slots"}) | {
+        "fine_tuned_from": origin and origin.digest,
+        "recipe": recipe.model_dump(mode="json", exclude={"runs"}),
+        "data": corpus.description,
+    }
+
+
+def _unfinished(folder: Path, request: dict[str, Any]) -> bool:
+    """Whether there is training left to do in `folder`. One that holds another training is refused."""
     if (folder / REQUEST).is_file():
         earlier = json.loads((folder / REQUEST).read_bytes())
     elif (folder / CARD).is_file():
         earlier = read_card(folder).training
-    elif folder.is_file() or (folder.is_dir() and any(folder.iterdir())):
-        raise InputError(f"out: {folder} holds other files; choose a new or empty folder")
     else:
-        folder.mkdir(parents=True, exist_ok=True)
+        folder.mkdir(exist_ok=True)
         with atomic(folder / REQUEST) as scratch:
             scratch.write_text(json.dumps(request))
         return True
@@ -105,45 +131,13 @@ def _claim(folder: Path, request: dict[str, Any]) -> bool:
     return (folder / REQUEST).is_file()
 
 
-def _fit(trainer: Trainer, folder: Path) -> None:
-    with progress(f"Training {folder.name}", trainer.recipe.epochs) as advance:
-        advance(len(trainer.curve))
-        while not trainer.finished:
-            trainer.run_epoch()
-            trainer.save(folder / CHECKPOINT)
-            advance(1)
-
-
-def _publish(
-    trainer: Trainer, folder: Path, request: dict[str, Any], corpus: Corpus, credit: str | None
-) -> None:
-    trainer.result().save(folder)
-    forecaster = load_forecaster(folder, trainer.forecaster.architecture)
-    export_graph(forecaster, folder)
-    scores = {
-        f"{name}_psnr_db": round(score_db(all_errors(forecaster, examples), examples), 3)
-        for name, examples in (("validation", corpus.validation), ("test", corpus.test))
-        if examples
-    }
-    curve = {key: [float(f"{epoch[key]:.6g}") for epoch in trainer.curve] for key in trainer.curve[0]}
-    card = Card(
-        format=FORMAT,
-        architecture=forecaster.architecture,
-        compute_time_ns=0,
-        weights_sha256=sha256(folder / WEIGHTS),
-        graph_sha256=sha256(folder / GRAPH),
-        parameters=sum(parameter.numel() for parameter in forecaster.parameters()),
-        flops=forecast_flops(forecaster.architecture),
-        shapley_db=trainer.shapley_db,
-        training=request | scores | {"credit": credit, "best_epoch": trainer.best_epoch, "curve": curve},
-    )
-    write_card(folder, card)
-    store_compute_time(folder)
-    (folder / REQUEST).unlink()
-    (folder / CHECKPOINT).unlink()
-
-
-def store_compute_time(folder: Path) -> None:
-    """Put a predictor's CPU time, which other work on the machine does not inflate, into its card."""
-    measured = measure_compute_time(load_predictor(folder, device="cpu"), thread_time_ns)
-    write_card(folder, read_card(folder).model_copy(update={"compute_time_ns": measured}))
+def _fit(trainer: Trainer, folder: Path, architecture: Architecture, origin: Neural | None) -> None:
+    if (folder / CHECKPOINT).exists():
+        trainer.resume(folder / CHECKPOINT)
+    elif origin is None:
+        trainer.start(architecture)
+    elif _tunes(origin, architecture):
+        trainer.start_from(load_forecaster(origin.folder, architecture), origin.card.shapley_db)
+    else:
+        trainer.start(architecture, load_forecaster(origin.folder, origin.card.architecture))
+    trainer.run(f"Training {folder.name}", folder / CHECKPOINT)

@@ -4,6 +4,8 @@ import numpy as np
 
 from tisim.predictors.neural import features
 from tisim.predictors.neural.card import Architecture
+from tisim.predictors.neural.knots import SLOTS
+from tisim.predictors.neural.memory import recall
 from tisim.predictors.neural.nets.forecaster import Forecaster, count_flops
 from tisim.shapley import shapley_values
 from tisim.training.examples import Examples
@@ -15,7 +17,8 @@ FLOP_SHARE = 0.5
 
 
 def forecast_flops(architecture: Architecture) -> int:
-    return count_flops(architecture) + features.FLOPS * architecture.extrapolate
+    described = features.FLOPS * architecture.extrapolate + recall.FLOPS * architecture.memory
+    return count_flops(architecture) + described
 
 
 def slot_values(forecaster: Forecaster, validation: Examples) -> np.ndarray:
@@ -32,9 +35,11 @@ def slot_values(forecaster: Forecaster, validation: Examples) -> np.ndarray:
 
 
 def select(full: Architecture, values: np.ndarray) -> Architecture:
-    """The top K slots: the most that fit into half of the full network's FLOPs, and at least one."""
+    """The top `dmd.keep` slots, or else the most that fit into half of the full FLOPs, and at least one."""
     ranked = np.argsort(-values, kind="stable").tolist()
-    choices = [full.model_copy(update={"slots": tuple(sorted(ranked[:k]))}) for k in range(1, len(ranked))]
+    choices = [full.model_copy(update={"slots": tuple(sorted(ranked[:k]))}) for k in range(1, SLOTS + 1)]
+    if full.dmd.keep:
+        return choices[full.dmd.keep - 1]
     budget, chosen = FLOP_SHARE * forecast_flops(full), choices[0]
     for choice in choices[1:]:
         if forecast_flops(choice) > budget:

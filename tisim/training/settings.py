@@ -3,15 +3,16 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from tisim.core.devices import Device
 from tisim.core.errors import InputError
 from tisim.core.settings import Settings
-from tisim.predictors.neural.card import Backbone, Method
+from tisim.predictors.neural.card import DEFAULT_MODES, Method, ModeSettings
 from tisim.traces.reading import ReadingSettings
 
 Preset = Literal["quick", "standard", "paper"]
+Optimiser = Literal["muon", "adam"]
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -19,14 +20,25 @@ class Recipe(Settings):
     """How long and how fast to train. The defaults are the `standard` preset."""
 
     epochs: int = Field(20, ge=1, le=100_000)
-    steps: int = Field(160, ge=1)
+    steps: int = Field(100, ge=1)
     """Batches per epoch."""
-    batch: int = Field(256, ge=2, le=65_536)
+    batch: int = Field(1024, ge=2, le=65_536)
     examples: int = Field(300_000, ge=100, le=5_000_000)
-    """Windows prepared for training, at about 11 kB each."""
-    generated_share: Share = 0.4
-    transplanted_share: Share = 0.0
+    """Windows prepared for training, at about 8 kB each."""
+    generated_share: Share = 0.33
+    """The share of the examples that come from generated runs."""
+    transplanted_share: Share = 0.3
     """Of the recorded examples, the share slowed down and sensed as if on another device."""
+    sparse_share: Share = 0.2
+    """The share of the examples whose history a predictive sender has thinned."""
+    set_shares: tuple[Annotated[float, Field(ge=0)], ...] = ()
+    """How often each set in `data` is drawn. By default, as the square root of its size."""
+    draws: int = Field(1, ge=1)
+    """How many times the examples are prepared anew, at even steps through the epochs."""
+    felt_weight: float = Field(0.7, ge=0, le=100)
+    """The weight of perceptible errors in the loss, beside that of squared errors."""
+    optimiser: Optimiser = "muon"
+    """With muon, Adam still takes all but the matrices of hidden layers."""
     learning_rate: float = Field(4e-3, gt=0, le=1)
     weight_decay: float = Field(0.1, ge=0, le=10)
     milestones: tuple[int, ...] = (10, 13, 15, 17, 18, 19)
@@ -51,6 +63,9 @@ PRESETS: dict[str, dict[str, Any]] = {
     "standard": {},
     "paper": {
         "epochs": 200,
+        "steps": 160,
+        "batch": 256,
+        "optimiser": "adam",
         "learning_rate": 1e-3,
         "weight_decay": 0,
         "milestones": (80, 120, 170),
@@ -60,13 +75,6 @@ PRESETS: dict[str, dict[str, Any]] = {
         "runs": 10,
     },
 }
-MIXTURE_STANDARD = {
-    "steps": 1200,
-    "examples": 900_000,
-    "generated_share": 0.45,
-    "transplanted_share": 0.3,
-    "learning_rate": 2.5e-3,
-}
 FINE_TUNING_RATE = 5e-4
 
 
@@ -74,18 +82,24 @@ class TrainSettings(Settings):
     """A key of `Recipe` that is left unset takes its value from the preset."""
 
     out: Path
-    data: str | None = None
-    """A recording or a folder of them. Without it, only generated traces are used."""
+    data: str | tuple[str, ...] | None = None
+    """A recording, a folder of them, or a list of such sets. Without it, only generated traces are used."""
     read: ReadingSettings = ReadingSettings()
     credit: str | None = None
     """Whose recordings they are, for the model card."""
     split: tuple[Share, Share, Share] = (0.7, 0.1, 0.2)
     """The shares of the recordings for training, validation and testing."""
     predictor: Method = "dmd_smv"
-    network: Backbone = "transformer"
+    """The method: baseline, dmd, dmd_smv or mixture."""
+    network: str = "transformer"
+    """transformer, resnet, lstm, or a torch module of your own, as my.Module."""
     extrapolate: bool = True
+    """false is the paper's plain form, with neither fitted extrapolators nor memory."""
+    memory: bool = True
+    """false gives a network that knows only the last 1,024 samples."""
+    dmd: ModeSettings = DEFAULT_MODES
     init: str | None = None
-    """A shipped predictor or a trained folder to fine-tune. It keeps its architecture."""
+    """A shipped name or a trained folder to fine-tune. Another predictor or dmd.* starts from its layers."""
     preset: Preset = "standard"
     seed: int = Field(0, ge=0, le=2**62)
     device: Device = "auto"
@@ -96,6 +110,11 @@ class TrainSettings(Settings):
     examples: int | None = None
     generated_share: float | None = None
     transplanted_share: float | None = None
+    sparse_share: float | None = None
+    set_shares: tuple[float, ...] | None = None
+    draws: int | None = None
+    felt_weight: float | None = None
+    optimiser: Optimiser | None = None
     learning_rate: float | None = None
     weight_decay: float | None = None
     milestones: tuple[int, ...] | None = None
@@ -103,6 +122,18 @@ class TrainSettings(Settings):
     masked_epochs: int | None = None
     patience: int | None = None
     runs: int | None = None
+
+    @field_validator("data", mode="before")
+    @classmethod
+    def _as_text(cls, data: Any) -> Any:
+        """A folder may be named by a number, or be given as a Path."""
+        if isinstance(data, list | tuple):
+            return tuple(map(str, data))
+        return None if data is None else str(data)
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        return (self.data,) if isinstance(self.data, str) else self.data or ()
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -112,24 +143,30 @@ class TrainSettings(Settings):
             raise ValueError(
                 "predictor=mixture has its own network, and takes neither network nor extrapolate"
             )
+        if self.set_shares and (len(self.set_shares) != len(self.sources) or not any(self.set_shares)):
+            raise ValueError(
+                f"set_shares: needs a share for each of the {len(self.sources)} sets in data, not all 0"
+            )
         return self
 
-    def recipe(self, method: Method) -> Recipe:
-        """Epoch numbers that the preset gives are scaled to the number of epochs asked for."""
+    def recipe(self, method: Method, tuning: bool = False) -> Recipe:
+        """Epoch numbers that the preset gives are scaled to the number of epochs asked for.
+
+        `tuning` says that the network is trained already, slots and all.
+        """
         given = self.model_dump(include=set(Recipe.model_fields), exclude_none=True)
-        mixture = method == "mixture" and self.preset == "standard"
-        preset = Recipe.parse(MIXTURE_STANDARD if mixture else PRESETS[self.preset])
+        preset = Recipe.parse(PRESETS[self.preset])
         epochs = max(1, given.get("epochs", preset.epochs))
         stretch = epochs / preset.epochs
         implied: dict[str, Any] = {
             "milestones": [max(1, round(epoch * stretch)) for epoch in preset.milestones],
             "masked_epochs": min(max(1, int(preset.masked_epochs * stretch)), epochs - 1),
         }
-        if self.init:
+        if tuning:
             implied |= {"masked_epochs": 0, "learning_rate": FINE_TUNING_RATE}
         recipe = Recipe.parse(preset.model_dump() | implied | given)
         if recipe.masked_epochs >= recipe.epochs:
             raise InputError(f"masked_epochs: must be less than epochs, which is {recipe.epochs}")
-        if method == "dmd_smv" and not (recipe.masked_epochs or self.init):
+        if method == "dmd_smv" and not (recipe.masked_epochs or tuning):
             raise InputError("masked_epochs: dmd_smv needs 1 or more to value its slots, and so 2 epochs")
         return recipe

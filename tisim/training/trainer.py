@@ -1,46 +1,77 @@
 """The training loop, which can be saved and taken up again after any epoch."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
-from safetensors import safe_open
-from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
 
 from tisim.core.errors import InputError
-from tisim.core.files import atomic
+from tisim.core.progress import progress
 from tisim.metrics.scores import accuracy
 from tisim.predictors.neural.card import Architecture
 from tisim.predictors.neural.knots import KNOTS
 from tisim.predictors.neural.nets.forecaster import Forecaster
 from tisim.predictors.neural.nets.parts import Blend, Standardise
+from tisim.training.arithmetic import quick_products, repeatable
+from tisim.training.checkpoint import Groups, read_checkpoint, write_checkpoint
+from tisim.training.corpus import Corpus
 from tisim.training.examples import Examples
-from tisim.training.objective import all_errors, errors, loss, score_db
+from tisim.training.objective import all_errors, all_near_errors, errors, loss, near_errors, score_db
+from tisim.training.optimisers import build_optimisers
 from tisim.training.selection import select, slot_values
 from tisim.training.settings import Recipe
 
 WARM_UP_STEPS = 50
 CALIBRATION_ROWS = 10_000
+SAVED = ("curve", "shapley_db", "best_loss", "best_epoch")
+
+
+def fit(
+    corpus: Corpus,
+    recipe: Recipe,
+    architecture: Architecture,
+    seed: int = 0,
+    device: str = "cpu",
+    title: str = "Training",
+) -> Forecaster:
+    """A network trained from random weights, in memory only."""
+    trainer = Trainer(corpus, recipe, seed, device)
+    trainer.start(architecture)
+    trainer.run(title)
+    return trainer.result()
+
+
+def _batches(rows: int, recipe: Recipe, rng: np.random.Generator) -> Tensor:
+    """An epoch's rows, (steps, batch). None comes twice before all have come once."""
+    wanted = recipe.steps * recipe.batch
+    passes = [rng.permutation(rows) for _ in range(-(-wanted // rows))]
+    return torch.from_numpy(np.concatenate(passes)[:wanted].reshape(recipe.steps, recipe.batch))
 
 
 class Trainer:
-    """Each epoch draws its randomness from the seed and its own number, so resuming changes nothing."""
+    """Each epoch draws its randomness from the seed and its own number, so resuming changes nothing.
 
-    def __init__(self, recipe: Recipe, seed: int, training: Examples, validation: Examples) -> None:
-        self.recipe, self.seed, self.training, self.validation = recipe, seed, training, validation
+    The examples stay on the host, and go to `device` a batch at a time.
+    """
+
+    def __init__(self, corpus: Corpus, recipe: Recipe, seed: int, device: str = "cpu") -> None:
+        self.corpus, self.recipe, self.seed, self.device = corpus, recipe, seed, device
         self.curve: list[dict[str, float]] = []
         self.shapley_db: Sequence[float] | None = None
-        self.best: dict[str, torch.Tensor] = {}
+        self.best: dict[str, Tensor] = {}
         self.best_loss, self.best_epoch = np.inf, 0
 
-    def start(self, architecture: Architecture) -> None:
-        """Begin with random weights."""
+    def start(self, architecture: Architecture, origin: Forecaster | None = None) -> None:
+        """Begin with random weights, but for the layers that `origin` has too."""
         torch.manual_seed(self.seed)
         self._adopt(Forecaster(architecture))
         self._calibrate()
+        if origin:
+            own = self.forecaster.state_dict()
+            shared = {k: v for k, v in origin.state_dict().items() if k in own and own[k].shape == v.shape}
+            self.forecaster.load_state_dict(shared, strict=False)
 
     def start_from(self, trained: Forecaster, shapley_db: Sequence[float] | None) -> None:
         """Begin with trained weights, which stand unless an epoch does better."""
@@ -48,101 +79,118 @@ class Trainer:
         self.shapley_db = shapley_db
         self._validate()
 
+    def run(self, title: str, checkpoint: Path | None = None) -> None:
+        with progress(title, self.recipe.epochs) as advance, repeatable(self.device):
+            advance(len(self.curve))
+            while not self.finished:
+                self.run_epoch()
+                if checkpoint:
+                    self.save(checkpoint)
+                advance(1)
+
     @property
     def finished(self) -> bool:
         stalled = len(self.curve) - max(self.best_epoch, self.recipe.masked_epochs) >= self.recipe.patience
         return stalled or len(self.curve) >= self.recipe.epochs
 
     def run_epoch(self) -> None:
-        recipe, epoch, total = self.recipe, len(self.curve), 0.0
-        if (
-            epoch == recipe.masked_epochs
-            and self.forecaster.architecture.method == "dmd_smv"
-            and not self.shapley_db
-        ):
+        recipe, epoch = self.recipe, len(self.curve)
+        chooses = self.forecaster.architecture.method == "dmd_smv" and not self.shapley_db
+        if chooses and epoch == recipe.masked_epochs:
             self._drop_slots()
+        examples = self._examples()
         rng = np.random.default_rng([self.seed, epoch])
         torch.manual_seed(rng.integers(2**62))
-        batches = torch.from_numpy(rng.integers(self.training.rows, size=(recipe.steps, recipe.batch)))
-        rate = recipe.learning_rate * recipe.factor ** sum(
-            epoch >= milestone for milestone in recipe.milestones
-        )
+        batches = _batches(examples.rows, recipe, rng)
+        rate = recipe.learning_rate * recipe.factor ** sum(epoch >= passed for passed in recipe.milestones)
+        total = torch.zeros((), device=self.device)
         self.forecaster.train()
-        for step, rows in enumerate(batches.to(self.training.clip.device), epoch * recipe.steps + 1):
-            self.optimiser.param_groups[0]["lr"] = rate * min(1, step / min(WARM_UP_STEPS, recipe.steps))
-            total += self._step(self.training.take(rows), masked=epoch < recipe.masked_epochs)
+        for step, rows in enumerate(batches, epoch * recipe.steps + 1):
+            for optimiser in self.optimisers:
+                optimiser.param_groups[0]["lr"] = rate * min(1, step / min(WARM_UP_STEPS, recipe.steps))
+            total += self._step(examples.take(rows).to(self.device), masked=epoch < recipe.masked_epochs)
         self.curve.append({"epoch": epoch + 1, "learning_rate": rate, "loss": float(total) / recipe.steps})
         self.curve[-1] |= self._validate()
 
     def result(self) -> Forecaster:
-        """The weights that did best in validation."""
+        """The weights that did best in validation, on the CPU."""
         self.forecaster.load_state_dict(self.best)
-        return self.forecaster.eval()
+        return self.forecaster.cpu().eval()
 
     def save(self, path: Path) -> None:
-        tensors = {f"model/{name}": value for name, value in self.forecaster.state_dict().items()}
-        tensors |= {f"best/{name}": value for name, value in self.best.items()}
-        for index, moments in self.optimiser.state_dict()["state"].items():
-            tensors |= {f"adam {index}/{name}": value for name, value in moments.items()}
-        state = {name: getattr(self, name) for name in ("curve", "shapley_db", "best_loss", "best_epoch")}
-        metadata = {
-            "state": json.dumps(state),
-            "architecture": self.forecaster.architecture.model_dump_json(),
-        }
-        with atomic(path) as scratch:
-            save_file({name: value.cpu().contiguous() for name, value in tensors.items()}, scratch, metadata)
+        groups: Groups = {"model": self.forecaster.state_dict(), "best": self.best}
+        for number, optimiser in enumerate(self.optimisers):
+            for index, moments in optimiser.state_dict()["state"].items():
+                groups[f"optimiser {number} {index}"] = moments
+        state = {name: getattr(self, name) for name in SAVED}
+        write_checkpoint(path, groups, state | {"architecture": self.forecaster.architecture.model_dump()})
 
     def resume(self, path: Path) -> None:
-        groups: dict[str, dict[str, torch.Tensor]] = {"best": {}}
-        for key, value in load_file(path).items():
-            group, _, name = key.partition("/")
-            groups.setdefault(group, {})[name] = value.clone()
-        with safe_open(path, "pt") as file:
-            metadata = file.metadata()
-        vars(self).update(json.loads(metadata["state"]), best=groups.pop("best"))
-        self._adopt(Forecaster(Architecture.model_validate_json(metadata["architecture"])))
+        groups, state = read_checkpoint(path)
+        self._adopt(Forecaster(Architecture.model_validate(state.pop("architecture"))))
         self.forecaster.load_state_dict(groups.pop("model"))
-        moments = {int(group.split()[1]): values for group, values in groups.items()}
-        self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": moments})
+        vars(self).update(state, best=groups.pop("best", {}))
+        for number, optimiser in enumerate(self.optimisers):
+            prefix = f"optimiser {number} "
+            moments = {int(k.removeprefix(prefix)): v for k, v in groups.items() if k.startswith(prefix)}
+            optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
+
+    def _examples(self) -> Examples:
+        draw = len(self.curve) * min(self.recipe.draws, self.recipe.epochs) // self.recipe.epochs
+        return self.corpus.training(self.recipe, self.forecaster.architecture.dmd, draw)
 
     def _adopt(self, forecaster: Forecaster) -> None:
-        self.forecaster = forecaster.to(self.training.clip.device)
-        self.optimiser = torch.optim.AdamW(
-            forecaster.parameters(), weight_decay=self.recipe.weight_decay, fused=True
-        )
+        self.forecaster = forecaster.to(self.device)
+        self.optimisers = build_optimisers(forecaster, self.recipe)
+        self.validation = self.corpus.validation(forecaster.architecture.dmd)
 
+    @torch.no_grad()
     def _calibrate(self) -> None:
         """Size the inputs and the correction by the training examples."""
-        sample = self.training.take(slice(None, None, max(1, self.training.rows // CALIBRATION_ROWS)))
+        examples = self._examples()
+        sample = examples.take(slice(None, None, max(1, examples.rows // CALIBRATION_ROWS))).to(self.device)
+        change = sample.target[..., KNOTS - 1] / (sample.share[..., None] + 1e-9)
         for module in self.forecaster.modules():
             if isinstance(module, Standardise):
                 module.calibrating = True
             elif isinstance(module, Blend):
-                module.typical.copy_(sample.target[..., KNOTS - 1].abs().clamp(max=10).mean(0))
-        with torch.no_grad():
-            errors(self.forecaster.eval(), sample)
+                module.typical.copy_(change.abs().clamp(max=10).mean(0))
+        errors(self.forecaster.eval(), sample)
+        if self.forecaster.near:
+            near_errors(self.forecaster, sample)
 
-    def _step(self, batch: Examples, masked: bool) -> Any:
+    def _step(self, batch: Examples, masked: bool) -> Tensor:
         present = None
         if masked and (slots := len(self.forecaster.architecture.slots)):
-            draws = torch.rand(batch.rows, slots + 1, device=batch.clip.device)
+            draws = torch.rand(batch.rows, slots + 1).to(self.device)
             present = draws[:, 1:] < draws[:, :1]  # each number of slots is as likely, as in Eq. 33
-        value = loss(errors(self.forecaster, batch, present), batch)
-        self.optimiser.zero_grad()
+        with quick_products(self.device):
+            outcomes = [errors(self.forecaster, batch, present)]
+            if self.forecaster.near:
+                outcomes.append(near_errors(self.forecaster, batch))
+        value = self._loss(outcomes, batch)
+        self.forecaster.zero_grad()
         value.backward()
-        torch.nn.utils.clip_grad_norm_(self.forecaster.parameters(), 1.0, foreach=True)
-        self.optimiser.step()
+        nn.utils.clip_grad_norm_(self.forecaster.parameters(), 1.0, foreach=True)
+        with quick_products(self.device):
+            for optimiser in self.optimisers:
+                optimiser.step()
         return value.detach()
+
+    def _loss(self, outcomes: Sequence[Tensor], examples: Examples) -> Tensor:
+        """The mean over the full network's errors and, if there is one, the near network's."""
+        return torch.stack([loss(error, examples, self.recipe.felt_weight) for error in outcomes]).mean()
 
     def _validate(self) -> dict[str, float]:
         error = all_errors(self.forecaster, self.validation)
-        value = float(loss(error, self.validation))
+        near = [all_near_errors(self.forecaster, self.validation)] if self.forecaster.near else []
+        value = float(self._loss([error, *near], self.validation))
         if not np.isfinite(value):
             raise InputError(f"training diverged in epoch {len(self.curve)}; lower learning_rate")
         if value < self.best_loss and (len(self.curve) > self.recipe.masked_epochs or not self.curve):
             self.best = {name: tensor.clone() for name, tensor in self.forecaster.state_dict().items()}
             self.best_loss, self.best_epoch = value, len(self.curve)
-        first_step = error[..., 0][self.validation.share > 0].abs().mean().cpu().numpy()
+        first_step = error[..., 0][self.validation.share > 0].abs().mean().numpy()
         return {
             "validation_loss": value,
             "psnr_db": score_db(error, self.validation),
@@ -153,6 +201,8 @@ class Trainer:
         values = slot_values(self.forecaster, self.validation)
         pruned = Forecaster(select(self.forecaster.architecture, values))
         pruned.load_state_dict(self.forecaster.state_dict())
-        moments, self.shapley_db = self.optimiser.state_dict(), values.tolist()
+        moments = [optimiser.state_dict() for optimiser in self.optimisers]
+        self.shapley_db = values.tolist()
         self._adopt(pruned)
-        self.optimiser.load_state_dict(moments)
+        for optimiser, state in zip(self.optimisers, moments, strict=True):
+            optimiser.load_state_dict(state)

@@ -3,40 +3,68 @@
 import hashlib
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, Final, Literal
+from typing import Annotated, Any, Final, Literal
 
-from pydantic import Field, ValidationError
+from pydantic import BeforeValidator, Field, PlainSerializer, ValidationError
 
 from tisim.core.errors import InputError
 from tisim.core.files import atomic
 from tisim.core.settings import Settings
+from tisim.core.units import parse_quantity
 from tisim.predictors.neural.knots import SLOTS
 
-CARD, WEIGHTS, GRAPH = "card.json", "weights.safetensors", "graph.onnx"
-FORMAT: Final = 1
+CARD, WEIGHTS, GRAPH, NEAR_GRAPH = "card.json", "weights.safetensors", "graph.onnx", "near.onnx"
+FORMAT: Final = 2
+DIGEST_DIGITS = 16
+"""Of a trace's digest, as a card keeps it."""
 
 Method = Literal["baseline", "dmd", "dmd_smv", "mixture"]
 Backbone = Literal["transformer", "resnet", "lstm"]
+
+
+def _hertz(value: object) -> float:
+    return float(parse_quantity(value, {"hz": 1, "": 1}, "a frequency such as 3Hz"))
+
+
+Hertz = Annotated[float, BeforeValidator(_hertz), PlainSerializer("{}Hz".format, when_used="json")]
+
+
+class ModeSettings(Settings):
+    """The `dmd.*` keys: how a window is decomposed, and how much of that `dmd_smv` keeps."""
+
+    max_modes: int = Field(9, ge=1, le=32)
+    """The most modes sought in each channel of a window."""
+    bandwidth: Hertz = Field(1.5, ge=0.1, le=25)
+    """A mode's half-power bandwidth, stated at a rate of 1 kHz."""
+    keep: int | None = Field(None, ge=1, le=SLOTS)
+    """The mode slots that dmd_smv keeps. By default as many as halve the network's FLOPs, or else one."""
+
+
+DEFAULT_MODES = ModeSettings()
 
 
 class Architecture(Settings):
     """All that is needed to build the network again."""
 
     method: Method
-    network: Backbone | None
-    """None for `mixture`, which has its own."""
+    network: str | None
+    """A `Backbone`, or a user's torch module as `module.Class`. None for `mixture`, which has its own."""
     extrapolate: bool = True
+    memory: bool = False
+    """Whether it remembers the whole run, and has a near network. In format 1, none does."""
+    dmd: ModeSettings = DEFAULT_MODES
     slots: tuple[int, ...] = Field((), max_length=SLOTS)
     """The mode slots that it is given."""
 
 
 class Card(Settings):
-    format: Literal[1]
+    format: Literal[1, 2]
     architecture: Architecture
     compute_time_ns: int = Field(ge=0)
     """The p99 of a fit and a nine-channel forecast, on the machine that measured it."""
     weights_sha256: str
     graph_sha256: str
+    near_graph_sha256: str | None = None
     parameters: int
     flops: int
     """Per nine-channel forecast between updates, extrapolators included."""
@@ -44,10 +72,23 @@ class Card(Settings):
     """Settings, data, credit and curves."""
     shapley_db: tuple[float, ...] | None = None
     """Each slot's Shapley value, from which `dmd_smv` chose its own."""
+    learned_traces: tuple[str, ...] = ()
+    """The digests of the traces that trained or validated it, or a folder that it was fine-tuned from."""
+
+    def trained_on(self, digest: str) -> bool:
+        """Whether any part of the trace with this `Trace.digest` trained or validated these weights."""
+        if self.format == 1:  # it has one hash of all its traces, which names a trace only if that was alone
+            return self.training.get("data", {}).get("sha256") == hashlib.sha256(digest.encode()).hexdigest()
+        return digest[:DIGEST_DIGITS] in self.learned_traces
 
 
-def shipped_folder(method: Method, network: Backbone, extrapolate: bool = True) -> Path:
-    name = method if method == "mixture" else f"{method}_{network}{'' if extrapolate else '_plain'}"
+def shipped_folder(method: Method, network: str, extrapolate: bool = True, memory: bool = True) -> Path:
+    """`memory` chooses between the two Transformers. The other forms ship in one version each."""
+    name = method if method == "mixture" else f"{method}_{network}"
+    if not extrapolate:
+        name += "_plain"
+    elif memory and network == "transformer":
+        name = method
     return Path(str(files("tisim.shipped"))) / name
 
 
@@ -75,9 +116,14 @@ def read_card(folder: Path) -> Card:
     except ValidationError as error:
         fault = error.errors()[0]
         if fault["loc"] == ("format",):
-            raise InputError(f"{folder / CARD}: this tisim reads format {FORMAT} only; upgrade it") from None
+            raise InputError(
+                f"{folder / CARD}: this tisim reads formats up to {FORMAT}; upgrade it"
+            ) from None
         raise InputError(f"{folder / CARD}: {' '.join([*map(str, fault['loc']), fault['msg']])}") from None
-    for name, digest in ((WEIGHTS, card.weights_sha256), (GRAPH, card.graph_sha256)):
-        if sha256(folder / name) != digest:
+    digests: dict[str, str | None] = {WEIGHTS: card.weights_sha256, GRAPH: card.graph_sha256}
+    if card.architecture.memory:
+        digests[NEAR_GRAPH] = card.near_graph_sha256
+    for name, digest in digests.items():
+        if not (folder / name).is_file() or sha256(folder / name) != digest:
             raise InputError(f"{folder / name}: damaged or replaced: its hash is not the one in {CARD}")
     return card

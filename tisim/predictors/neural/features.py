@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tisim.core.jit import vectorised
+from tisim.core.jit import exact, vectorised
 from tisim.predictors.base import HORIZON, WINDOW, sharing
-from tisim.predictors.classical.burg import continuation, replace_if_outdated
+from tisim.predictors.classical.burg import BOUND, continuation, replace_if_outdated
 from tisim.predictors.neural.analogues import LENGTHS, SEARCH_FLOPS, TRAITS, continue_analogues
 from tisim.predictors.neural.coupled import continue_coupled
 from tisim.predictors.neural.fitting import (
@@ -19,7 +19,17 @@ from tisim.predictors.neural.fitting import (
     Fit,
 )
 from tisim.predictors.neural.knots import BINS, COARSE, EXTENSION, KNOTS, coarse_index
-from tisim.predictors.neural.window import BOXES, LEVELS, inverse, knot_means, outline, rescale, standardise
+from tisim.predictors.neural.memory.recall import CONTEXT, RECALLED, recall, room
+from tisim.predictors.neural.window import (
+    BOXES,
+    LEVELS,
+    NEWEST,
+    inverse,
+    knot_means,
+    outline,
+    rescale,
+    standardise,
+)
 
 RAW = BOXES + LEVELS
 """Leading features that need no extrapolator."""
@@ -51,23 +61,31 @@ class Inputs(NamedTuple):
     """(COARSE + EXTENSION,)"""
     gains: np.ndarray
     """(slots kept, BINS)"""
+    recalled: np.ndarray
+    """(RECALLED, knots): the memory's forecasts, as `guesses`. Format 1 ends before this."""
+    context: np.ndarray
+    """(CONTEXT,): what else the memory knows. Without a memory, both are empty."""
 
 
 @cache
-def input_shapes(slots: int) -> tuple[tuple[int, ...], ...]:
+def input_shapes(slots: int, memory: bool) -> tuple[tuple[int, ...], ...]:
     """The shapes of `Inputs`, after (rows, 3)."""
     knots = len(KNOTS)
-    return (FEATURES,), (GUESSES, knots), (HORIZON,), (knots,), (COARSE + EXTENSION,), (slots, BINS)
+    of_window = (FEATURES,), (GUESSES, knots), (HORIZON,), (knots,), (COARSE + EXTENSION,), (slots, BINS)
+    return *of_window, (RECALLED * memory, knots), (CONTEXT * memory,)
 
 
 def describe(windows: np.ndarray, fits: Sequence[Fit]) -> tuple[Inputs, np.ndarray]:
     """Inputs for `windows` (batch, axes, 3, WINDOW), and each channel's signed scale (batch * axes, 3)."""
     rows = len(windows) * windows.shape[1]
-    arrays = [np.empty((rows, 3, *shape), np.float32) for shape in input_shapes(fits[0].gains.shape[2])]
+    shapes = input_shapes(fits[0].gains.shape[2], fits[0].memory is not None)
+    inputs = Inputs(*[np.empty((rows, 3, *shape), np.float32) for shape in shapes])
     scale = np.empty((rows, 3))
     for run, fit in sharing(fits):
-        _describe(run.start, run.stop, windows, tuple(fit), scale, tuple(arrays))
-    return Inputs(*arrays), scale
+        _describe(run.start, run.stop, windows, fit[1:-1], scale, inputs[:-2])
+        if fit.memory:
+            recall(run.start, run.stop, windows, tuple(fit.memory), scale, inputs.recalled, inputs.context)
+    return inputs, scale
 
 
 @vectorised
@@ -116,3 +134,27 @@ def _coarse_at_knots(last: np.float32, future: np.ndarray, zero: np.float32, gue
         after = int(COARSE_KNOTS[k] + 1)
         before = future[after - 1] if after else last
         guess[k] = before + (COARSE_KNOTS[k] + 1 - after) * (future[after] - before) - zero
+
+
+@exact
+def restore(
+    change: np.ndarray,
+    features: np.ndarray,
+    context: np.ndarray,
+    scale: np.ndarray,
+    windows: np.ndarray,
+    future: np.ndarray,
+) -> None:
+    """Fill `future` (batch, axes, 3, steps), in the trace's units, from a network's output.
+
+    It stays within BOUND deviations of the window's mean, or else within the range that is remembered.
+    """
+    for row in range(len(change)):
+        b, axis = divmod(row, windows.shape[1])
+        for q in range(3):
+            level = np.float64(features[row, q, NEWEST])
+            down, up = room(context[row, q]) if context.shape[2] else (0.0, 0.0)
+            down, up = min(down, -BOUND - level), max(up, BOUND - level)
+            newest, factor = windows[b, axis, q, -1], scale[row, q]
+            for step in range(change.shape[2]):
+                future[b, axis, q, step] = newest + factor * max(down, min(up, change[row, q, step]))

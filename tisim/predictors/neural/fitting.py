@@ -8,6 +8,7 @@ from tisim.core.jit import vectorised
 from tisim.modes.closed_form import ModeSearch, find_modes
 from tisim.predictors.base import HORIZON, WINDOW
 from tisim.predictors.classical.burg import burg, continuation, extend
+from tisim.predictors.neural.card import DEFAULT_MODES, ModeSettings
 from tisim.predictors.neural.coupled import fit_coupled
 from tisim.predictors.neural.knots import (
     ANALYSIS,
@@ -19,17 +20,20 @@ from tisim.predictors.neural.knots import (
     SLOTS,
     STRIDE,
 )
+from tisim.predictors.neural.memory.layout import Remembered
 from tisim.predictors.neural.window import standardise
 
 FINE_ORDER, COARSE_ORDER = 128, 24
 FINE_COUPLED_ORDER, COARSE_COUPLED_ORDER, RIDGE = 12, 6, 1e-3
-MAX_MODES, RESIDUAL_SHARE, BANDWIDTH_HZ = 9, 1e-5, 1.5
+RESIDUAL_SHARE = 1e-5
 RADIANS_PER_HZ = 2 * np.pi * STRIDE / 1000
 
 
 class Fit(NamedTuple):
     """Each array starts with (axes, 3). Models are of the full-rate signal, then of the coarse one."""
 
+    centre: np.ndarray
+    """The window's mean."""
     scale: np.ndarray
     """The window's signed deviation, which the coupled models are in terms of."""
     worst: np.ndarray
@@ -42,22 +46,29 @@ class Fit(NamedTuple):
     """(knots,): the error that the full-rate Burg model expects, in the trace's units."""
     gains: np.ndarray
     """(slots kept, BINS): each slot's filter."""
+    memory: Remembered | None = None
 
 
-def fit_window(window: np.ndarray, slots: np.ndarray) -> Fit:
+def fit_window(
+    window: np.ndarray, slots: np.ndarray, dmd: ModeSettings = DEFAULT_MODES, memory: Remembered | None = None
+) -> Fit:
     """Fit one window (axes, 3, WINDOW). `slots` are the mode slots to keep."""
     axes = len(window)
     sizes = FINE_ORDER, COARSE_ORDER, 3 * FINE_COUPLED_ORDER, 3 * COARSE_COUPLED_ORDER, len(KNOTS)
-    arrays = [np.empty((axes, 3)), np.empty((axes, 3)), *(np.empty((axes, 3, size)) for size in sizes)]
+    arrays = [np.empty((axes, 3)) for _ in range(3)]
+    arrays += [np.empty((axes, 3, size)) for size in sizes]
     arrays.append(np.zeros((axes, 3, len(slots), BINS), np.float32))
-    _fit(window, slots, *arrays)
-    return Fit(*arrays)
+    _fit(window, slots, dmd.max_modes, dmd.bandwidth, *arrays)
+    return Fit._make([*arrays, memory])
 
 
 @vectorised
 def _fit(
     window: np.ndarray,
     slots: np.ndarray,
+    max_modes: int,
+    bandwidth_hz: float,
+    centre: np.ndarray,
     scale: np.ndarray,
     worst: np.ndarray,
     fine_burg: np.ndarray,
@@ -68,11 +79,11 @@ def _fit(
     gains: np.ndarray,
 ) -> None:
     fine, coarse = np.empty((3, WINDOW), np.float32), np.empty((3, COARSE), np.float32)
-    centres, variances, future = np.empty(3), np.empty(3), np.empty((3, EXTENSION), np.float32)
+    variances, future = np.empty(3), np.empty((3, EXTENSION), np.float32)
     response = np.zeros((3, FINE_ORDER + HORIZON))
     response[:, FINE_ORDER - 1] = 1.0
     for axis in range(len(window)):
-        standardise(window[axis], centres, scale[axis], fine, coarse)
+        standardise(window[axis], centre[axis], scale[axis], fine, coarse)
         fit_coupled(fine, RIDGE, fine_coupled[axis])
         fit_coupled(coarse, RIDGE, coarse_coupled[axis])
         for q in range(3):
@@ -84,7 +95,7 @@ def _fit(
         for q in range(3):
             _expected_error(response[q, FINE_ORDER - 1 :], variances[q], spread[axis, q])
             if len(slots):
-                _fill_slots(coarse[q], future[q], slots, gains[axis, q])
+                _fill_slots(coarse[q], future[q], slots, max_modes, bandwidth_hz, gains[axis, q])
 
 
 @vectorised
@@ -98,7 +109,14 @@ def _expected_error(response: np.ndarray, variance: float, spread: np.ndarray) -
 
 
 @vectorised
-def _fill_slots(coarse: np.ndarray, future: np.ndarray, slots: np.ndarray, gains: np.ndarray) -> None:
+def _fill_slots(
+    coarse: np.ndarray,
+    future: np.ndarray,
+    slots: np.ndarray,
+    max_modes: int,
+    bandwidth_hz: float,
+    gains: np.ndarray,
+) -> None:
     """Decompose an extended coarse signal, and add each mode's filter to its slot in `gains`, if kept."""
     spectrum, energy = np.empty(BINS), 0.0
     for k in range(BINS):
@@ -109,7 +127,7 @@ def _fill_slots(coarse: np.ndarray, future: np.ndarray, slots: np.ndarray, gains
             total += ANALYSIS[k, COARSE + m] * future[m]
         spectrum[k] = total
         energy += total * total
-    step, bandwidth = np.pi / (COARSE + EXTENSION), BANDWIDTH_HZ * RADIANS_PER_HZ
+    step, bandwidth = np.pi / (COARSE + EXTENSION), bandwidth_hz * RADIANS_PER_HZ
     search = ModeSearch(
         step=step,
         bandwidth=bandwidth,
@@ -121,7 +139,7 @@ def _fill_slots(coarse: np.ndarray, future: np.ndarray, slots: np.ndarray, gains
         tolerance=1e-2,
         max_iterations=20,
     )
-    centres, filters = np.empty(MAX_MODES), np.empty((MAX_MODES, BINS))
+    centres, filters = np.empty(max_modes), np.empty((max_modes, BINS))
     for mode in range(find_modes(spectrum, search, centres, filters)):
         slot = 0
         while slot < SLOTS - 1 and centres[mode] >= SLOT_EDGES_HZ[slot] * RADIANS_PER_HZ:

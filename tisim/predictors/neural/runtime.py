@@ -11,11 +11,15 @@ from safetensors.numpy import load_file
 
 from tisim.core.devices import choose_device, is_out_of_memory
 from tisim.core.errors import InputError
-from tisim.predictors.neural.card import GRAPH, WEIGHTS, Architecture
+from tisim.predictors.neural.card import GRAPH, NEAR_GRAPH, WEIGHTS, Architecture
 from tisim.predictors.neural.features import Inputs
+from tisim.predictors.neural.near import NearInputs
 
-Backend = Callable[[Inputs], np.ndarray]
+AnyInputs = Inputs | NearInputs
+Backend = Callable[[AnyInputs], np.ndarray]
 
+NEAR_PREFIX = "near."
+"""Of the near network's tensors among the weights."""
 WIDE_CALL = 48
 """Rows. A GPU gains nothing on narrower calls, such as those of a closed loop or a live end."""
 REPAYING_ROWS = 500_000
@@ -29,21 +33,18 @@ class Runner:
     It counts rows and not seconds, so that the same run always takes the same course.
     """
 
-    def __init__(self, folder: Path, architecture: Architecture, device: str, digest: str) -> None:
-        self._backend_on = partial(_load_backend, folder, architecture, digest)
+    def __init__(
+        self, folder: Path, architecture: Architecture, device: str, digest: str, near: bool = False
+    ) -> None:
+        self._backend_on = partial(_load_backend, folder, architecture, digest, near)
         self._automatic = device == "auto"
         self._may_move, self._wide_rows = self._automatic, 0
-        self._used: set[str] = set()
+        self.used: set[str] = set()
         self.device = "cpu" if self._automatic else choose_device(device)
         with self._guarded():
             self.backend = self._backend_on(self.device)
 
-    @property
-    def device_used(self) -> str:
-        """Such as "cpu", "cuda:1" or "cpu+cuda:0"."""
-        return "+".join(sorted(self._used)) or self.device
-
-    def __call__(self, inputs: Inputs) -> np.ndarray:
+    def __call__(self, inputs: AnyInputs) -> np.ndarray:
         if self._may_move and len(inputs[0]) >= WIDE_CALL:
             self._wide_rows += len(inputs[0])
             if self._wide_rows > REPAYING_ROWS:
@@ -53,9 +54,9 @@ class Runner:
                 return self._run(inputs)
         return self._run(inputs)
 
-    def _run(self, inputs: Inputs) -> np.ndarray:
+    def _run(self, inputs: AnyInputs) -> np.ndarray:
         change = self.backend(inputs)
-        self._used.add(self.device)
+        self.used.add(self.device)
         return change
 
     def _move(self) -> None:
@@ -78,32 +79,39 @@ class Runner:
 
 
 @lru_cache(maxsize=32)
-def _load_backend(folder: Path, architecture: Architecture, digest: str, device: str) -> Backend:
+def _load_backend(folder: Path, architecture: Architecture, digest: str, near: bool, device: str) -> Backend:
     """`digest` keeps a folder that was trained anew from being served out of the cache."""
     if device == "cpu":
-        return _OnnxRunner(folder)
+        return _OnnxRunner(folder, near)
     from tisim.predictors.neural.nets.cuda import TorchRunner
 
-    return TorchRunner(folder, architecture, device)
+    return TorchRunner(folder, architecture, device, near)
 
 
 class _OnnxRunner:
     """One thread: a forecast is too short to share, and sweeps run a job per core."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, near: bool) -> None:
         ort.disable_telemetry_events()
+        graph = (folder / (NEAR_GRAPH if near else GRAPH)).read_bytes()
+        tensors = {
+            name.removeprefix(NEAR_PREFIX): values
+            for name, values in load_file(folder / WEIGHTS).items()
+            if name.startswith(NEAR_PREFIX) == near
+        }
         self._weights = {
             name: ort.OrtValue.ortvalue_from_numpy(values.astype(np.float32))
-            for name, values in load_file(folder / WEIGHTS).items()
-            if values.ndim
+            for name, values in tensors.items()
+            if values.ndim and values.dtype.kind == "f" and name.encode() in graph  # some may go unused
         }
         options = ort.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = 3
         options.add_external_initializers(list(self._weights), list(self._weights.values()))
-        self._session = ort.InferenceSession((folder / GRAPH).read_bytes(), options, ["CPUExecutionProvider"])
+        self._session = ort.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        self._names = [wanted.name for wanted in self._session.get_inputs()]
 
-    def __call__(self, inputs: Inputs) -> np.ndarray:
+    def __call__(self, inputs: AnyInputs) -> np.ndarray:
         if len(inputs.features) == 1:  # a lone row would take a kernel that rounds differently
-            return self(Inputs(*(array.repeat(2, axis=0) for array in inputs)))[:1]
-        return self._session.run(["change"], inputs._asdict())[0]
+            return self(inputs._make(array.repeat(2, axis=0) for array in inputs))[:1]
+        return self._session.run(["change"], {name: getattr(inputs, name) for name in self._names})[0]

@@ -1,5 +1,6 @@
 """Running a network with torch, which is how it runs on a GPU."""
 
+from collections.abc import Sequence
 from math import prod
 from pathlib import Path
 from threading import Lock
@@ -9,7 +10,6 @@ import torch
 
 from tisim.core.devices import full_precision
 from tisim.predictors.neural.card import Architecture
-from tisim.predictors.neural.features import Inputs
 from tisim.predictors.neural.nets.forecaster import load_forecaster
 
 FEWEST_GRAPH_ROWS, MOST_GRAPH_ROWS = 4, 1024
@@ -23,18 +23,19 @@ _TURN = Lock()  # a graph's buffers and the precision flags are shared by all th
 class TorchRunner:
     """Every input must be float32 with a row per forecast and axis, and no row may affect another."""
 
-    def __init__(self, folder: Path, architecture: Architecture, device: str) -> None:
+    def __init__(self, folder: Path, architecture: Architecture, device: str, near: bool = False) -> None:
         self.device = device
-        self.forecaster = load_forecaster(folder, architecture).to(device).requires_grad_(False)
+        whole = load_forecaster(folder, architecture)
+        self.forecaster = (whole.near if near and whole.near else whole).to(device).requires_grad_(False)
         self._graphs: dict[int, _Captured] = {}
         self._captures = device != "cpu"
 
-    def __call__(self, inputs: Inputs) -> np.ndarray:
+    def __call__(self, inputs: Sequence[np.ndarray]) -> np.ndarray:
         with _TURN:
             graph = self._graph_for(inputs)
             return graph(inputs) if graph else self._eager(inputs)
 
-    def _graph_for(self, inputs: Inputs) -> "_Captured | None":
+    def _graph_for(self, inputs: Sequence[np.ndarray]) -> "_Captured | None":
         rows = max(1 << (len(inputs[0]) - 1).bit_length(), FEWEST_GRAPH_ROWS)
         if self._captures and rows <= MOST_GRAPH_ROWS and rows not in self._graphs:
             try:
@@ -43,7 +44,7 @@ class TorchRunner:
                 self._captures = False
         return self._graphs.get(rows)
 
-    def _eager(self, inputs: Inputs) -> np.ndarray:
+    def _eager(self, inputs: Sequence[np.ndarray]) -> np.ndarray:
         changes = []
         for start in range(0, len(inputs[0]), MOST_ROWS):
             part = [torch.from_numpy(array[start : start + MOST_ROWS]).to(self.device) for array in inputs]
@@ -59,7 +60,9 @@ def _forward(forecaster: torch.nn.Module, inputs: list[torch.Tensor]) -> torch.T
 class _Captured:
     """A pass over `rows` rows as a CUDA graph: one upload, one launch and one download."""
 
-    def __init__(self, forecaster: torch.nn.Module, inputs: Inputs, rows: int, device: str) -> None:
+    def __init__(
+        self, forecaster: torch.nn.Module, inputs: Sequence[np.ndarray], rows: int, device: str
+    ) -> None:
         shapes = [(rows, *array.shape[1:]) for array in inputs]
         self._device = device
         self._host = torch.zeros(sum(map(prod, shapes)), dtype=torch.float32).pin_memory()
@@ -76,7 +79,7 @@ class _Captured:
                     self._change = _forward(forecaster, arguments)
             torch.cuda.current_stream().wait_stream(side)
 
-    def __call__(self, inputs: Inputs) -> np.ndarray:
+    def __call__(self, inputs: Sequence[np.ndarray]) -> np.ndarray:
         rows = len(inputs[0])
         for staged, array in zip(self._staged, inputs, strict=True):
             staged[:rows] = array

@@ -1,13 +1,27 @@
-"""The network of `mixture`: it finds its own analogues, and blends them with the fitted ones."""
+"""The networks of `mixture`: they find their own analogues, and blend them with the fitted ones."""
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from tisim.predictors.base import HORIZON
+from tisim.predictors.neural.card import Architecture
 from tisim.predictors.neural.features import GUESSES
 from tisim.predictors.neural.knots import COARSE, KNOTS, STRIDE, interpolation
-from tisim.predictors.neural.nets.parts import OUTPUT_GAIN, Blend, Reader, Seen, constant, regroup, zeroed
+from tisim.predictors.neural.nets.parts import (
+    GATE_STEPS,
+    OUTPUT_GAIN,
+    Blend,
+    Block,
+    Head,
+    Reader,
+    Seen,
+    Stem,
+    constant,
+    regroup,
+    summing,
+)
+from tisim.predictors.neural.nets.tokens import TokenNetwork
 
 NEAR_LAGS, FAR_LAGS = range(3), range(4, 40, 6)
 LAGS = np.array([*reversed(FAR_LAGS), *reversed(NEAR_LAGS)])
@@ -27,22 +41,7 @@ def _shifted(x: Tensor, count: int, stride: int, length: int) -> Tensor:
     return regroup(x.tile(count + 1)[..., : count * row], 2, count, row)[..., :length]
 
 
-class _Block(nn.Module):
-    def __init__(self, width: int, dropout: float) -> None:
-        super().__init__()
-        self.layers = nn.Sequential(
-            nn.LayerNorm(width),
-            nn.Linear(width, 2 * width),
-            nn.GLU(),
-            nn.Dropout(dropout),
-            nn.Linear(width, width),
-        )
-
-    def forward(self, state: Tensor) -> Tensor:
-        return state + self.layers(state)
-
-
-class Recall(nn.Module):
+class SoftAnalogues(nn.Module):
     """Soft analogues: attention over the window's earlier moments, by a distance that the state chooses.
 
     Near a wall it can match on position and force, and in free motion on the shape of the stroke.
@@ -51,7 +50,7 @@ class Recall(nn.Module):
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()
         self.heads, self.terms = heads, 3 * len(LAGS)
-        self.query = zeroed(width, heads * (2 * self.terms + AGE_KNOTS))
+        self.query = Head(width, heads * (2 * self.terms + AGE_KNOTS))
         nn.init.normal_(self.query.bias.view(heads, -1)[:, : self.terms], std=0.7)
         self.gain = constant(np.full(width, OUTPUT_GAIN))
         self.summary, self.focus = nn.Linear(heads * 3 * AHEAD, width), nn.Linear(heads, width, bias=False)
@@ -85,15 +84,17 @@ class Recall(nn.Module):
 
 
 class Mixture(nn.Module):
+    """The form without memory."""
+
     def __init__(self, width: int = 128, heads: int = 4, depth: int = 1, dropout: float = 0.1) -> None:
         super().__init__()
         self.reader, self.blend = Reader(extrapolate=True), Blend(GUESSES + heads)
-        self.before = nn.Sequential(nn.Linear(self.reader.size, width), _Block(width, dropout))
-        self.recall = Recall(width, heads)
+        self.before = nn.Sequential(nn.Linear(self.reader.size, width), Block(width, dropout))
+        self.recall = SoftAnalogues(width, heads)
         self.after = nn.Sequential(
-            *(_Block(width, dropout) for _ in range(depth)),
+            *(Block(width, dropout) for _ in range(depth)),
             nn.LayerNorm(width),
-            zeroed(width, 3 * self.blend.size),
+            Head(width, 3 * self.blend.size),
         )
 
     def forward(self, seen: Seen) -> Tensor:
@@ -102,3 +103,23 @@ class Mixture(nn.Module):
         summary, recalled = self.recall(state, seen.coarse)
         outputs = regroup(self.after(state + summary), 1, 3, self.blend.size)
         return self.blend(outputs, torch.cat([seen.guesses, recalled], 2), seen)
+
+
+class RememberingMixture(TokenNetwork):
+    """The form with memory: the network of `baseline`, so that it can start from one, with soft analogues."""
+
+    def __init__(self, heads: int = 4) -> None:
+        super().__init__(Architecture(method="baseline", network="transformer", memory=True))
+        self.recall = SoftAnalogues(Stem.size, heads)
+        self.recall.summary = Head(heads * 3 * AHEAD, Stem.size)
+        nn.init.zeros_(self.recall.focus.weight)
+        self.gates, self.total = Head(self.width, heads * len(GATE_STEPS)), summing(heads)
+        self.gate_basis = constant(np.kron(np.eye(heads), self.blend.gate_basis.numpy()))
+
+    def forward(self, seen: Seen) -> Tensor:
+        state = self.reader(seen)
+        summary, recalled = self.recall(state, seen.coarse)
+        tokens = self.backbone(regroup(self.embed(state + summary), 1, 3, self.width))
+        from_burg = regroup(recalled - seen.guesses[:, :, :1], 2)
+        moved = (self.gates(tokens) @ self.gate_basis * from_burg) @ self.total
+        return self.blend(self.head(tokens), seen.guesses, seen, moved)

@@ -18,6 +18,7 @@ from tisim.predictors.neural.knots import (
     cosines,
     interpolation,
 )
+from tisim.predictors.neural.memory.recall import CONTEXT, RECALLED
 
 GATE_STEPS = np.array([1, 4, 14, 40, 100])
 CORRECTION_STEPS = np.array([1, 2, 4, 8, 14, 24, 37, 52, 70, 85, 100])
@@ -31,7 +32,8 @@ OUTPUT_GAIN = 0.3
 
 
 class Seen(NamedTuple):
-    """What a network is given: `features.Inputs`, with modes (rows, 3, slots, points) in place of filters."""
+    """What a network is given: `features.Inputs`, with modes (rows, 3, slots, points) in place of filters,
+    and with the memory's forecasts among the guesses."""
 
     features: Tensor
     guesses: Tensor
@@ -39,6 +41,7 @@ class Seen(NamedTuple):
     spread: Tensor
     coarse: Tensor
     modes: Tensor
+    context: Tensor
 
 
 def constant(array: np.ndarray) -> Tensor:
@@ -59,12 +62,13 @@ def summing(count: int) -> Tensor:
     return constant(np.tile(np.eye(len(KNOTS)), (count, 1)))
 
 
-def zeroed(inputs: int, outputs: int) -> nn.Linear:
-    """An output layer that starts silent, so that training starts from the Burg forecast."""
-    layer = nn.Linear(inputs, outputs)
-    nn.init.zeros_(layer.weight)
-    nn.init.zeros_(layer.bias)
-    return layer
+class Head(nn.Linear):
+    """An output layer. It starts silent, so that training starts from the Burg forecast."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(inputs, outputs)
+        nn.init.zeros_(self.weight)
+        nn.init.zeros_(self.bias)
 
 
 class ModeFilter(nn.Module):
@@ -100,6 +104,23 @@ class Standardise(nn.Module):
         return x / (1 + 0.25 * x.abs())
 
 
+class Block(nn.Module):
+    """A residual layer with a gated linear unit."""
+
+    def __init__(self, width: int, dropout: float) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(
+            nn.LayerNorm(width),
+            nn.Linear(width, 2 * width),
+            nn.GLU(),
+            nn.Dropout(dropout),
+            nn.Linear(width, width),
+        )
+
+    def forward(self, state: Tensor) -> Tensor:
+        return state + self.layers(state)
+
+
 class Reader(nn.Module):
     """One vector per axis, from the window's outline and a glance at each extrapolation."""
 
@@ -112,11 +133,33 @@ class Reader(nn.Module):
     def forward(self, seen: Seen) -> Tensor:
         if not self.extrapolate:
             return self.standardise(regroup(seen.features[..., :RAW], 1))
-        # ONNX Runtime rounds a logarithm differently in a vector's tail. Whole runs of knots leave no tail,
-        # so a forecast is the same in any batch.
-        expected = torch.log(seen.spread + 1e-5)[..., :: (len(KNOTS) - 1) // 2]
         glances = regroup(seen.guesses[..., GLANCE], 2)
-        return self.standardise(regroup(torch.cat([seen.features, glances, expected], -1), 1))
+        return self.standardise(regroup(torch.cat([seen.features, glances, _expected_errors(seen)], -1), 1))
+
+
+class Stem(nn.Module):
+    """In place of `Reader`, for a network with memory: it also reads that, and digests the whole."""
+
+    size, depth = 192, 2
+
+    def __init__(self) -> None:
+        super().__init__()
+        inputs = 3 * (FEATURES + (GUESSES + RECALLED) * GLANCED + 3 + CONTEXT)
+        self.standardise = Standardise(inputs)
+        self.glance = constant(np.eye(len(KNOTS))[:, GLANCE])
+        blocks = (Block(self.size, 0.1) for _ in range(self.depth))
+        self.layers = nn.Sequential(nn.Linear(inputs, self.size), *blocks, nn.LayerNorm(self.size))
+
+    def forward(self, seen: Seen) -> Tensor:
+        glances = regroup(seen.guesses @ self.glance, 2)
+        parts = [seen.features, glances, _expected_errors(seen), seen.context]
+        return self.layers(self.standardise(regroup(torch.cat(parts, -1), 1)))
+
+
+def _expected_errors(seen: Seen) -> Tensor:
+    # ONNX Runtime rounds a logarithm differently in a vector's tail. Whole runs of knots leave no tail,
+    # so a forecast is the same in any batch.
+    return torch.log(seen.spread + 1e-5)[..., :: (len(KNOTS) - 1) // 2]
 
 
 class Blend(nn.Module):

@@ -6,50 +6,49 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from tisim.predictors.neural.card import Architecture
 from tisim.predictors.neural.features import GUESSES
 from tisim.predictors.neural.knots import MODE_AGES, SLOTS
-from tisim.predictors.neural.nets.lstm import Lstm
+from tisim.predictors.neural.memory.recall import RECALLED
+from tisim.predictors.neural.nets.backbones import build_backbone
 from tisim.predictors.neural.nets.parts import (
     GATE_STEPS,
     GLANCE,
     GLANCED,
     Blend,
+    Head,
     Reader,
     Seen,
     Standardise,
+    Stem,
     constant,
     regroup,
     summing,
-    zeroed,
 )
-from tisim.predictors.neural.nets.resnet import ResNet
-from tisim.predictors.neural.nets.transformer import Transformer
 
-BACKBONES = {"transformer": Transformer, "resnet": ResNet, "lstm": Lstm}
 PAST = len(MODE_AGES)
 
 
 class TokenNetwork(nn.Module):
     """Its weights do not depend on `slots`, so slots can be dropped from a trained network."""
 
-    def __init__(self, backbone: str, extrapolate: bool, slots: Sequence[int]) -> None:
+    def __init__(self, architecture: Architecture) -> None:
         super().__init__()
-        self.slots, self.extrapolate = list(slots), extrapolate
-        self.reader, self.blend = Reader(extrapolate), Blend(GUESSES if extrapolate else 0)
-        self.backbone = BACKBONES[backbone]()
-        width, outputs = self.backbone.width, self.backbone.outputs
-        self.embed = nn.Linear(self.reader.size, 3 * width)
-        self.head = zeroed(outputs, self.blend.size)
+        assert architecture.network
+        self.slots = slots = list(architecture.slots)
+        self.extrapolate = extrapolate = architecture.extrapolate
+        self.reader = Stem() if architecture.memory else Reader(extrapolate)
+        self.blend = Blend(GUESSES * extrapolate + RECALLED * architecture.memory)
+        self.backbone, self.width, outputs = build_backbone(architecture.network)
+        self.embed = nn.Linear(self.reader.size, 3 * self.width)
+        self.head = Head(outputs, self.blend.size)
         if slots:
-            self.modes, self.total = _ModeTokens(width, outputs, extrapolate, slots), summing(len(slots))
+            self.modes, self.total = _ModeTokens(self.width, outputs, extrapolate, slots), summing(len(slots))
 
     def forward(self, seen: Seen) -> Tensor:
         """Each channel's change from its newest sample, (rows, 3, steps)."""
-        tokens, slots, continued = (
-            regroup(self.embed(self.reader(seen)), 1, 3, self.backbone.width),
-            len(self.slots),
-            None,
-        )
+        tokens = regroup(self.embed(self.reader(seen)), 1, 3, self.width)
+        slots, continued = len(self.slots), None
         if slots:
             tokens = torch.cat([self.modes.embed(seen.modes), tokens], 1)
         tokens = self.backbone(tokens)
@@ -70,7 +69,7 @@ class _ModeTokens(nn.Module):
         self.identity = nn.Parameter(0.3 * torch.randn(SLOTS, width))
         self.chosen = constant(np.eye(SLOTS)[list(slots)])
         if extrapolate:
-            self.head = zeroed(outputs, 3 * len(GATE_STEPS))
+            self.head = Head(outputs, 3 * len(GATE_STEPS))
 
     def embed(self, modes: Tensor) -> Tensor:
         seen = modes[..., :PAST]

@@ -1,0 +1,1 @@
+"""What a predictor keeps of the whole run, and the forecasts that it draws from that."""
