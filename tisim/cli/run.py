@@ -20,8 +20,9 @@ from tisim.core.keys import without
 from tisim.report.settings import ReportSettings
 from tisim.report.terminal import show
 from tisim.runs.combinations import Choice, combinations, refuse_swept, swept_keys
+from tisim.runs.cores import worker_count
 from tisim.runs.folder import QUEUE, claimed_for_results, discard
-from tisim.runs.launcher import LauncherStopped
+from tisim.runs.launcher import LauncherStopped, in_process
 from tisim.runs.plan import (
     Job,
     check_reference,
@@ -98,9 +99,10 @@ def _carried_out(request: Request, root: Path, jobs: list[Job]) -> Results:
     left = prepare(root, jobs, swept_keys(request.grid))
     if done := sum((root / job.folder / PROVENANCE).exists() for job in jobs):
         show([f"Resuming {root}: {done} of {len(jobs)} done."])
-    devices = {job.config["device"] for job in jobs}
+    launcher = hydra_launcher(request.hydra, root, {job.config["device"] for job in jobs})
+    is_left_to_us = launcher is in_process and not (request.hydra and request.hydra.overrides.hydra)
     try:
-        return run_jobs(root, left, hydra_launcher(request.hydra, root, devices))
+        return run_jobs(root, left, launcher, worker_count(left) if is_left_to_us else 1)
     except KeyboardInterrupt:
         raise interrupted(root) if (root / MANIFEST).exists() else KeyboardInterrupt from None
     except LauncherStopped as error:

@@ -28,3 +28,8 @@ def progress(description: str, total: float) -> Iterator[Callable[[float], None]
         display.remove_task(task)
         if not display.disable and not display.tasks:
             display.stop()
+
+
+def hide_progress() -> None:
+    """For a worker that shares its terminal with the process that draws."""
+    _display().disable = True

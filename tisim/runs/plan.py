@@ -40,6 +40,8 @@ class Job:
     error: InputError | None = None
     """Why it cannot run, although other jobs can."""
     folder: str = "."
+    ticks: int = 0
+    """Of all its traces together."""
 
     @property
     def invalid(self) -> str:
@@ -90,8 +92,11 @@ def plan_jobs(
             job.error = error
         if not job.error:
             found = once(_trace_inputs, inputs.trace_key(config), unseen=job)
-            job.error = found if isinstance(found, InputError) else None
-            job.inputs |= {} if isinstance(found, InputError) else found
+            if isinstance(found, InputError):
+                job.error = found
+            else:
+                digests, job.ticks = found
+                job.inputs |= digests
         idle = [name for name in ("duration", "trace_seed") if name in typed]
         if idle and not _is_generated(trace := config["trace"]):
             job.notes.append(f"{trace} is replayed whole: {' and '.join(idle)} only shape generated traces.")
@@ -247,8 +252,9 @@ def _predictor_inputs(config: dict[str, Any], mode: str, source: Any) -> Digests
         return {}
 
 
-def _trace_inputs(key: str, job: Job) -> Digests | InputError:
+def _trace_inputs(key: str, job: Job) -> tuple[Digests, int] | InputError:
     try:
-        return trace_digests(job.traces())
+        traces = job.traces()
     except InputError as error:
         return error
+    return trace_digests(traces), sum(map(len, traces))

@@ -1,7 +1,7 @@
 """A run or a sweep in its folder: what is left to do, doing it, and the tables at the root."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from threading import Event, Thread
@@ -9,6 +9,7 @@ from threading import Event, Thread
 from tisim.core.errors import InputError
 from tisim.core.files import remove_scratch
 from tisim.core.progress import progress
+from tisim.runs.cores import forked
 from tisim.runs.folder import discard, refuse, refuse_changes, refuse_other_format
 from tisim.runs.inputs import trace_key
 from tisim.runs.job import record_failure, run_job
@@ -51,11 +52,17 @@ def prepare(root: Path, jobs: Sequence[Job], swept: list[str]) -> list[Job]:
     return sorted(left, key=lambda job: trace_key(job.config))  # so that each trace loads once
 
 
-def run_jobs(root: Path, jobs: Sequence[Job], launcher: Launcher = in_process) -> Results:
-    """Run the prepared jobs. Bad input that stops all of them, or Ctrl-C in a single run, leaves nothing."""
+def run_jobs(root: Path, jobs: Sequence[Job], launcher: Launcher = in_process, workers: int = 1) -> Results:
+    """Run the prepared jobs. Bad input that stops all of them, or Ctrl-C in a single run, leaves nothing.
+
+    With several `workers`, the launcher gets only what they leave, as when one runs out of memory.
+    """
+    work = {root / job.folder: partial(run_job, job, root) for job in jobs}
+    pool = forked(list(work.values()), workers) if workers > 1 else nullcontext(lambda: None)
     try:
-        with _job_progress([root / job.folder for job in jobs]):
-            launcher([partial(run_job, job, root) for job in jobs])
+        with pool as wait, _job_progress(list(work)):
+            wait()
+            launcher([item for folder, item in work.items() if not _has_ended(folder)])
     except KeyboardInterrupt:
         results = collect(root)
         if launcher is in_process and not results.swept and results.metrics.empty:
