@@ -65,7 +65,8 @@ def _notes(networks: Sequence[Entrant]) -> list[str]:
         f"Figure and table numbers follow {PAPER}. Its own figures appear only in the columns marked as "
         "quoted. It scores other data, on GPUs, and does not define accuracy, so a figure that is reached "
         "here may be reached by hold as well.",
-        f"The networks of its experiments were trained on {len(data['clips']['training'])} clips and on the "
+        "The networks of its experiments have no memory beyond their window, unlike those that are ranked. "
+        f"They were trained on {len(data['clips']['training'])} clips and on the "
         f"generated tasks {', '.join(data['generated_tasks'])}. "
         f"Training runs: {', '.join(f'{group} {count}' for group, count in runs.items())}.",
     ]
