@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator
 
-Row = tuple[int, list[str]]
+NumberedCells = tuple[int, list[str]]
 """A line number, counted from 1, and that line's cells."""
 
 BLANKS = ("", "NaN", "nan", "NAN", "-nan", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None", "<NA>", "NaT")
@@ -20,7 +20,7 @@ _COMMENT = re.compile(COMMENT)
 _INVISIBLE = " \t\u00a0\u202f\u200b\u200e\u200f\ufeff\x1a\x0c"
 
 
-def split_rows(text: str, separator: str, first_line: int = 1) -> Iterator[Row]:
+def split_rows(text: str, separator: str, first_line: int = 1) -> Iterator[NumberedCells]:
     """Each row's cells, stripped, and without the empty ones at its end."""
     lines = text.split("\n")
     index = 0

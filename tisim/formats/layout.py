@@ -5,7 +5,7 @@ from itertools import islice, pairwise
 from statistics import mode
 from typing import NamedTuple
 
-from tisim.formats.cells import BLANKS, Row, count_numbers, is_comment, split_rows
+from tisim.formats.cells import BLANKS, NumberedCells, count_numbers, is_comment, split_rows
 from tisim.formats.dates import is_date
 
 _SEPARATORS = "\t;|, "
@@ -67,7 +67,7 @@ def _is_data(cells: list[str]) -> bool:
     return count_numbers(cells) > 0 and not is_comment(cells)
 
 
-def _header(top: list[Row], width: int, separator: str) -> tuple[tuple[str, ...], int]:
+def _header(top: list[NumberedCells], width: int, separator: str) -> tuple[tuple[str, ...], int]:
     """The columns' names and the number of lines above the data, from the rows down to a full data row."""
     names: list[str] = []
     skip = 0
@@ -95,7 +95,7 @@ def _with_units(names: list[str], cells: list[str]) -> list[str]:
     return [f"{name} ({unit})" if unit else name for name, unit in zip(names, units, strict=False)]
 
 
-def _titles_without_header(top: list[Row], width: int) -> int:
+def _titles_without_header(top: list[NumberedCells], width: int) -> int:
     """A row that is one number short is a faulty row, not a title."""
     fewest = count_numbers(top[-1][1]) - 1
     line, cells = next(

@@ -21,7 +21,7 @@ import pyarrow as pa
 
 from tisim.core.errors import InputError
 from tisim.formats import cells as spelling
-from tisim.formats.cells import BLANKS, MAX_CELL_LINES, Row, is_comment, split_rows
+from tisim.formats.cells import BLANKS, MAX_CELL_LINES, NumberedCells, is_comment, split_rows
 from tisim.formats.dates import BadDate, Calendar
 from tisim.formats.layout import find_layout
 from tisim.formats.opening import check_file
@@ -127,7 +127,7 @@ class Table:
         cells = (self._number(row, column, blanks) for row in self.rows() for column in columns)
         return Decimal(next(filter(None, cells), 0) if columns else 0)
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[NumberedCells]:
         """Every data row's line number and cells, as text. Slow beside `numbers`."""
         return (row for line, text in self._numbered_texts() for row in self._rows(line, text))
 
@@ -167,7 +167,7 @@ class Table:
             yield line, text
             line += text.count("\n")
 
-    def _rows(self, line: int, text: str) -> Iterator[Row]:
+    def _rows(self, line: int, text: str) -> Iterator[NumberedCells]:
         """A block's data rows: not the empty ones, the comments or a repeat of the lines above the data."""
         with _splitting(self.path):
             for number, cells in split_rows(text, self.separator, line):
@@ -205,7 +205,7 @@ class Table:
             for column, cells in found.items()
         }
 
-    def _word(self, row: Row, column: int, blanks: Sequence[str]) -> str | None:
+    def _word(self, row: NumberedCells, column: int, blanks: Sequence[str]) -> str | None:
         line, cells = row
         if len(cells) > self.width:
             hint = "; decimal commas need semicolons between columns" if self.separator == "," else ""
@@ -213,7 +213,7 @@ class Table:
         cell = cells[column] if column < len(cells) else ""
         return None if cell in blanks else cell
 
-    def _number(self, row: Row, column: int, blanks: Sequence[str]) -> str | None:
+    def _number(self, row: NumberedCells, column: int, blanks: Sequence[str]) -> str | None:
         """Spelled as `float` and `Decimal` read it."""
         cell, mark = self._word(row, column, blanks), self._decimal_mark
         try:

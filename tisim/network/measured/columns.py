@@ -58,7 +58,7 @@ _EPOCH_SECONDS = (946_684_800, 4_102_444_800)
 
 
 @dataclass(frozen=True)
-class Columns:
+class RoleColumns:
     table: Table
     roles: dict[str, int]
     """The column that has each role."""

@@ -19,12 +19,12 @@ class _Stamp(_Fields, frozen=True):
     monotonic: float | None = None
 
 
-class _Side(_Fields, frozen=True):
+class _EndStamps(_Fields, frozen=True):
     send: _Stamp = _Stamp()
 
 
 class _Stamps(_Fields, frozen=True):
-    client: _Side = _Side()
+    client: _EndStamps = _EndStamps()
 
 
 class _Delay(_Fields, frozen=True):

@@ -9,7 +9,7 @@ from tisim.core.errors import InputError
 from tisim.core.limits import MAX_SAMPLES
 from tisim.core.units import MAX_DURATION
 from tisim.formats.cells import BLANKS
-from tisim.network.measured.columns import HEADER_ADVICE, Columns, require
+from tisim.network.measured.columns import HEADER_ADVICE, RoleColumns, require
 from tisim.network.measured.flows import choose_flow
 from tisim.network.measured.markers import LOSS_WORDS, loss_markers, never_received
 from tisim.network.measured.probe_log import Logs, ProbeLog, unwrap
@@ -33,7 +33,7 @@ _FINEST_GRID = 100_000
 class _Rows:
     """The cells of the columns that are used, by role, and the notes made while reading them."""
 
-    def __init__(self, columns: Columns) -> None:
+    def __init__(self, columns: RoleColumns) -> None:
         self.columns, self.table = columns, columns.table
         self.notes: list[str] = []
         roles = columns.roles
@@ -114,7 +114,7 @@ class _Rows:
         return delay
 
 
-def _delay_roles(columns: Columns) -> tuple[str, ...]:
+def _delay_roles(columns: RoleColumns) -> tuple[str, ...]:
     """Where the delay comes from. Two timestamps keep more digits than a round trip that was made of them."""
     choices = [_TWO_WAYS, ("delay",), _STAMPS, ("round trip",), _TWO_WAYS[:1], _TWO_WAYS[1:]]
     for roles in choices:
@@ -123,7 +123,7 @@ def _delay_roles(columns: Columns) -> tuple[str, ...]:
     raise InputError(f"found no delay, nor times of sending and receiving; {HEADER_ADVICE}")
 
 
-def read_packets(columns: Columns, flow: str | None) -> Logs:
+def read_packets(columns: RoleColumns, flow: str | None) -> Logs:
     rows = _Rows(columns)
     delays = [rows.delay(role) for role in rows.delay_roles]
     if len(columns.roles) == 1 < rows.table.width and rows.count > 2 and (np.diff(delays[0]) > 0).all():
@@ -192,7 +192,7 @@ def _ticks(rows: _Rows) -> tuple[np.ndarray | None, float | None]:
     return elapsed / period, float(period)
 
 
-def _period(columns: Columns) -> float | None:
+def _period(columns: RoleColumns) -> float | None:
     """The nanoseconds between ticks, if the send times at the top of the log are whole multiples of one."""
     if "sent" not in columns.roles:
         return None

@@ -17,7 +17,7 @@ from tisim.core.extras import import_extra
 from tisim.formats.opening import check_file, open_bytes
 from tisim.formats.tables import Table
 from tisim.formats.text import CONSOLE_ENCODINGS, read_text
-from tisim.network.measured.columns import Columns, renamed, roles_of
+from tisim.network.measured.columns import RoleColumns, renamed, roles_of
 from tisim.network.measured.kinds import recognise
 from tisim.network.measured.measurement import SLOT_BYTES, Measured, Measurement, Reading
 from tisim.network.measured.packets import read_packets
@@ -165,7 +165,7 @@ def _from_table(table: Table, request: Replay) -> Found:
         return capacity, capacity, Reading("Mahimahi trace", (finding,), ("replay_columns",))
     if not has_delays and any(name.startswith("frame.time") for name in table.names):
         raise InputError(_NEEDS_TWO)
-    return _from_logs(read_packets(Columns(table, roles), request.flow), request, has_columns=True)
+    return _from_logs(read_packets(RoleColumns(table, roles), request.flow), request, has_columns=True)
 
 
 def _from_histogram(table: Table, roles: dict[str, int], offset: int) -> Found:

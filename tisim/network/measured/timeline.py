@@ -15,7 +15,7 @@ HALVED = "round trips are halved for each direction, and a lost probe is lost in
 _LONGEST_LOSS = SECOND
 """The longest that one lost packet stands for, so that a pause after it is no outage."""
 
-Fates = tuple[np.ndarray, np.ndarray]
+Outcomes = tuple[np.ndarray, np.ndarray]
 """Delays in nanoseconds, NaN where unknown, and whether each was lost."""
 
 
@@ -70,7 +70,7 @@ def check_delays(delay: np.ndarray, offset: int) -> np.ndarray:
     return corrected
 
 
-def _gather(places: np.ndarray, fates: Fates, length: int) -> Fates:
+def _gather(places: np.ndarray, fates: Outcomes, length: int) -> Outcomes:
     """The fate at each place: lost where nothing arrived, and else the earliest arrival."""
     if length > MAX_SAMPLES:
         raise InputError(f"its numbering spans more than the limit of {MAX_SAMPLES:,} packets")
@@ -86,13 +86,13 @@ def _rises_by_1(numbers: np.ndarray) -> bool:
     return numbers[-1] - numbers[0] == len(numbers) - 1 and bool((numbers[1:] > numbers[:-1]).all())
 
 
-def _in_sequence(log: ProbeLog, delay: np.ndarray, offset: int) -> Fates:
+def _in_sequence(log: ProbeLog, delay: np.ndarray, offset: int) -> Outcomes:
     places = log.sequence - log.sequence.min()
     fates = check_delays(delay, offset), log.lost
     return fates if _rises_by_1(places) else _gather(places, fates, int(places.max()) + 1)
 
 
-def _in_time(log: ProbeLog, fates: Fates, length: int, longest_loss: int) -> Fates:
+def _in_time(log: ProbeLog, fates: Outcomes, length: int, longest_loss: int) -> Outcomes:
     """Each interval takes the fate of the latest probe. Unlogged probes lie evenly between the logged."""
     assert log.starts is not None
     if len(log.starts) == length and _rises_by_1(log.starts) and _rises_by_1(log.sequence):

@@ -10,7 +10,7 @@ import pandas as pd
 from tisim.core.errors import InputError
 from tisim.formats.tables import Table
 from tisim.network.measured.captures import PAYLOAD_BYTES, Capture, flow_name
-from tisim.network.measured.columns import Columns, require, roles_of
+from tisim.network.measured.columns import RoleColumns, require, roles_of
 
 _EXPORT = "tshark -r FILE -Y udp -T fields -E header=y -e frame.time_epoch -e ip.id -e udp.payload"
 _FIELDS = {
@@ -38,7 +38,7 @@ def read_export(table: Table) -> Capture:
     words = sorted({column for columns in fields.values() for column in columns})
     cells = table.read(stamps=[time], words=words)
     found = {field: _first_given([cells[c] for c in columns]) for field, columns in fields.items() if columns}
-    unit = Columns(table, {"sent": time}).unit("sent")
+    unit = RoleColumns(table, {"sent": time}).unit("sent")
     packets = pd.DataFrame({"time": cells[time] * unit}).assign(**found)
     marks = [mark for mark in ("payload", "ip.id", "seq") if mark in found and (found[mark] != "").any()]
     if not marks:

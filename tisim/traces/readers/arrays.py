@@ -10,7 +10,7 @@ from tisim.core.errors import InputError
 from tisim.core.trace import MAX_AXES, QUANTITIES, default_axes
 from tisim.formats.opening import check_zip
 from tisim.traces.names import is_unitless_time, read_time
-from tisim.traces.readers.base import BLOCK_ROWS, Block, Columns, elapsed
+from tisim.traces.readers.base import BATCH_ROWS, Batch, Columns, elapsed
 
 _RATE_NAMES = ("rate", "fs", "sample_rate", "sampling_rate")
 _MAX_MATRIX_COLUMNS = 1000
@@ -35,7 +35,7 @@ class Arrays(Columns):
             index for index, x in enumerate(self._vectors) if x.dtype.kind == "f" and 2 * len(x) > longest
         }
 
-    def blocks(self, columns: Sequence[int]) -> Iterator[Block]:
+    def blocks(self, columns: Sequence[int]) -> Iterator[Batch]:
         vectors = {column: self._vectors[column] for column in columns}
         self.expected_rows = rows = len(vectors[columns[0]])
         self._check_rows(rows)
@@ -45,9 +45,9 @@ class Arrays(Columns):
                 raise InputError(f"{self.path}: {name!r} has {len(vector)} samples, but {first!r} has {rows}")
             if column in self.dated and rows:
                 vectors[column] = elapsed(vector)
-        for row in range(0, rows, BLOCK_ROWS):
+        for row in range(0, rows, BATCH_ROWS):
             yield {
-                column: self._floats(x[row : row + BLOCK_ROWS], column, row) for column, x in vectors.items()
+                column: self._floats(x[row : row + BATCH_ROWS], column, row) for column, x in vectors.items()
             }
 
 

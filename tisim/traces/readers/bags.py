@@ -15,7 +15,7 @@ from tisim.core.errors import InputError
 from tisim.core.extras import import_extra
 from tisim.core.trace import MAX_AXES
 from tisim.formats.opening import decoding
-from tisim.traces.readers.base import Block, Columns, Series, interleave
+from tisim.traces.readers.base import Batch, Columns, Series, interleave
 from tisim.traces.readers.text import is_running
 
 BAGS = (".bag", ".mcap", ".db3")
@@ -58,7 +58,7 @@ class Bag(Columns):
             self.unread = f"; the bag does not define the messages of {', '.join(unknown)}"
             self.notes = (f"Left out, as the bag does not define their messages: {', '.join(unknown)}.",)
 
-    def blocks(self, columns: Sequence[int]) -> Iterator[Block]:
+    def blocks(self, columns: Sequence[int]) -> Iterator[Batch]:
         topics = self._read([column for column in columns if column])
         stamped = _share_a_clock(topics)
         if not stamped:

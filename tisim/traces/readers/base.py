@@ -10,10 +10,10 @@ import numpy as np
 from tisim.core.errors import InputError
 from tisim.core.limits import MAX_SAMPLES
 
-Block = dict[int, np.ndarray]
+Batch = dict[int, np.ndarray]
 """Some rows of the chosen columns, as float64, with NaN for a blank."""
 
-BLOCK_ROWS = 2**13
+BATCH_ROWS = 2**13
 
 
 class Columns(ABC):
@@ -41,7 +41,7 @@ class Columns(ABC):
         return len(self.names)
 
     @abstractmethod
-    def blocks(self, columns: Sequence[int]) -> Iterator[Block]:
+    def blocks(self, columns: Sequence[int]) -> Iterator[Batch]:
         """From top to bottom."""
 
     def fractional(self) -> Collection[int]:
@@ -81,10 +81,10 @@ class Series(NamedTuple):
     """Columns that share their times."""
 
     seconds: np.ndarray
-    values: Block
+    values: Batch
 
 
-def interleave(series: Sequence[Series]) -> Iterator[Block]:
+def interleave(series: Sequence[Series]) -> Iterator[Batch]:
     """Rows in the order of time, which is column 0. A column is blank in the rows of other series."""
     if all(np.array_equal(each.seconds, series[0].seconds) for each in series):
         yield {0: series[0].seconds} | {column: x for each in series for column, x in each.values.items()}
@@ -92,8 +92,8 @@ def interleave(series: Sequence[Series]) -> Iterator[Block]:
     seconds = np.concatenate([each.seconds for each in series])
     order = np.argsort(seconds, kind="stable")
     starts = np.cumsum([0, *(len(each.seconds) for each in series)])
-    for first in range(0, len(order), BLOCK_ROWS):
-        rows = order[first : first + BLOCK_ROWS]
+    for first in range(0, len(order), BATCH_ROWS):
+        rows = order[first : first + BATCH_ROWS]
         block = {0: seconds[rows]}
         for each, start, stop in zip(series, starts, starts[1:], strict=False):
             own = (start <= rows) & (rows < stop)

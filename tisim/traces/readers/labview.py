@@ -17,7 +17,7 @@ from tisim.formats.tables import open_table, table_in
 from tisim.formats.text import read_text
 from tisim.traces.names import is_unitless_time, read_time, some
 from tisim.traces.readers.arrays import Arrays
-from tisim.traces.readers.base import Block, Columns, Series, elapsed, interleave
+from tisim.traces.readers.base import Batch, Columns, Series, elapsed, interleave
 from tisim.traces.readers.text import Text
 
 _SIGNATURE = "LabVIEW Measurement"
@@ -39,7 +39,7 @@ class Waveforms(Columns):
     def fractional(self) -> Collection[int]:
         return self._channels.keys()
 
-    def blocks(self, columns: Sequence[int]) -> Iterator[Block]:
+    def blocks(self, columns: Sequence[int]) -> Iterator[Batch]:
         series = []
         for column in filter(None, columns):
             seconds, values = self._channels[column]()

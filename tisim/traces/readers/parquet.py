@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from tisim.formats.opening import decoding
-from tisim.traces.readers.base import Block, Columns, elapsed
+from tisim.traces.readers.base import Batch, Columns, elapsed
 
 _BATCH_ROWS = 2**14
 
@@ -32,7 +32,7 @@ class Parquet(Columns):
     def fractional(self) -> Collection[int]:
         return {index for index, kind in enumerate(self._types) if pa.types.is_floating(kind)}
 
-    def blocks(self, columns: Sequence[int]) -> Iterator[Block]:
+    def blocks(self, columns: Sequence[int]) -> Iterator[Batch]:
         from pyarrow.parquet import ParquetFile
 
         names = list({self.names[column] for column in columns})

@@ -8,7 +8,7 @@ import numpy as np
 
 from tisim.formats.cells import NUMERIC, own_mark
 from tisim.formats.tables import Table
-from tisim.traces.readers.base import Block, Columns
+from tisim.traces.readers.base import Batch, Columns
 
 _SAMPLE_ROWS = 100
 _ROS_STAMP = "field.header.stamp"
@@ -31,7 +31,7 @@ class Text(Columns):
     def width(self) -> int:
         return self._table.width
 
-    def blocks(self, columns: Sequence[int]) -> Iterator[Block]:
+    def blocks(self, columns: Sequence[int]) -> Iterator[Batch]:
         return self._table.blocks(columns)
 
     def fractional(self) -> Collection[int]:
