@@ -48,7 +48,14 @@ def test_while_packets_are_on_time_a_predictive_sender_leaves_no_perceptible_mis
 def test_a_better_predictor_and_a_wider_threshold_each_save_packets():
     hold, ours = (run(name).metrics["packets_per_s"] for name in ("hold", "dmd_smv"))
     assert (ours < hold).all()
-    assert (run("hold", perception={"weber": "20%", "floor": "5%"}).metrics["packets_per_s"] < hold).all()
+    wide = run("hold", "transport.threshold=2")
+    assert (wide.metrics["packets_per_s"] < hold).all()
+
+
+def test_the_senders_threshold_changes_what_is_sent_and_not_what_is_perceptible():
+    own, both = run("hold", "transport.threshold=2"), run("hold", perception={"weber": "20%", "floor": "4%"})
+    assert own.samples.equals(both.samples)
+    assert (own.metrics["perceptible_miss_rate"] > 0).all()
 
 
 def test_it_sends_exactly_when_holding_would_be_wrong_or_a_heartbeat_is_due():

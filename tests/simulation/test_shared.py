@@ -11,9 +11,11 @@ from pytest import approx
 
 import tisim
 from tisim.clock import MILLISECOND, NEVER, SECOND
+from tisim.metrics.users import across_users
 from tisim.network.background import Video
 from tisim.network.draw import Draw
 from tisim.network.server import Offered, Server
+from tisim.simulation.simulate import simulator
 
 TRACE = tisim.load_trace("generated/tapping", duration="1s")
 
@@ -128,7 +130,8 @@ def test_a_link_carries_users_up_to_its_capacity():
     assert (fits.metrics["deadline_miss_rate"] == 0).all()
     assert overloaded.metrics["loss_rate"].mean() == approx(0.5, abs=0.01)
     worst = overloaded.metrics.loc[overloaded.metrics["psnr_all_db"].idxmin(), "user"]
-    assert overloaded.worst_user == worst == overloaded.details["ages"].at[0, "user"]
+    assert overloaded.worst_user == worst
+    assert worst in overloaded.details["sharing"]["worst_user"].tolist()
     lost = (
         overloaded.samples.assign(lost=lambda rows: rows["status"] == "lost").groupby("user")["lost"].mean()
     )
@@ -158,3 +161,33 @@ def test_each_user_has_a_link_draw_of_their_own():
 def test_what_is_impossible_is_refused(keys, cause):
     with pytest.raises(tisim.InputError, match=cause):
         tisim.simulate(TRACE, scenario(*keys.split()), "hold")
+
+
+@pytest.mark.parametrize("keys", ["shared.queue=null", "shared.queue=6", "link.jitter=1ms link.delay=1ms"])
+@pytest.mark.parametrize("predictor", ["ar", "dmd_smv"])
+def test_forecasts_shared_among_users_are_those_that_each_would_make(predictor, keys, monkeypatch):
+    link = scenario("deadline=3ms", "transport.predictive=true", *keys.split(), users=5, rate="900kbit/s")
+    shared = tisim.simulate(TRACE, link, predictor, device="cpu")
+    assert shared.metrics["deadline_miss_rate"].min() > 0
+    last = shared.rendered("robot", 4)
+    monkeypatch.setattr("tisim.endpoints.shelf.MOST_BYTES", 0)
+    alone = tisim.simulate(TRACE, link, predictor, device="cpu")
+    np.testing.assert_allclose(alone.rendered("robot", 4), last, atol=1e-4)
+    np.testing.assert_allclose(alone.metrics["psnr_all_db"], shared.metrics["psnr_all_db"], atol=1e-3)
+
+
+def test_users_play_the_clips_in_turn_and_a_short_one_loads_the_link_throughout():
+    short = tisim.Trace("short", 1000, {"human": TRACE.signals["human"][:100]})
+    rows = simulator([TRACE, short], scenario(users=3, rate="1200kbit/s", queue=4), "hold")(
+        1, 0, None
+    ).metrics
+    assert rows["plays"].tolist() == ["short", TRACE.name, TRACE.name, "short"]
+    assert set(rows["trace"]) == {"short"}
+    assert rows.query("stream == 'human'")["loss_rate"].mean() == approx(0.5, abs=0.03)
+    assert rows.query("stream == 'robot'")["loss_rate"].item() == 0
+
+
+def test_fairness_is_jains_index_of_what_came_on_time():
+    rows = pd.DataFrame({"user": range(4), "deadline_miss_rate": [0, 0, 0.5, 0.5], "withheld_rate": 0.5})
+    rows = rows.assign(stream="human", psnr_all_db=[9, 8, 2, 3], perceptible_miss_rate=[0, 0, 0.1, 0.2])
+    assert across_users(rows, ["stream"]).iloc[0].tolist() == ["human", 4, 2, 2, 0.2, 0.5]

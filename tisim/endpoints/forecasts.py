@@ -21,6 +21,8 @@ _TICK, _KIND, _ANCHOR, _TIME = range(4)
 LEAST_LATER = 4
 """A near forecast serves a tick with later samples only if it covers this many ticks from the first."""
 
+Predict = Callable[[np.ndarray], dict[int, np.ndarray]]
+
 
 class Forecasting(Holding):
     """A forecast starts from a tick's anchor. It is made at the first tick that needs it, and serves until a
@@ -38,6 +40,8 @@ class Forecasting(Holding):
             np.empty(0, int), np.empty((0, MOST_LATER), int), np.empty((0, 0, channels))
         )
         self._predictor, self._holds_silence = predictor, holds_silence
+        self.fetch: Callable[[np.ndarray, Predict], dict[int, np.ndarray]] | None = None
+        """Where set, it is asked for the forecasts, and given the way to make those that it lacks."""
         self._requests = np.empty((4, predictor.batch), np.int64)
         self._anchors = np.full(2, -1)
         """Per kind, the anchor of the forecast in use."""
@@ -78,13 +82,17 @@ class Forecasting(Holding):
         done = 0
         while done < len(kinds):
             count, until = _next_batch(done, self._timing, *ticks, self._requests)
-            batches = self._predict(self._requests[:, :count]) if count else self._in_use
+            made = self._fetched(self._requests[:, :count]) if count else {}
+            batches = [made.get(kind, in_use) for kind, in_use in enumerate(self._in_use)]
             _play(done, until, *ticks, span.rendered, span.source, *later, *self._in_use, *batches)
             done, self._in_use = until, [batch[-1:] for batch in batches]
 
-    def _predict(self, requests: np.ndarray) -> list[np.ndarray]:
-        """Per kind, the forecasts (requests, axes, 3, steps), or else the one in use."""
-        predictor, batches = self._predictor, list(self._in_use)
+    def _fetched(self, requests: np.ndarray) -> dict[int, np.ndarray]:
+        return self.fetch(requests, self._predict) if self.fetch else self._predict(requests)
+
+    def _predict(self, requests: np.ndarray) -> dict[int, np.ndarray]:
+        """Per kind that is asked for, the forecasts (requests, axes, 3, steps)."""
+        predictor, batches = self._predictor, {}
         fits = [self.fits.at(tick) for tick in requests[_TICK].tolist()]
         kinds = requests[_KIND].tolist()
         for kind in set(kinds):

@@ -31,4 +31,4 @@ def open_sender(
             f"scenario.transport.predictive: the sender cannot run {own.name}, which reads the other side"
         )
     twin = Receiver(own, sum(map(len, groups)), timing_of(rate, 0, 0, transport), transport)
-    return Predictive(twin, groups, tolerance or Tolerance())
+    return Predictive(twin, groups, (tolerance or Tolerance()).times(transport.threshold))

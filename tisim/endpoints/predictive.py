@@ -24,13 +24,15 @@ class Tolerance(NamedTuple):
     floor: float = 0.02
     ranges: np.ndarray | None = None
     """(3, groups), where they are fixed; NaN or None where the range so far is to be used."""
+    caps_position: bool = True
+    """A position's length depends on where zero lies, so it counts for no more than the position's range."""
+
+    def times(self, factor: float) -> "Tolerance":
+        return self._replace(weber=factor * self.weber, floor=factor * self.floor)
 
 
 class Predictive(Sender):
-    """Gives each sample that it sends to a `twin` of the receiver, and so knows what that will render.
-
-    A position's length depends on where zero lies, so it counts for no more than the position's range.
-    """
+    """Gives each sample that it sends to a `twin` of the receiver, and so knows what that will render."""
 
     def __init__(self, twin: Receiver, groups: list[np.ndarray], tolerance: Tolerance) -> None:
         self._twin, self._tolerance, self._members = twin, tolerance, membership(groups)
@@ -49,7 +51,8 @@ class Predictive(Sender):
     def select(self, samples: np.ndarray) -> np.ndarray:
         samples = np.ascontiguousarray(samples, float)
         first, self._taken = self._taken, self._taken + len(samples)
-        rule = self._members, self._fixed, self._tolerance.weber, self._tolerance.floor
+        weber, floor, _, caps_position = self._tolerance
+        rule = self._members, self._fixed, weber, floor, caps_position
         limits = _limits(samples, first, self._recent, self._extremes, *rule)
         selected, done = np.zeros(len(samples), bool), 0
         while done < len(samples):
@@ -92,6 +95,7 @@ def _limits(
     fixed: np.ndarray,
     weber: float,
     floor: float,
+    caps_position: bool,
 ) -> np.ndarray:
     """(samples, 3, groups): the greatest squared error tolerated. `recent` and `extremes` are kept up."""
     limits = np.empty((len(samples), 3, len(members)))
@@ -105,7 +109,7 @@ def _limits(
                         span = max(span, extremes[1, quantity, axis] - extremes[0, quantity, axis])
                         square += samples[i, quantity, axis] ** 2
                 span = span if np.isnan(fixed[quantity, group]) else fixed[quantity, group]
-                length = min(np.sqrt(square), span) if quantity == POS else np.sqrt(square)
+                length = min(np.sqrt(square), span) if caps_position and quantity == POS else np.sqrt(square)
                 limits[i, quantity, group] = (MARGIN * max(weber * length, floor * span)) ** 2
     return limits
 

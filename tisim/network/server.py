@@ -47,7 +47,7 @@ class Server:
 
     def __init__(self, shared: Shared, stream: Stream, draw: Draw) -> None:
         self._rules = get_args(Scheduler).index(shared.scheduler), shared.queue or NEVER
-        self._wire = bottleneck(shared.rate, shared.capacity, start_of(shared, draw))
+        self._wire = bottleneck(shared.rate, shared.capacity, shared_start(shared, draw))
         self._video = None
         if shared.background:
             self._video = Video(shared.background, draw.generator(f"{stream} background"))
@@ -91,7 +91,7 @@ class Server:
             self._flows = np.insert(self._flows, [-1] * missing, 0, axis=0)
 
 
-def start_of(shared: Shared, draw: Draw) -> float:
+def shared_start(shared: Shared, draw: Draw) -> float:
     """How far into a Mahimahi trace a run begins, as a share of its length."""
     if draw.start is not None:
         return draw.start

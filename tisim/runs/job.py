@@ -23,7 +23,7 @@ from tisim.runs.schedule import Run, list_runs, measured_span
 from tisim.runs.spreadsheet import write_csv
 from tisim.runs.store import FAILURE, JOB, PROVENANCE, SAMPLES, read_json, write_json
 from tisim.simulation.result import Result
-from tisim.simulation.simulate import simulate
+from tisim.simulation.simulate import simulator
 
 Part = tuple[dict[str, Any], pd.DataFrame]
 """A table of one simulation, and the labels of all its rows."""
@@ -71,9 +71,10 @@ def _run(job: Job, folder: Path) -> None:
 def _results(job: Job, traces: list[Trace], scenario: Scenario) -> Iterator[tuple[Run, Result]]:
     config, options = job.config, inputs.simulate_options(job.config)
     runs = list_runs(traces, config["seed"], config["seeds"], measured_span(traces, scenario))
+    simulate = simulator(traces, scenario, job.predictor, **options)
     with progress("Runs", len(runs)) as advance:
         for run in runs:
-            yield run, simulate(traces[run.clip], scenario, job.predictor, **run._asdict(), **options)
+            yield run, simulate(*run)
             advance(1)
 
 
@@ -135,7 +136,7 @@ def _stacked(parts: list[Part]) -> pd.DataFrame:
 
 @contextmanager
 def _samples_file(path: Path, traces: list[Trace]) -> Iterator[Callable[[Result], None]]:
-    """Yield a function that appends a result's samples, so that only one seed's are ever in memory."""
+    """Yield a function that appends a result's samples, so that only one pair's are ever in memory."""
     writer = None
     channels = dict.fromkeys(channel for trace in traces for channel in trace.channels)
 
@@ -144,15 +145,15 @@ def _samples_file(path: Path, traces: list[Trace]) -> Iterator[Callable[[Result]
         from pyarrow.parquet import ParquetWriter
 
         nonlocal writer
-        samples = result.samples.reindex(columns=list(dict.fromkeys(result.samples) | channels))
-        samples = samples[[name for name in samples if name not in channels] + list(channels)]
-        samples["trace"] = pd.Series(result.trace.name, samples.index, "category")
-        samples["seed"] = result.metrics["seed"].iloc[0]
-        table = pa.Table.from_pandas(samples, preserve_index=False)
-        if writer is None:
-            scratch = stack.enter_context(atomic(path))
-            writer = stack.enter_context(ParquetWriter(scratch, table.schema))
-        writer.write_table(table)
+        for part in result.sample_parts():
+            samples = part.reindex(columns=[*(name for name in part if name not in channels), *channels])
+            samples["trace"] = pd.Series(result.trace.name, samples.index, "category")
+            samples["seed"] = result.metrics["seed"].iloc[0]
+            table = pa.Table.from_pandas(samples, preserve_index=False)
+            if writer is None:
+                scratch = stack.enter_context(atomic(path))
+                writer = stack.enter_context(ParquetWriter(scratch, table.schema))
+            writer.write_table(table)
 
     with ExitStack() as stack:
         yield append

@@ -11,6 +11,7 @@ from tisim.core.trace import STREAMS, Trace
 from tisim.network.channel import Draw, start_of
 from tisim.network.measured.measurement import Capacity, Probes
 from tisim.network.scenario.scenario import Scenario
+from tisim.network.server import shared_start
 
 UNEVENNESS = 0.1
 """The runs meet a measurement a whole number of times, and at most this share more."""
@@ -61,6 +62,9 @@ def share_met(traces: Sequence[Trace], scenario: Scenario, runs: Sequence[Run]) 
         if isinstance(link.measured, Probes | Capacity):
             starts = [start_of(link, stream, Draw(**run._asdict())) for run in runs]
             shares.append(_covered(starts, lengths))
+    if scenario.shared and scenario.shared.capacity:
+        starts = [shared_start(scenario.shared, Draw(**run._asdict())) for run in runs]
+        shares.append(_covered(starts, lengths))
     return round(min(shares), 6)
 
 

@@ -1,65 +1,100 @@
-"""Several users on a shared link: how long each of their packets waits in the bottleneck."""
+"""The users of a shared link. What each sends does not depend on the others, so they can run one by one."""
 
-from collections.abc import Iterator
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
 
 import numpy as np
+import simpy
 
-from tisim.clock import NEVER, SECOND
-from tisim.core.errors import InputError
-from tisim.core.trace import Stream
-from tisim.network.background import PACKET_BYTES
+from tisim.clock import SECOND, send_time
+from tisim.core.trace import STREAMS, Stream, Trace
+from tisim.endpoints.shelf import Shelf
 from tisim.network.draw import Draw
+from tisim.network.invalid import InvalidCombination
 from tisim.network.scenario.scenario import Scenario
-from tisim.network.server import Offered, Server
+from tisim.predictors.load import PredictorSpec
+from tisim.simulation.outgoing import Outgoing
+from tisim.simulation.queueing import Traffic, waits
+from tisim.simulation.result import Result
+from tisim.simulation.teleoperation import BLOCK, Teleoperation
 
-MAX_PACKETS = 100_000_000
-"""Of all users and the background together, in one direction: 1,000 users for 100 s at 1 kHz."""
-_PACKETS_AT_ONCE = 65_536
 
+class Repertoire:
+    """What the users play: the packets chosen from each clip, and the forecasts made from them.
 
-def _shifts(users: int, period: int, draw: Draw) -> np.ndarray:
-    """Per user, the nanoseconds by which their trace is ahead of the link's time; 0 for the first.
-
-    It is any time within the trace, so each also has a clock phase of their own. More users leave the
-    earlier ones as they were.
+    Both are worked out once, for any number of users and seeds. `options` are those of `Teleoperation`.
     """
-    return (np.r_[0, draw.generator("users").random(users - 1)] * period).astype(np.int64)
+
+    def __init__(
+        self, clips: Sequence[Trace], scenario: Scenario, predictor: PredictorSpec, options: Mapping[str, Any]
+    ) -> None:
+        self.clips, self.scenario, self._predictor, self._options = clips, scenario, predictor, options
+        self._is_replay = options.get("mode") != "closed_loop"
+        if scenario.transport.withholds and not self._is_replay:
+            raise InvalidCombination(
+                "scenario.shared: in closed loop it cannot be combined with transport.deadband or "
+                "transport.predictive; connect tisim.Teleoperation and tisim.Bottleneck yourself"
+            )
+        self._shelf = Shelf()
+        self._chosen: dict[int, dict[Stream, Outgoing]] = {}
+        self._traffic: dict[int, dict[Stream, Traffic]] = {}
+
+    def traffic(self, clip: int) -> dict[Stream, Traffic]:
+        """In both directions, even if the clip has only one side."""
+        if clip not in self._traffic:
+            pair = self._new_pair(clip, self.scenario, 0)
+            period, nothing = send_time(len(pair.trace), pair.trace.rate), np.empty(0, np.int64)
+            self._traffic[clip] = dict.fromkeys(STREAMS, Traffic(nothing, nothing, period)) | {
+                stream: Traffic(*outgoing.schedule(), period) for stream, outgoing in pair.outgoing.items()
+            }
+            self._chosen[clip] = pair.outgoing
+        return self._traffic[clip]
+
+    def mean_per_second(self, stream: Stream) -> tuple[float, float]:
+        """The packets and the bytes that the average user sends."""
+        sent = [self.traffic(clip)[stream] for clip in range(len(self.clips))]
+        packets, size = np.mean([np.divide((len(own.sizes), own.sizes.sum()), own.period) for own in sent], 0)
+        return packets * SECOND, size * SECOND
+
+    def pair(self, clip: int, scenario: Scenario, seed: int) -> Teleoperation:
+        """One user's. `scenario` may differ from the repertoire's own in its `shared` keys."""
+        self.traffic(clip)
+        pair = self._new_pair(clip, scenario, seed)
+        for stream, outgoing in pair.outgoing.items():
+            outgoing.choose_as(self._chosen[clip][stream])
+            if self._is_replay:
+                self._shelf.serve(pair.incoming[stream].receiver, (clip, stream))
+        return pair
+
+    def _new_pair(self, clip: int, scenario: Scenario, seed: int) -> Teleoperation:
+        options = {**self._options, "scenario": scenario, "seed": seed}
+        return Teleoperation(simpy.Environment(), self.clips[clip], self._predictor, **options)
 
 
-def waits(
-    scenario: Scenario, stream: Stream, draw: Draw, times: np.ndarray, sizes: np.ndarray, period: int
-) -> np.ndarray:
-    """(users, packets): nanoseconds in the bottleneck, or NEVER if dropped there.
+class Crowd:
+    """One run. User 0 plays the clip `first`, and the others the following ones in turn."""
 
-    Every user sends packets of `sizes` at the `times` of their own trace, which is ahead of the link's time
-    and starts again after `period`. So the load is steady, and no signal has a jump where it wraps.
-    """
-    shared = scenario.shared
-    assert shared is not None
-    ahead = _shifts(shared.users, period, draw)
-    _check_size(len(ahead) * len(times) + shared.background * period / SECOND / 8 / PACKET_BYTES)
-    server, slack = Server(shared, stream, draw), scenario.slack(stream)
-    sent = ((times - ahead[:, None]) % period).ravel()
-    order, waited = np.argsort(sent, kind="stable"), np.empty(len(sent), np.int64)
-    for numbers, departures in _fates(server, sent, order, sizes, slack):
-        places = order[numbers]
-        waited[places] = np.where(departures < NEVER, departures - sent[places], NEVER)
-    return waited.reshape(len(ahead), -1)
+    def __init__(
+        self, repertoire: Repertoire, scenario: Scenario, draw: Draw, first: int = 0, block: int = BLOCK
+    ) -> None:
+        assert scenario.shared is not None
+        self.repertoire, self.scenario, self._draw, self._block = repertoire, scenario, draw, block
+        self.plays = [(first + user) % len(repertoire.clips) for user in range(scenario.shared.users)]
+        """Per user, the number of their clip."""
 
+    @cached_property
+    def waits(self) -> dict[Stream, list[np.ndarray]]:
+        """Per user, each packet's nanoseconds in the bottleneck, or NEVER."""
+        sent = [self.repertoire.traffic(clip) for clip in self.plays]
+        return {
+            stream: waits(self.scenario, stream, self._draw, [own[stream] for own in sent])
+            for stream in STREAMS
+        }
 
-def _fates(
-    server: Server, sent: np.ndarray, order: np.ndarray, sizes: np.ndarray, slack: int
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    for start in range(0, len(order), _PACKETS_AT_ONCE):
-        places = order[start : start + _PACKETS_AT_ONCE]
-        times, (users, packets) = sent[places], np.divmod(places, len(sizes))
-        yield server.offer(Offered(times, sizes[packets], users, times + slack), times[-1])
-    yield from server.drain()
-
-
-def _check_size(packets: float) -> None:
-    if packets > MAX_PACKETS:
-        raise InputError(
-            f"scenario.shared: {packets:.3g} packets in one direction are past the limit of {MAX_PACKETS:,}; "
-            "use fewer users, a shorter trace or less background"
-        )
+    def run_user(self, user: int) -> Result:
+        pair = self.repertoire.pair(self.plays[user], self.scenario, self._draw.seed)
+        links = pair.connect(self.scenario, self._draw.model_copy(update={"user": user}))
+        pair.book(links, self._block, {stream: each[user] for stream, each in self.waits.items()})
+        pair.env.run()
+        return pair.result()

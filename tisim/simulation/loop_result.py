@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from tisim.clock import SECOND
 from tisim.core.record import PACKET, StreamRecord
@@ -35,10 +34,9 @@ class LoopResult(Result):
             wall=self.wall,
             settings=loop.plant.settings,
         )
-        figures, rows = loop_metrics(record), len(self.metrics)
-        stable = pd.array([figures.pop("stable")] * rows, dtype="boolean")
-        columns = {name: np.full(rows, figure) for name, figure in figures.items()} | {"stable": stable}
-        self.metrics = pd.concat([self.metrics, pd.DataFrame(columns, copy=False)], axis=1)
+        figures = loop_metrics(record)
+        stable = figures.pop("stable")
+        self.rows = [row | figures | {"stable": stable} for row in self.rows]
 
     @cached_property
     def provenance(self) -> dict[str, Any]:

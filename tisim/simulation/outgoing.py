@@ -2,27 +2,15 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from tisim.clock import NEVER
+from tisim.endpoints.packing import Packing
 from tisim.endpoints.sender import Sender
 from tisim.network.link import Link
 from tisim.network.packet import Block, Flow, Packet
-
-BYTES_PER_CHANNEL = 4
-"""What each further sample of a bundle adds for each of its channels."""
-
-
-class Packing(NamedTuple):
-    size: int
-    """The bytes of a packet with one sample."""
-    channels: int
-    bundle: int
-
-    def bytes_of(self, samples: Any) -> Any:
-        return self.size + (samples - 1) * BYTES_PER_CHANNEL * self.channels
 
 
 class Outgoing:
@@ -61,8 +49,8 @@ class Outgoing:
     def packet(self, tick: int, time: float) -> Packet | None:
         """The packet that leaves at `tick`, if any. `time` is that of the environment."""
         self.choose(tick + 1)
-        count = tick % self._packing.bundle + 1
-        if not self.selected[tick] or (count < self._packing.bundle and tick + 1 < len(self.samples)):
+        count = self._packing.leaving(tick, tick + 1 == len(self.samples))
+        if not (count and self.selected[tick]):
             return None
         number, previous, size = self._count, self._previous, self._packing.bytes_of(count)
         self._count, self._previous = number + 1, tick

@@ -59,7 +59,7 @@ class Result(Presentable):
             "uses_later_samples": bool(predictor.uses_later_samples),
             "trained_on": _was_trained_on(predictor, trace),
         }
-        rows = [
+        self.rows: list[Columns] = [
             run
             | {"stream": stream}
             | scores.summary()
@@ -67,8 +67,12 @@ class Result(Presentable):
             | {"rare_gaps": _has_rare_gaps(scenario, stream)}
             for stream, scores in self._streams.items()
         ]
-        self.metrics = _frame(rows)
+        """Those of `metrics`, for a caller that gathers many runs."""
+
+    @cached_property
+    def metrics(self) -> pd.DataFrame:
         """A row per stream."""
+        return metrics_table(self.rows)
 
     def rendered(self, stream: Stream) -> np.ndarray:
         """What the other side made of `stream`, (ticks, 3, axes)."""
@@ -83,6 +87,10 @@ class Result(Presentable):
         for column, names in (("status", STATUSES), ("source", SOURCES)):
             table[column] = pd.Categorical.from_codes(table[column].to_numpy(), pd.Index(names))
         return table
+
+    def sample_parts(self) -> Iterator[pd.DataFrame]:
+        """`samples` in pieces, none larger than that of one pair."""
+        yield self.samples
 
     @cached_property
     def details(self) -> dict[str, pd.DataFrame]:
@@ -147,17 +155,24 @@ def _has_rare_gaps(scenario: Scenario | None, stream: Stream) -> bool:
     """Whether the link may have long gaps too seldom for a few runs to meet them. An unknown link may."""
     if scenario is None:
         return True
-    link = scenario.link(stream)
+    link, shared = scenario.link(stream), scenario.shared
+    if shared and (
+        shared.capacity or shared.background or (shared.users > 1 and scenario.transport.withholds)
+    ):
+        return True
     delay_has_memory = link.correlation > 0 or (link.fifo and link.jitter is not None)
     replayed = link.measured is not None and not isinstance(link.measured, Histogram)
     return bool(delay_has_memory or replayed or (link.recurring and link.recurring.random))
 
 
-def _frame(rows: list[Columns]) -> pd.DataFrame:
+def metrics_table(rows: list[Columns]) -> pd.DataFrame:
     """From arrays, and text columns made once, which spares pandas a guess at each column's type."""
     columns = zip(*(row.values() for row in rows), strict=True)
     arrays = [_texts(values).copy() if isinstance(values[0], str) else np.array(values) for values in columns]
-    return pd.DataFrame(dict(zip(rows[0], arrays, strict=True)), copy=False)
+    table: Columns = dict(zip(rows[0], arrays, strict=True))
+    if "stable" in table:
+        table["stable"] = pd.array([row["stable"] for row in rows], dtype="boolean")
+    return pd.DataFrame(table, copy=False)
 
 
 @lru_cache

@@ -1,6 +1,6 @@
 """What `simulate` returns for a link that several users share."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -10,56 +10,84 @@ import pandas as pd
 from tisim.core.errors import InputError
 from tisim.core.progress import progress
 from tisim.core.trace import Stream
-from tisim.simulation.result import Result
+from tisim.metrics.stream import Columns
+from tisim.metrics.users import across_users
+from tisim.simulation.crowd import Crowd
+from tisim.simulation.result import Result, metrics_table
 
 
 class SharedResult(Result):
-    """`metrics` and `samples` have a `user` column. `details` and plots are those of the worst user.
+    """`metrics` and `samples` have a `user` column, and with several clips `metrics` says which each `plays`.
 
     Only the scores of each user are kept; `user(number)` works out the rest again.
     """
 
-    def __init__(self, run_user: Callable[[int], Result], users: int) -> None:
-        self._run_user, self._users = run_user, users
-        tables, worst, least = [], None, np.inf
-        with progress("Users", users) as advance:
-            for user in range(users):
-                result = run_user(user)
-                tables.append(result.metrics)
-                quality = np.nan_to_num(result.metrics["psnr_all_db"].to_numpy(), nan=np.inf).min()
-                if worst is None or quality < least:
-                    worst, least, self.worst_user = result, quality, user
+    def __init__(self, crowd: Crowd) -> None:
+        self._crowd, self.rows = crowd, []
+        self._provenances: dict[int, dict[str, Any]] = {}
+        clips, most_missed = crowd.repertoire.clips, -1.0
+        with progress("Users", len(crowd.plays)) as advance:
+            for user, clip in enumerate(crowd.plays):
+                result = crowd.run_user(user)
+                labels: Columns = {"user": user} | ({"plays": clips[clip].name} if len(clips) > 1 else {})
+                self.rows += [_labelled(row, labels) for row in result.rows]
+                if clip not in self._provenances:
+                    self._provenances[clip] = result.provenance
+                missed = sum(row["deadline_miss_rate"] for row in result.rows)
+                if clip == crowd.plays[0] and missed > most_missed:
+                    self._shown, self._shown_user, most_missed = result, user, missed
                 advance(1)
-        assert worst is not None
-        self._worst = worst
-        self.trace, self.scenario, self.predictor = worst.trace, worst.scenario, worst.predictor
-        self.metrics = _with_users(tables)
+        shown = self._shown
+        self.trace, self.scenario, self.predictor = shown.trace, shown.scenario, shown.predictor
+        self.predictors = shown.predictors
+        self.metrics = metrics_table(self.rows).assign(trace=shown.trace.name)
+
+    @property
+    def worst_user(self) -> int:
+        """The one with the lowest all-tick PSNR in either direction."""
+        return int(self.metrics["user"].iloc[self.metrics["psnr_all_db"].fillna(np.inf).argmin()])
 
     def user(self, number: int) -> Result:
         """One user's whole result. They are numbered from 0."""
-        if number not in range(self._users):
-            raise InputError(f"user: must be from 0 to {self._users - 1}, not {number!r}")
-        return self._worst if number == self.worst_user else self._run_user(number)
+        users = len(self._crowd.plays)
+        if not isinstance(number, int | np.integer) or not 0 <= number < users:
+            raise InputError(f"user: must be from 0 to {users - 1}, not {number!r}")
+        return self._shown if number == self._shown_user else self._crowd.run_user(int(number))
 
     def rendered(self, stream: Stream, user: int = 0) -> np.ndarray:
         return self.user(user).rendered(stream)
 
+    def sample_parts(self) -> Iterator[pd.DataFrame]:
+        for number in range(len(self._crowd.plays)):
+            part = self.user(number).samples.copy(deep=False)
+            part.insert(0, "user", number)
+            yield part
+
     @cached_property
     def samples(self) -> pd.DataFrame:
         """A row per user, stream and tick."""
-        return _with_users([self.user(number).samples for number in range(self._users)])
+        return pd.concat(self.sample_parts(), ignore_index=True)
 
     @cached_property
     def details(self) -> dict[str, pd.DataFrame]:
-        return {name: table.assign(user=self.worst_user) for name, table in self._worst.details.items()}
+        """`sharing` has the worst user and fairness. The others are those of the user who missed most
+        deadlines, of those who play `trace`, so that predictors are shown on the same gaps.
+        """
+        tables = {name: table.assign(user=self._shown_user) for name, table in self._shown.details.items()}
+        return tables | {"sharing": across_users(self.metrics, ["stream"])}
 
     @cached_property
     def provenance(self) -> dict[str, Any]:
-        return self._worst.provenance
+        notes = [note for own in self._provenances.values() for note in own["notes"]]
+        devices = {name for own in self._provenances.values() for name in own["device"].split("+")}
+        return self._shown.provenance | {
+            "notes": list(dict.fromkeys(notes)),
+            "device": "+".join(sorted(devices)),
+        }
 
 
-def _with_users(tables: list[pd.DataFrame]) -> pd.DataFrame:
-    stacked = pd.concat(tables, ignore_index=True)
-    users = np.repeat(np.arange(len(tables)), [len(table) for table in tables])
-    stacked.insert(list(stacked).index("stream"), "user", users)
-    return stacked
+def _labelled(row: Columns, labels: Columns) -> Columns:
+    """With `labels` ahead of the stream."""
+    items = list(row.items())
+    place = list(row).index("stream")
+    return dict([*items[:place], *labels.items(), *items[place:]])

@@ -1,29 +1,22 @@
 """`simulate`: one trace over one scenario with one predictor."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from typing import Any
 
 import simpy
 from pydantic import Field
 
-from tisim.clock import send_time
 from tisim.core.progress import progress
 from tisim.core.settings import Settings
-from tisim.core.trace import Stream, Trace, other_stream
-from tisim.network.carrier import SENDERS
+from tisim.core.trace import Trace
 from tisim.network.draw import Draw
-from tisim.network.invalid import InvalidCombination
-from tisim.network.link import Link
 from tisim.network.scenario.scenario import Scenario, as_scenario
 from tisim.predictors.load import PredictorSpec
-from tisim.simulation import crowd
+from tisim.simulation.crowd import Crowd, Repertoire
 from tisim.simulation.result import Result
 from tisim.simulation.shared_result import SharedResult
-from tisim.simulation.teleoperation import Teleoperation
-
-BLOCK = 4096
-"""Packets that are passed on together, few enough to stay in the processor's cache."""
+from tisim.simulation.teleoperation import BLOCK, Teleoperation
 
 
 class _Keys(Settings):
@@ -54,23 +47,15 @@ def simulate(
     """
     block = _Keys.parse({"block": BLOCK if block is None else block}).block
     scenario, draw = as_scenario(scenario), Draw.parse({"seed": seed, "clip": clip, "start": start})
-    options: dict[str, Any] = {"scenario": scenario, "seed": draw.seed, "device": device, "mode": mode}
-    options |= {"loop": loop, "perception": perception, "metrics": metrics}
-
-    def new_pair() -> Teleoperation:
-        return Teleoperation(simpy.Environment(), trace, predictor, **options)
-
-    can_book = not (mode == "closed_loop" and scenario.transport.withholds)
+    options: dict[str, Any] = {"device": device, "mode": mode, "loop": loop}
+    options |= {"perception": perception, "metrics": metrics}
     if scenario.shared:
-        if not can_book:
-            raise InvalidCombination(
-                "scenario.shared: in closed loop it cannot be combined with transport.deadband or "
-                "transport.predictive; connect tisim.Teleoperation and tisim.Bottleneck yourself"
-            )
-        return _share(new_pair, scenario, draw, block)
-    pair = new_pair()
-    links = _connect(pair, scenario, draw)
-    if can_book and block > 1:
+        return SharedResult(
+            Crowd(Repertoire([trace], scenario, predictor, options), scenario, draw, 0, block)
+        )
+    pair = Teleoperation(simpy.Environment(), trace, predictor, scenario=scenario, seed=draw.seed, **options)
+    links = pair.connect(scenario, draw)
+    if block > 1 and not (mode == "closed_loop" and scenario.transport.withholds):
         pair.book(links, block, {})
     with progress("Closing the loop" if mode == "closed_loop" else "Replaying", len(trace)) as advance:
         pair.on_progress = advance
@@ -78,31 +63,18 @@ def simulate(
         return pair.result()
 
 
-def _connect(pair: Teleoperation, scenario: Scenario, draw: Draw) -> dict[Stream, Link]:
-    links = {}
-    for direction, stream in SENDERS.items():
-        links[stream] = link = Link(pair.env, scenario, direction, rate=pair.trace.rate, **dict(draw))
-        pair.endpoint(stream).out, link.out = link, pair.endpoint(other_stream(stream))
-    return links
+def simulator(
+    clips: Sequence[Trace], scenario: Scenario, predictor: PredictorSpec, **options: Any
+) -> Callable[[int, int, float | None], Result]:
+    """`simulate` for many runs, each given by its clip, seed and start.
 
+    On a shared link, user 0 plays that clip and the others the following ones.
+    """
+    repertoire = Repertoire(clips, scenario, predictor, options) if scenario.shared else None
 
-def _share(new_pair: Callable[[], Teleoperation], scenario: Scenario, draw: Draw, block: int) -> Result:
-    """What a user sends does not depend on the others, so the bottleneck is worked out first, for all."""
-    assert scenario.shared is not None
-    model = new_pair()
-    period = send_time(len(model.trace), model.trace.rate)
-    waits = {
-        stream: crowd.waits(scenario, stream, draw, *outgoing.schedule(), period)
-        for stream, outgoing in model.outgoing.items()
-    }
+    def run(clip: int, seed: int, start: float | None) -> Result:
+        if repertoire:
+            return SharedResult(Crowd(repertoire, scenario, Draw(seed=seed, clip=clip, start=start), clip))
+        return simulate(clips[clip], scenario, predictor, seed, clip=clip, start=start, **options)
 
-    def run_user(user: int) -> Result:
-        pair = new_pair()
-        for stream, outgoing in pair.outgoing.items():
-            outgoing.choose_as(model.outgoing[stream])
-        links = _connect(pair, scenario, draw.model_copy(update={"user": user}))
-        pair.book(links, block, {stream: each[user] for stream, each in waits.items()})
-        pair.env.run()
-        return pair.result()
-
-    return SharedResult(run_user, scenario.shared.users)
+    return run

@@ -16,10 +16,12 @@ from tisim.core.settings import Settings
 from tisim.core.trace import STREAMS, Stream, Trace, other_stream
 from tisim.core.units import Duration
 from tisim.endpoints.opening import open_sender
+from tisim.endpoints.packing import Packing
 from tisim.endpoints.predictive import Tolerance
 from tisim.endpoints.receiver import Receiver, timing_of
 from tisim.metrics.scores import MetricSettings, Perception
-from tisim.network.carrier import at, now
+from tisim.network.carrier import SENDERS, at, now
+from tisim.network.draw import Draw
 from tisim.network.link import Link
 from tisim.network.packet import Flow
 from tisim.network.scenario.scenario import Scenario, as_scenario, parse_scenario
@@ -29,9 +31,11 @@ from tisim.predictors.load import PredictorSpec, load_predictor
 from tisim.simulation.endpoint import Endpoint, Incoming, record
 from tisim.simulation.loop import ClosedLoop, refuse_changed
 from tisim.simulation.loop_result import LoopResult
-from tisim.simulation.outgoing import Outgoing, Packing
+from tisim.simulation.outgoing import Outgoing
 from tisim.simulation.result import Result
 
+BLOCK = 4096
+"""Packets that are passed on together, few enough to stay in the processor's cache."""
 CATCH_UP = 1024
 """Ticks between the times at which a replay renders, and at which progress is reported."""
 
@@ -86,7 +90,7 @@ class Teleoperation:
         self._origin, self._sent = now(env), send_times(0, len(trace), trace.rate)
         self.human, self.robot = (Endpoint(env, side, self._origin) for side in STREAMS)
         self.outgoing: dict[Stream, Outgoing] = {}
-        self._incoming: dict[Stream, Incoming] = {}
+        self.incoming: dict[Stream, Incoming] = {}
         for stream in self.trace.streams:
             load = partial(
                 load_predictor, predictor, stream, trace.rate, device, present=self.trace.present(stream)
@@ -94,7 +98,7 @@ class Teleoperation:
             self._open_sender(stream, load, keys.packet_size, flow_id)
             self._open_receiver(stream, load())
         if self._loop:
-            self._loop.couple(self._incoming)
+            self._loop.couple(self.incoming)
         self._block = 0
         """The most ticks in a block; 0 for single packets."""
         self.on_progress: Callable[[float], None] = lambda ticks: None
@@ -104,6 +108,14 @@ class Teleoperation:
     def endpoint(self, side: Stream) -> Endpoint:
         return self.human if side == "human" else self.robot
 
+    def connect(self, scenario: Scenario, draw: Draw) -> dict[Stream, Link]:
+        """Join the two sides by the scenario's own links, and return those."""
+        links = {}
+        for direction, stream in SENDERS.items():
+            links[stream] = link = Link(self.env, scenario, direction, rate=self.trace.rate, **dict(draw))
+            self.endpoint(stream).out, link.out = link, self.endpoint(other_stream(stream))
+        return links
+
     def book(self, links: Mapping[Stream, Link], block: int, waits: Mapping[Stream, np.ndarray]) -> None:
         """Before the run, where `links` carry each stream alone: pass up to `block` ticks at a time.
 
@@ -112,7 +124,7 @@ class Teleoperation:
         """
         self._block = block
         for stream, outgoing in self.outgoing.items():
-            self._incoming[stream].arrival = outgoing.book(links[stream], waits.get(stream))
+            self.incoming[stream].arrival = outgoing.book(links[stream], waits.get(stream))
         if self._loop:
             self._loop.plan()
 
@@ -122,8 +134,8 @@ class Teleoperation:
             seconds = (self._origin + self._sent[-1]) / 1e9
             raise InputError(f"the pair sends until {seconds:g} s; run the environment further first")
         self._render(len(self._sent))
-        records = {stream: record(sent, self._incoming[stream]) for stream, sent in self.outgoing.items()}
-        predictors = [incoming.receiver.predictor for incoming in self._incoming.values()]
+        records = {stream: record(sent, self.incoming[stream]) for stream, sent in self.outgoing.items()}
+        predictors = [incoming.receiver.predictor for incoming in self.incoming.values()]
         run = self.scenario, self.seed, predictors[0], records, self._scoring, self._ranges
         result = LoopResult(self._loop, *run) if self._loop else Result(self.trace, *run)
         result.predictors = predictors
@@ -154,7 +166,7 @@ class Teleoperation:
         if not self._loop:
             receiver.history.set_up(outgoing.samples[0])
         incoming = Incoming(receiver, outgoing.flow, rendered)
-        self.endpoint(other_stream(stream)).incoming = self._incoming[stream] = incoming
+        self.endpoint(other_stream(stream)).incoming = self.incoming[stream] = incoming
 
     def _run(self) -> Generator[simpy.Event, None, None]:
         """A replay's block leaves with its first sample. A plant's leaves once its last has been taken."""
@@ -178,5 +190,5 @@ class Teleoperation:
             start = stop
 
     def _render(self, stop: int) -> None:
-        for incoming in self._incoming.values():
+        for incoming in self.incoming.values():
             incoming.render(stop)

@@ -114,6 +114,7 @@ class TransportKeys(Settings):
     spacing: Annotated[Duration, AfterValidator(_short)] | None = None
     deadband: Probability | None = None
     predictive: bool | None = None
+    threshold: float | None = Field(None, gt=0, le=100)
     heartbeat: Annotated[Period, AfterValidator(_short)] | None = None
     bundle: int | None = Field(None, ge=1, le=1000)
 

@@ -25,6 +25,8 @@ class TransportOptions:
     spacing: int = 0
     deadband: float = 0.0
     predictive: bool = False
+    threshold: float = 1.0
+    """The errors that a predictive sender tolerates, as a multiple of those that are just perceptible."""
     heartbeat: int = 0
     """0 for the sender's default."""
     bundle: int = 1
@@ -58,6 +60,7 @@ class Shared:
 
 def build_transport(keys: Keys) -> TransportOptions:
     needs = {"retries": ["retransmit"], "spacing": ["redundancy"], "heartbeat": ["deadband", "predictive"]}
+    needs["threshold"] = ["predictive"]
     for key, needed in needs.items():
         if keys.get(key) and keys.keys().isdisjoint(needed):
             raise InvalidCombination(f"scenario.transport.{key} has no effect without {' or '.join(needed)}")

@@ -1,0 +1,100 @@
+"""Forecasts kept for other receivers of the same stream, such as the users of a shared link.
+
+A forecast depends only on which samples its window and its fit were made from. Users mostly agree in that,
+even when their packets are late, so each forecast is made once for all of them.
+"""
+
+from collections.abc import Hashable
+
+import numpy as np
+
+from tisim.core.jit import exact, inlined
+from tisim.endpoints.forecasts import FULL, NEAR, Forecasting, Predict
+from tisim.endpoints.history import ARRIVAL, TICK, newest_before
+from tisim.endpoints.receiver import Receiver
+from tisim.endpoints.timing import ready
+
+MOST_BYTES = 256 * 2**20
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+"""Multiplying by it mixes the bits of a key, and loses none."""
+
+
+class Shelf:
+    """Keeps the forecasts of one predictor, until it is full."""
+
+    def __init__(self) -> None:
+        self._streams: dict[Hashable, dict[int, np.ndarray]] = {}
+        self._bytes = 0
+
+    def serve(self, receiver: Receiver, stream: Hashable) -> None:
+        """Have `receiver` share forecasts with the others of `stream`, whose samples and timing are its own.
+
+        A predictor that remembers, or that takes one window at a time, may depend on more, and is left alone.
+        """
+        gaps, predictor = receiver.gaps, receiver.predictor
+        if not isinstance(gaps, Forecasting) or predictor.memory or predictor.batch == 1:
+            return
+        history, kept = receiver.history, self._streams.setdefault(stream, {})
+        lengths = predictor.near_window, predictor.window, predictor.update_interval or 0
+        timing = tuple(receiver.timing)
+
+        def fetch(requests: np.ndarray, make: Predict) -> dict[int, np.ndarray]:
+            ticks, kinds, anchors, _ = np.ascontiguousarray(requests)
+            keys = _keys(timing, history.log, history.count, ticks, kinds, anchors, *lengths)
+            found = [kept.get(key) for key in keys.tolist()]
+            missing = np.array([place for place, forecast in enumerate(found) if forecast is None], int)
+            for kind, batch in make(requests[:, missing].copy()).items() if len(missing) else ():
+                for place, forecast in zip(missing[kinds[missing] == kind].tolist(), batch, strict=True):
+                    found[place] = forecast
+                    self._keep(kept, keys.item(place), forecast)
+            places = {kind: np.flatnonzero(kinds == kind).tolist() for kind in (NEAR, FULL)}
+            return {kind: np.array([found[place] for place in own]) for kind, own in places.items() if own}
+
+        gaps.fetch = fetch
+
+    def _keep(self, kept: dict[int, np.ndarray], key: int, forecast: np.ndarray) -> None:
+        if self._bytes < MOST_BYTES:
+            kept[key] = forecast.copy()
+            self._bytes += forecast.nbytes
+
+
+@exact
+def _keys(
+    timing: tuple,
+    log: np.ndarray,
+    count: int,
+    ticks: np.ndarray,
+    kinds: np.ndarray,
+    anchors: np.ndarray,
+    near_window: int,
+    window: int,
+    update_interval: int,
+) -> np.ndarray:
+    """Per request, a 64-bit hash of its kind, and of the ticks that its window and its fit are made from."""
+    keys, update, of_fit = np.empty(len(ticks), np.uint64), -1, np.uint64(0)
+    for i, tick in enumerate(ticks):
+        if update_interval and update != tick - tick % update_interval:
+            update = tick - tick % update_interval
+            of_fit = _with_window(np.uint64(0), log, count, update, ready(timing, update), window)
+        length = near_window if kinds[i] == NEAR else window
+        key = _mixed(of_fit, kinds[i])
+        keys[i] = _with_window(key, log, count, anchors[i] + 1, ready(timing, tick), length)
+    return keys
+
+
+@inlined
+def _with_window(key: np.uint64, log: np.ndarray, count: int, stop: int, time: int, length: int) -> np.uint64:
+    """Mix in the ticks before `stop` that had arrived at `time`, back to the one that begins the window."""
+    row = newest_before(log, count, stop, time)
+    first = log[row, TICK] - length + 1
+    while row and (log[row, TICK] > first or log[row, ARRIVAL] > time):
+        if log[row, ARRIVAL] <= time:
+            key = _mixed(key, log[row, TICK])
+        row -= 1
+    return _mixed(key, log[row, TICK])
+
+
+@inlined
+def _mixed(key: np.uint64, number: int) -> np.uint64:
+    product = (key + np.uint64(number + 1)) * _ODD
+    return product ^ (product >> np.uint64(29))
