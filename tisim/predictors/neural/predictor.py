@@ -99,7 +99,7 @@ class Neural(StagedPredictor):
 
     def fit_with(self, history: np.ndarray, past: Memory | None) -> Fit:
         """Fit the end of `history` (samples, 3, axes). Without a `past`, the whole of it is the memory."""
-        if self.memory and past is None:
+        if self.card.architecture.memory and past is None:
             past = Memory.of(history)
         remembered = past.recall() if past else None
         return shared_fit(by_channel(history[-WINDOW:]), self._slots, self.card.architecture.dmd, remembered)
