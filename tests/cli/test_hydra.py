@@ -168,3 +168,4 @@ def test_an_ablation_is_compared_on_the_held_out_part_in_one_report(tisim, monke
     rows = read_results("out/comparison").metrics
     assert list(rows["predictor"].unique()) == ["hold", "predictor=baseline", "predictor=dmd"]
     assert set(rows["trace"]) == {"a.csv[4800:6000]"} and outcome.out.count("Report:") == 1
+    assert "comparison_2" in tisim("train -m predictor=baseline,dmd,dmd_smv data=a.csv out=out").out

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 
 from tisim.api import sweep
 from tisim.cli.compose import Request
@@ -16,6 +17,7 @@ from tisim.report.settings import ReportSettings
 from tisim.report.terminal import show
 from tisim.runs.combinations import combinations, swept_keys
 from tisim.runs.folder import QUEUE
+from tisim.runs.store import MANIFEST, read_manifest
 from tisim.training.corpus import Corpus
 from tisim.training.run import train
 from tisim.training.settings import TrainSettings
@@ -35,14 +37,31 @@ def ablate(request: Request, jobs: list[TrainSettings], arguments: Sequence[str]
         job.model_copy(update={"out": root / MODELS / name}) for job, name in zip(jobs, names, strict=True)
     ]
     clips = _held_out(jobs)
-    with claimed(root, clashes=lambda name: name not in (MODELS, COMPARISON, QUEUE)):
+    with claimed(root, clashes=lambda name: name not in (MODELS, QUEUE) and not name.startswith(COMPARISON)):
         launcher = hydra_launcher(request.hydra, root, {job.device for job in jobs})
-        folders = launcher([partial(train, job) for job in jobs])
+        folders = launcher([partial(_train, job) for job in jobs])
         traces = {"trace": [clips]} if clips else {}
-        results = sweep(COMPARED | traces, predictor=["hold", *folders], out=root / COMPARISON)
+        results = sweep(COMPARED | traces, predictor=["hold", *folders], out=_comparison_folder(root, names))
         present(results, ReportSettings(), plots=True)
     show([f"Trained: {root / MODELS}"], wrap=False)
     return 0 if (results.jobs["status"] == "done").all() else FAILED
+
+
+def _train(settings: TrainSettings) -> Path:
+    print(f"{settings.out.name}:", flush=True)
+    return train(settings)
+
+
+def _comparison_folder(root: Path, names: list[str]) -> Path:
+    """With more values listed, the finished trainings serve again, and the earlier comparison stays."""
+    folder, number = root / COMPARISON, 1
+    while (folder / MANIFEST).exists():
+        compared = {job["values"].get("predictor") for job in read_manifest(folder)["jobs"]}
+        if compared == {"hold", *names}:
+            break
+        number += 1
+        folder = root / f"{COMPARISON}_{number}"
+    return folder
 
 
 def _folder_names(request: Request) -> list[str]:
