@@ -24,18 +24,18 @@ def two_workers(monkeypatch):
     monkeypatch.setattr(run_command, "worker_count", lambda jobs: 2)
 
 
-def before_each_run(monkeypatch, action):
-    simulate = job.simulate
+def before_each_job(monkeypatch, action):
+    store_job = job.store_job
 
-    def watched(*arguments, **keywords):
+    def watched(*arguments):
         action()
-        return simulate(*arguments, **keywords)
+        return store_job(*arguments)
 
-    monkeypatch.setattr(job, "simulate", watched)
+    monkeypatch.setattr(job, "store_job", watched)
 
 
 def test_workers_give_what_the_basic_launcher_gives(run, two_workers, monkeypatch):
-    before_each_run(monkeypatch, lambda: Path(f"{os.getpid()}.pid").touch())
+    before_each_job(monkeypatch, lambda: Path(f"{os.getpid()}.pid").touch())
     shared = run(SWEEP)
     assert not Path(f"{os.getpid()}.pid").exists()
     assert shared.equals(run(f"{SWEEP} hydra/launcher=basic", "basic"))
@@ -44,7 +44,7 @@ def test_workers_give_what_the_basic_launcher_gives(run, two_workers, monkeypatc
 
 def test_the_jobs_of_workers_that_die_are_still_done(run, two_workers, monkeypatch):
     parent = os.getpid()
-    before_each_run(monkeypatch, lambda: os.getpid() == parent or os._exit(9))
+    before_each_job(monkeypatch, lambda: os.getpid() == parent or os._exit(9))
     assert len(run(SWEEP)) == 16
 
 
@@ -57,7 +57,7 @@ def test_ctrl_c_ends_the_workers_and_the_sweep_resumes(tisim, two_workers, monke
 
     line = f"run {SWEEP} duration=1s plots=false out=out"
     with monkeypatch.context() as patch:
-        before_each_run(patch, interrupt)
+        before_each_job(patch, interrupt)
         assert tisim(line).code == 130 and not cores.multiprocessing.active_children()
     assert tisim(line).code == 0 and len(read_results("out").metrics) == 16
 

@@ -1,1 +1,1 @@
-"""The command layer, and the only one that knows Hydra."""
+"""The command layer. Only it knows Hydra, apart from the `instantiate` that builds nested targets."""

@@ -182,7 +182,7 @@ class _Resolver:
 
     def _add_predictor(self, job: Job, source: str, options: dict[str, Any]) -> None:
         """No hash tells whether an object is what it was, so each plan gives it a token of its own."""
-        identities = {key: (value, id(value) * (not _is_json(value))) for key, value in options.items()}
+        identities = {key: (value, 0 if _is_json(value) else id(value)) for key, value in options.items()}
         config = self._once(_predictors, identities, unseen=self._used["predictor"])[source]
         if OBJECT not in config and _is_json(config):
             job.config["predictor"] = config
@@ -225,6 +225,7 @@ def _is_generated(trace: str) -> bool:
 
 
 def _predictors(options: dict[str, tuple[Any, int]], sources: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """Each option comes with its identity, since two objects may print alike."""
     return predictor_configs(sources, {key: value for key, (value, _) in options.items()})
 
 

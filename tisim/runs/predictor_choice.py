@@ -74,6 +74,7 @@ def _option_names(config: Mapping[str, Any]) -> list[str]:
         parameters = inspect.signature(factory).parameters.values()
     except Exception:  # loading the predictor reports it
         return [_ANY]
+    common = [*config, "later_samples"]
     if model := getattr(factory, "Options", None):
-        return [*config, *model.model_fields]
-    return [*config, *(_ANY if each.kind is each.VAR_KEYWORD else each.name for each in parameters)]
+        return [*common, *model.model_fields]
+    return [*common, *(_ANY if each.kind is each.VAR_KEYWORD else each.name for each in parameters)]

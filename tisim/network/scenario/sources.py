@@ -8,7 +8,7 @@ from typing import Any
 
 from tisim.core.config_group import ConfigGroup
 from tisim.core.errors import InputError
-from tisim.core.keys import Keys, flatten, nest  # noqa: F401
+from tisim.core.keys import Keys, flatten
 from tisim.core.yaml_files import parse_yaml
 
 SCENARIOS = ConfigGroup(
