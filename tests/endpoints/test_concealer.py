@@ -1,3 +1,4 @@
+import pickle
 import tracemalloc
 
 import numpy as np
@@ -120,3 +121,36 @@ def test_an_overdue_heartbeat_tells_an_outage_from_silence():
         concealer.render(tick)
         overdue.append(concealer.overdue)
     assert overdue == [False, False, False, True, True]
+
+
+def test_a_fit_that_raised_is_tried_again():
+    class Fickle(tisim.Predictor):
+        update_interval, calls = 100, 0
+
+        def fit(self, window):
+            self.calls += 1
+            if self.calls == 1:
+                raise RuntimeError("not yet")
+            return 7.0
+
+        def predict(self, windows, fits):
+            return np.full((1, self.horizon, 3, 1), fits[0])
+
+    concealer = tisim.Concealer(Fickle())
+    concealer.push(0, np.zeros((3, 1)))
+    with pytest.raises(tisim.InputError, match="no tick has been rendered"):
+        _ = concealer.source
+    with pytest.raises(RuntimeError, match="not yet"):
+        concealer.render(1)
+    assert (concealer.render(1) == 7).all()
+
+
+def test_a_pickled_concealer_goes_on_as_the_original_does():
+    samples = tisim.load_trace("generated/tapping", duration="600ms").signals["robot"]
+    concealers = [tisim.Concealer("dmd_smv", "robot")]
+    for tick, sample in enumerate(samples):
+        if tick == 290:
+            concealers.append(pickle.loads(pickle.dumps(concealers[0])))
+        for concealer in concealers if tick % 100 < 70 else []:
+            concealer.push(tick, sample)
+        np.testing.assert_array_equal(concealers[0].render(tick), concealers[-1].render(tick))

@@ -62,12 +62,12 @@ class Concealer:
     @property
     def source(self) -> str:
         """Where the sample last rendered came from: "packet", "forecast" or "held"."""
-        return SOURCES[self._span.source[0]]
+        return SOURCES[self._rendered().source[0]]
 
     @property
     def overdue(self) -> bool:
         """Whether a packet should have come by the tick last rendered. A sender's silence is no outage."""
-        span = self._span
+        span = self._rendered()
         return bool(span.source[0] != PACKET and span.start - span.anchor[0] >= self._timing.heartbeat)
 
     def push(self, tick: int, sample: ArrayLike, previous: int | None = None) -> None:
@@ -103,6 +103,11 @@ class Concealer:
         self._span.start = tick
         receiver.render(self._span)
         return self._span.rendered.reshape(3, -1).copy()
+
+    def _rendered(self) -> Span:
+        if self.receiver is None or self._span.start < 0:
+            raise InputError("no tick has been rendered yet")
+        return self._span
 
     def _open(self, shape: tuple[int, ...]) -> Receiver:
         self._shape = shape

@@ -31,9 +31,10 @@ class Fits:
 
     def at(self, tick: int) -> Any:
         """The fit that serves `tick`. Ticks must not fall from call to call."""
-        if self.predictor.update_interval and self.update_of(tick) != self._update:
-            self._update = self.update_of(tick)
-            self._fit = self.analysis(self._update)()
+        update = self.update_of(tick)
+        if self.predictor.update_interval and update != self._update:
+            self._fit = self.analysis(update)()
+            self._update = update  # only now, so that a fit which raised is tried again
         return self._fit
 
     def analysis(self, update: int) -> Analysis:

@@ -8,7 +8,7 @@ import simpy
 
 from tisim.clock import NEVER
 from tisim.core.errors import InputError
-from tisim.network.carrier import Carrier, Direction, now
+from tisim.network.carrier import Carrier, Direction
 from tisim.network.draw import Draw
 from tisim.network.scenario.scenario import Scenario
 from tisim.network.server import NO_PACKETS, Offered, Server
@@ -44,7 +44,7 @@ class Bottleneck(Carrier):
     def put(self, packet: Any) -> None:
         self._waiting[self._taken] = packet
         self._taken += 1
-        flow, time = self._flows.setdefault(packet.flow_id, len(self._flows)), now(self.env)
+        flow, time = self._flows.setdefault(packet.flow_id, len(self._flows)), self._now()
         self._work(Offered(*np.array([[time], [round(packet.size)], [flow], [time + self._slack]])), time)
 
     def _wake(self, time: int) -> None:

@@ -26,7 +26,10 @@ def at(env: simpy.Environment, time: int, value: Any = None) -> simpy.Timeout:
 
 
 class Carrier:
-    """One direction of a scenario. It hands packets to `out` at their times, and can ask to be woken."""
+    """One direction of a scenario. It hands packets to `out` at their times, and can ask to be woken.
+
+    Its times are nanoseconds since it was made, as a pair's are.
+    """
 
     def __init__(
         self, env: simpy.Environment, scenario: Scenario | str | PathLike[str], direction: Direction
@@ -36,7 +39,10 @@ class Carrier:
         self.env, self.scenario, self.direction = env, as_scenario(scenario), direction
         self.stream = SENDERS[direction]
         self.out: Element | None = None
-        self._alarm = NEVER
+        self._alarm, self._origin = NEVER, now(env)
+
+    def _now(self) -> int:
+        return now(self.env) - self._origin
 
     def _wake(self, time: int) -> None:
         raise NotImplementedError
@@ -45,7 +51,7 @@ class Carrier:
         """Have `_wake` called at `time`, unless an earlier call is due. NEVER asks for none."""
         if time < self._alarm:
             self._alarm = time
-            at(self.env, time, time).callbacks.append(self._ring)
+            at(self.env, self._origin + time, time).callbacks.append(self._ring)
 
     def _ring(self, alarm: simpy.Event) -> None:
         if alarm.value == self._alarm:
@@ -54,7 +60,7 @@ class Carrier:
 
     def _deliver_at(self, time: int, packet: Any) -> None:
         if time < NEVER:
-            at(self.env, time, packet).callbacks.append(self._deliver)
+            at(self.env, self._origin + time, packet).callbacks.append(self._deliver)
 
     def _deliver(self, arrival: simpy.Event) -> None:
         if self.out is None:

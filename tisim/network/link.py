@@ -8,7 +8,7 @@ import simpy
 
 from tisim.clock import NEVER
 from tisim.core.jit import lean
-from tisim.network.carrier import Carrier, Direction, now
+from tisim.network.carrier import Carrier, Direction
 from tisim.network.draw import Draw
 from tisim.network.packet import Block
 from tisim.network.scenario.scenario import Scenario
@@ -55,7 +55,7 @@ class Link(Carrier):
             self.rate = getattr(getattr(packet, "flow", None), "rate", None)
         self._waiting[self._taken] = packet
         self._taken += 1
-        time = now(self.env)
+        time = self._now()
         self._dispatch(self._opened().send(np.array([time]), np.array([round(packet.size)]), time))
 
     def book(self, times: np.ndarray, sizes: np.ndarray, bundle: int = 1) -> Fates:

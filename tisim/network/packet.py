@@ -1,6 +1,7 @@
 """What SimPy elements pass on. They follow ns.py: an element has `put(packet)`, and an `out` of its own."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import count
 from typing import Any, Protocol
 
 import numpy as np
@@ -19,6 +20,8 @@ class Flow:
     packets_sent: int = 0
     """A link that makes copies on the sender's behalf adds them."""
     bytes_sent: int = 0
+    number: int = field(default_factory=count().__next__)
+    """By this a receiver knows its packets, also after an element has copied or pickled them."""
 
     def count(self, packets: int, size: int) -> None:
         self.packets_sent += packets

@@ -52,6 +52,12 @@ class Incoming:
             ticks = slice(start, stop)
             self.receiver.render(Span(start, self._flat[ticks], self.source[ticks], self.anchor[ticks]))
 
+    def awaited(self, sent: np.ndarray) -> int:
+        """The newest of the ticks marked in `sent` whose packet has not arrived, or -1."""
+        if self._unread:
+            self._read()
+        return int(np.flatnonzero(sent & (self.arrival == NEVER)).max(initial=-1))
+
     def _read(self) -> None:
         ticks, previous, times, payloads = map(np.array, zip(*self._unread, strict=True))
         self._unread.clear()
@@ -74,12 +80,13 @@ class Endpoint:
         self._origin = origin
 
     def put(self, packet: Any) -> None:
-        incoming = self.incoming
+        incoming, flow = self.incoming, getattr(packet, "flow", None)
+        number = flow.number if isinstance(flow, Flow) else None
         if incoming and isinstance(packet, Block):
             incoming.take_block(packet)
-        elif incoming and getattr(packet, "flow", None) is incoming.flow:
+        elif incoming and number == incoming.flow.number:
             incoming.take_packet(packet, now(self.env) - self._origin)
-        elif self.outgoing and getattr(packet, "flow", None) is self.outgoing.flow:
+        elif self.outgoing and number == self.outgoing.flow.number:
             raise InputError(f"the {self.side} got its own packet; its link must lead to the other side")
         else:
             self.strays += 1

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnxruntime as ort
@@ -43,6 +44,14 @@ class Runner:
         self.device = "cpu" if self._automatic else choose_device(device)
         with self._guarded():
             self.backend = self._backend_on(self.device)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A backend cannot be pickled, so the copy loads its own when it is first called."""
+        return {name: value for name, value in vars(self).items() if name != "backend"}
+
+    @cached_property
+    def backend(self) -> Backend:
+        return self._backend_on(self.device)
 
     def __call__(self, inputs: AnyInputs) -> np.ndarray:
         if self._may_move and len(inputs[0]) >= WIDE_CALL:
