@@ -1,5 +1,7 @@
 """tisim's elements among those of ns.py, and of a user."""
 
+import copy
+import pickle
 from functools import partial
 
 import numpy as np
@@ -129,3 +131,59 @@ def test_mistakes_in_the_wiring_are_named():
         tisim.Link(env, "ideal", "up")
     with pytest.raises(tisim.InputError, match="deadline: 5 has no unit"):
         tisim.Teleoperation(env, TRACE, deadline=5)
+
+
+def pickled(thing):
+    return pickle.loads(pickle.dumps(thing))
+
+
+class Passing:
+    """Hands on what `change` makes of each packet."""
+
+    def __init__(self, change):
+        self.change, self.out = change, None
+
+    def put(self, packet):
+        self.out.put(self.change(packet))
+
+
+@pytest.mark.parametrize("change", [copy.copy, copy.deepcopy, pickled])
+def test_a_copy_of_a_packet_is_as_good_as_the_packet(change):
+    assert not run(simpy.Environment(), lambda _: [Passing(change)]).metrics["deadline_miss_rate"].any()
+
+
+def test_an_element_that_alters_a_payload_leaves_the_trace_alone():
+    def shifted(packet):
+        packet.payload += 1
+        return packet
+
+    before = TRACE.signals["human"].copy()
+    result = run(simpy.Environment(), lambda _: [Passing(shifted)])
+    np.testing.assert_array_equal(TRACE.signals["human"], before)
+    np.testing.assert_array_equal(result.rendered("human")[1:], before[1:] + 1)
+
+
+@pytest.mark.parametrize("start", [12.345, 1e6])
+def test_a_link_made_later_gives_the_same_fates(start):
+    env = simpy.Environment(start)
+    result = run(env, lambda way: [tisim.Link(env, "bursty", way)])
+    assert result.samples["status"].equals(tisim.simulate(TRACE, "bursty", "linear").samples["status"])
+
+
+def test_packets_that_may_yet_come_in_time_are_not_scored_as_lost():
+    env = simpy.Environment()
+    pair = tisim.Teleoperation(env, TRACE, "hold", "200ms")
+    chain(pair.human, Delay(env, 0.1), pair.robot)
+    chain(pair.robot, pair.human)
+    env.timeout(10)
+    env.run(until=0.3)
+    with pytest.raises(tisim.InputError, match=r"in time until 0\.499 s"):
+        pair.result()
+    env.run(until=0.4)
+    assert not pair.result().metrics["deadline_miss_rate"].any()
+
+
+@pytest.mark.parametrize("keys", [[], ["shared.users=2", "shared.rate=10Mbit/s"]])
+def test_a_result_can_be_sent_to_another_process(keys):
+    result = tisim.simulate(TRACE, tisim.load_scenario("bursty", keys), "dmd_smv")
+    assert pickled(result).samples.equals(result.samples)

@@ -55,7 +55,7 @@ class Outgoing:
         number, previous, size = self._count, self._previous, self._packing.bytes_of(count)
         self._count, self._previous = number + 1, tick
         self.flow.count(1, size)
-        payload = self.samples[tick + 1 - count : tick + 1]
+        payload = self.samples[tick + 1 - count : tick + 1].copy()  # an element may alter it
         return Packet(time, size, number, self._flow_id, self.flow, tick, previous, payload)
 
     def schedule(self) -> tuple[np.ndarray, np.ndarray]:

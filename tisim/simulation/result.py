@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tisim.clock import MILLISECOND
+from tisim.clock import MILLISECOND, lag_steps
 from tisim.core.errors import InputError
 from tisim.core.presentable import Presentable
 from tisim.core.record import SOURCES, StreamRecord
@@ -54,9 +54,10 @@ class Result(Presentable):
             "predictor": predictor.name,
             "seed": seed,
         }
+        deadline = next(iter(records.values())).deadline  # within one tick, no later sample can come
         terms = {
             "compute_time_ms": predictor.compute_time / MILLISECOND,
-            "uses_later_samples": bool(predictor.uses_later_samples),
+            "uses_later_samples": bool(predictor.uses_later_samples) and lag_steps(deadline, trace.rate) > 1,
             "trained_on": _was_trained_on(predictor, trace),
         }
         self.rows: list[Columns] = [

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Generator, Mapping
 from dataclasses import replace
 from functools import partial
+from math import inf
 from os import PathLike
 from typing import Any, Literal
 
@@ -10,7 +11,7 @@ import numpy as np
 import simpy
 from pydantic import Field
 
-from tisim.clock import lag_steps, send_times
+from tisim.clock import SECOND, lag_steps, send_times
 from tisim.core.errors import InputError
 from tisim.core.settings import Settings
 from tisim.core.trace import STREAMS, Stream, Trace, other_stream
@@ -129,10 +130,11 @@ class Teleoperation:
             self._loop.plan()
 
     def result(self) -> Result:
-        """The scores of a finished run. A packet that is still on its way counts as lost."""
+        """The scores of a finished run. A packet that is overdue and still on its way counts as lost."""
         if not self.finished.triggered:
-            seconds = (self._origin + self._sent[-1]) / 1e9
-            raise InputError(f"the pair sends until {seconds:g} s; run the environment further first")
+            seconds = (self._origin + self._sent[-1]) / SECOND
+            raise InputError(f"the pair sends until {seconds:.10g} s; run the environment further first")
+        self._refuse_undecided()
         self._render(len(self._sent))
         records = {stream: record(sent, self.incoming[stream]) for stream, sent in self.outgoing.items()}
         predictors = [incoming.receiver.predictor for incoming in self.incoming.values()]
@@ -140,6 +142,16 @@ class Teleoperation:
         result = LoopResult(self._loop, *run) if self._loop else Result(self.trace, *run)
         result.predictors = predictors
         return result
+
+    def _refuse_undecided(self) -> None:
+        """Packets that may yet come in time must not be scored as lost."""
+        if self.env.peek() == inf:
+            return
+        awaited = max(self.incoming[stream].awaited(each.selected) for stream, each in self.outgoing.items())
+        due = self._origin + self._sent.item(awaited) + self._terms.deadline
+        if awaited >= 0 and round(self.env.peek() * SECOND) <= due:
+            until = f"{due / SECOND:.10g} s"
+            raise InputError(f"packets may still arrive in time until {until}; run the environment past that")
 
     def _open_sender(
         self, stream: Stream, load: Callable[[], Predictor], size: int | None, flow_id: Any
