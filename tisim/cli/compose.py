@@ -13,7 +13,7 @@ from tisim.cli.groups import CONF, FILE_GROUPS, option_names, own_option, trace_
 from tisim.cli.overrides import Groups, choices_of, parse_overrides, single_values
 from tisim.core.errors import InputError
 from tisim.core.keys import flatten
-from tisim.runs.combinations import Choice, Grid, distinct
+from tisim.runs.combinations import Choice, ChoicesByKey, distinct
 from tisim.runs.defaults import default_grid
 
 _HYDRA_KEY = re.compile(r"[+~]*hydra[./]")
@@ -22,7 +22,7 @@ _SEARCH_PATH = re.compile(r"\+*hydra\.searchpath=")
 
 @dataclass(frozen=True)
 class Request:
-    grid: Grid
+    grid: ChoicesByKey
     """Every key but Hydra's own. For `run` and `budget`, that includes their defaults."""
     typed: frozenset[str]
     """The keys on the command line."""
@@ -105,7 +105,7 @@ def _experiment_file(choices: list[Choice], folders: Sequence[Path]) -> Path | N
     return file or Path(source)
 
 
-def _with_scenario_keys(typed: Grid) -> Grid:
+def _with_scenario_keys(typed: ChoicesByKey) -> ChoicesByKey:
     """`scenario={link:{loss:1%}}` sets keys, as in Hydra, and chooses no option."""
     choices = typed.get("scenario", [])
     if len(choices) != 1 or not isinstance(choices[0].value, dict):
@@ -115,7 +115,7 @@ def _with_scenario_keys(typed: Grid) -> Grid:
     return {key: [Choice(str(value), value)] for key, value in keys.items()} | others
 
 
-def _class_as_predictor(grid: Grid, typed: Grid) -> Grid:
+def _class_as_predictor(grid: ChoicesByKey, typed: ChoicesByKey) -> ChoicesByKey:
     """A `_target_` alone chooses that class, without the keys of the default predictor."""
     if "predictor._target_" in typed:
         grid.pop("predictor._target_", None)

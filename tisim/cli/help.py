@@ -19,7 +19,7 @@ from tisim.report.settings import ReportSettings
 from tisim.runs.budget.settings import BudgetSettings
 from tisim.runs.settings import RunSettings
 
-Row = tuple[str, str, str]
+HelpRow = tuple[str, str, str]
 """A key, its default, and what it means."""
 
 KEY_WIDTH = 34
@@ -37,7 +37,7 @@ def describe(name: str) -> str:
     return "\n".join([*lines, command.footer])
 
 
-def _settings_rows(command: Command) -> Iterator[Row]:
+def _settings_rows(command: Command) -> Iterator[HelpRow]:
     """A key without a description means what it does in `tisim run`."""
     shared = {key: text for key, _, text in _rows(RunSettings)}
     shared["out"] = "The output folder; by default a new one under outputs/."
@@ -49,7 +49,7 @@ def _settings_rows(command: Command) -> Iterator[Row]:
             yield from _rows_after(key, "")
 
 
-def _run_rows(command: str) -> Iterator[Row]:
+def _run_rows(command: str) -> Iterator[HelpRow]:
     grid = compose_request(command, []).grid
     for key, default, text in _rows(RunSettings):
         if key in grid and grid[key][0].value is not None:
@@ -61,7 +61,7 @@ def _run_rows(command: str) -> Iterator[Row]:
         yield from _rows_after(key, command)
 
 
-def _rows_after(key: str, command: str) -> Iterator[Row]:
+def _rows_after(key: str, command: str) -> Iterator[HelpRow]:
     """The keys that are no fields of `RunSettings`."""
     if key == "scenario":
         yield "scenario.name", "", "The label of the results, in place of the scenario's own."
@@ -82,7 +82,7 @@ def _rows_after(key: str, command: str) -> Iterator[Row]:
         yield from _rows(ReportSettings) if command == "run" else _rows(BudgetSettings, "budget.")
 
 
-def _rows(model: type[Settings], prefix: str = "") -> Iterator[Row]:
+def _rows(model: type[Settings], prefix: str = "") -> Iterator[HelpRow]:
     """The plain keys, and then the groups."""
     defaults = model.model_construct().model_dump(mode="json", warnings=False)
     groups = {name: inner_settings(field.annotation) for name, field in model.model_fields.items()}
@@ -105,7 +105,7 @@ def _names(model: type[Settings]) -> str:
     return ", ".join(key for key, _, _ in _rows(model))
 
 
-def _formatted(row: Row) -> str:
+def _formatted(row: HelpRow) -> str:
     key, default, text = row
     width = max(shutil.get_terminal_size((110, 0)).columns - KEY_WIDTH - 4, 30)
     head, indent = f"{key}={default}" if default else key, "\n" + " " * (KEY_WIDTH + 3)

@@ -10,7 +10,7 @@ from typing import Any
 from tisim.cli.references import interpolated
 from tisim.core.errors import InputError
 from tisim.core.limits import MAX_JOBS, MAX_NESTING
-from tisim.runs.combinations import Choice, Grid
+from tisim.runs.combinations import Choice, ChoicesByKey
 
 Groups = Mapping[str, Callable[[], Iterable[str]]]
 """Per key, the names among which `glob(...)` chooses."""
@@ -30,12 +30,12 @@ _WHOLE = re.compile(r"0|[1-9]\d{0,17}|true|false", re.ASCII)
 
 def parse_overrides(
     arguments: Iterable[str], groups: Groups | None = None, is_text: Callable[[str], bool] = "out".__eq__
-) -> Grid:
+) -> ChoicesByKey:
     """The values of each key, in order. A later argument replaces an earlier one, and `~key` unsets.
 
     A key for which `is_text` holds takes all that follows the `=` as one text.
     """
-    grid: Grid = {}
+    grid: ChoicesByKey = {}
     for argument in arguments:
         match = _ARGUMENT.fullmatch(argument)
         if not match or (match["text"] is None) != (match["sign"] == "~"):
@@ -58,7 +58,7 @@ def choices_of(key: str, written: Any, groups: Groups, is_text: bool = False) ->
     return _parsed(key, written, groups)
 
 
-def single_values(grid: Grid, advice: str) -> dict[str, Any]:
+def single_values(grid: ChoicesByKey, advice: str) -> dict[str, Any]:
     """The one value of each key. `advice` ends the message about a key that has several."""
     for key, choices in grid.items():
         if len(choices) > 1:

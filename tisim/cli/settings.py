@@ -12,7 +12,7 @@ from tisim.cli.overrides import single_values
 from tisim.core.folder import new_folder
 from tisim.core.keys import overridden, section, without
 from tisim.core.settings import Settings
-from tisim.runs.combinations import Choice, Grid, distinct
+from tisim.runs.combinations import Choice, ChoicesByKey, distinct
 
 ONE = "it takes only one here"
 NEVER_SWEPT = ("out", "credit")
@@ -40,7 +40,7 @@ def settings_request(model: type[Settings], command: str, arguments: Sequence[st
 
 
 def settings_from(
-    model: type[Settings], grid: Grid, prefix: str = "", groups: Sequence[str] = (), advice: str = ONE
+    model: type[Settings], grid: ChoicesByKey, prefix: str = "", groups: Sequence[str] = (), advice: str = ONE
 ) -> Any:
     """`a,b` is a list for a field that takes one. `advice` ends the message where it does not."""
     fitted = {key: _fitted(choices, _types_of(model, key)) for key, choices in grid.items()}

@@ -26,7 +26,7 @@ OLDEST_AGE = 200
 WAVEFORM_MARGIN, WAVEFORM_LONGEST_GAP = 150, 700
 """Ticks shown around the worst gap, and of the gap itself."""
 
-Columns = dict[str, Any]
+Fields = dict[str, Any]
 
 
 def runs_of(mask: np.ndarray) -> np.ndarray:
@@ -83,11 +83,11 @@ class StreamScores:
         """Runs of missed ticks, as half-open ranges (runs, 2)."""
         return runs_of(self.missed)
 
-    def summary(self) -> Columns:
+    def summary(self) -> Fields:
         ticks = int(np.count_nonzero(self.trace.recorded))
         return {"ticks": ticks, "generated": self.trace.generated} | self._quality() | self._traffic(ticks)
 
-    def _quality(self) -> Columns:
+    def _quality(self) -> Fields:
         absolute, square, _ = self.errors
         sums = sums_in_gaps = np.array([absolute.sum(), square.sum()])
         if self.tally.withheld:
@@ -112,7 +112,7 @@ class StreamScores:
         errors, total = self.scorer.errors_and_lagged(truth, rendered, self._ticks, lag, runs_of(counted))
         return errors, ratio(total, np.count_nonzero(counted))
 
-    def _traffic(self, ticks: int) -> Columns:
+    def _traffic(self, ticks: int) -> Fields:
         counts, missed = self.tally, self.tally.late + self.tally.lost
         perceptible = np.count_nonzero(self.errors.perceptible) if self.scorer.perceives else np.nan
         delays, seconds = counts.delays_ms, len(self.trace) / self.trace.rate
@@ -130,7 +130,7 @@ class StreamScores:
             "bytes_per_s": self.record.bytes_sent / seconds,
         }
 
-    def samples(self) -> Columns:
+    def samples(self) -> Fields:
         delay = np.where(
             self.tally.status < LOST, (self.record.arrival - self.record.sent) / MILLISECOND, np.nan
         )
@@ -145,7 +145,7 @@ class StreamScores:
             for name, values, present in zip(self.trace.channels, rendered, self.present, strict=True)
         }
 
-    def channels(self) -> Columns:
+    def channels(self) -> Fields:
         """Each channel by itself, over its own range."""
         ticks = self._ticks[self._in_gap]
         absolute, square = ratio(channel_sums(self.record.truth, self.record.rendered, ticks), len(ticks))
@@ -159,7 +159,7 @@ class StreamScores:
         }
         return {name: values[self.present] for name, values in columns.items()}
 
-    def ages(self) -> Columns:
+    def ages(self) -> Fields:
         ticks = self._ticks[self._in_gap]
         age = (ticks - self.record.anchor[ticks]).clip(0, OLDEST_AGE)
         counts = np.bincount(age)
@@ -171,17 +171,17 @@ class StreamScores:
             "mae": np.bincount(age, self.errors.absolute[self._in_gap])[ages] / counts[ages],
         }
 
-    def bursts(self) -> Columns:
+    def bursts(self) -> Fields:
         lengths, counts = np.unique(self.gaps[:, 1] - self.gaps[:, 0], return_counts=True)
         return {"length": lengths, "count": counts}
 
-    def delays(self) -> Columns:
+    def delays(self) -> Fields:
         delays = np.sort(self.tally.delays_ms)
         if not len(delays):
             return {"quantile": delays, "delay_ms": delays}
         return {"quantile": DELAY_QUANTILES, "delay_ms": np.quantile(delays, DELAY_QUANTILES)}
 
-    def waveform(self) -> Columns:
+    def waveform(self) -> Fields:
         """The widest axis around the worst gap, which is the same gap for every predictor."""
         axes = len(self.trace.axes)
         spread = self.ranges.reshape(3, axes)

@@ -22,7 +22,7 @@ MORE_PERCEPTIBLE = 0.01
 """A share of the forecast samples, beyond hold's, that is worth a sentence."""
 
 
-class Ranking:
+class Standings:
     def __init__(
         self, data: str, clips: Sequence[Clip], scores: dict[Entrant, Scores], reference: str
     ) -> None:

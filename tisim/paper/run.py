@@ -17,7 +17,7 @@ from tisim.core.trace import Trace
 from tisim.paper.cost import costs
 from tisim.paper.entrants import RANKED, Entrant, paper_entrants, ranked_entrants, train_settings
 from tisim.paper.experiments import present_experiments
-from tisim.paper.ranking import Ranking
+from tisim.paper.ranking import Standings
 from tisim.paper.settings import DEFAULT_TRACE, EvaluateSettings
 from tisim.paper.sliding import Scores, Scoring, long_table
 from tisim.report.document import Document
@@ -72,7 +72,7 @@ def _evaluated(settings: EvaluateSettings) -> tuple[Document, pd.DataFrame]:
     forecast_ms = cost["forecast_ms"].xs(RANKED)
     mentioned = []
     for data, own in scores.items():
-        ranking = Ranking(
+        ranking = Standings(
             data, scorings[data].clips, {entrant: own[entrant] for entrant in ranked}, reference
         )
         document.sentences.append(ranking.finding())

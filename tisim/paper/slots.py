@@ -9,7 +9,7 @@ from scipy.special import exprel, stdtrit
 from tisim.metrics.scores import PSNR_CAP_DB
 from tisim.predictors.base import Predictor
 from tisim.predictors.rates import Reduced
-from tisim.simulation.offline import Batch, Clip, batches, forecast
+from tisim.simulation.offline import Clip, ForecastCall, batches, forecast
 
 ORDERS = 30
 """Runs of forecasts, each of which meets the slots in an order of its own."""
@@ -38,7 +38,7 @@ def slot_values(predictor: Predictor, clip: Clip) -> SlotValues:
     def masked(inputs: Any) -> np.ndarray:
         return network(inputs._replace(gains=inputs.gains * present[:, None]))
 
-    def square_sum(batch: Batch) -> float:
+    def square_sum(batch: ForecastCall) -> float:
         return clip.scorer.errors(clip.truth(batch.anchors), forecast(predictor, clip, batch)).square.sum()
 
     neural.run = masked

@@ -18,21 +18,21 @@ class Choice(NamedTuple):
     """Whether it is an existing path, in which `${...}` refers to nothing."""
 
 
-Grid = dict[str, list[Choice]]
+ChoicesByKey = dict[str, list[Choice]]
 """Per dotted key, one value or the several that are swept."""
 
 
-def swept_keys(grid: Grid) -> list[str]:
+def swept_keys(grid: ChoicesByKey) -> list[str]:
     return [key for key, choices in grid.items() if len(choices) > 1]
 
 
-def refuse_swept(grid: Grid, *keys: str) -> None:
+def refuse_swept(grid: ChoicesByKey, *keys: str) -> None:
     for key in keys:
         if len(grid[key]) > 1:
             raise InputError(f"{key}: it cannot be swept")
 
 
-def combinations(grid: Grid) -> Iterator[dict[str, Choice]]:
+def combinations(grid: ChoicesByKey) -> Iterator[dict[str, Choice]]:
     """One choice per key, in every way; the last key varies fastest."""
     if (jobs := prod(map(len, grid.values()))) > MAX_JOBS:
         raise InputError(f"the sweep has {jobs:,} jobs, and the limit is {MAX_JOBS:,}")

@@ -5,10 +5,10 @@ from importlib.resources import files
 from pathlib import Path
 
 from tisim.core.yaml_files import read_yaml
-from tisim.runs.combinations import Choice, Grid
+from tisim.runs.combinations import Choice, ChoicesByKey
 
 
-def default_grid() -> Grid:
+def default_grid() -> ChoicesByKey:
     values = read_yaml(Path(str(files("tisim.conf")), "run.yaml"))
     for entry in values.pop("defaults"):
         if isinstance(entry, dict):

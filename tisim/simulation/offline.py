@@ -114,14 +114,14 @@ def sampled(clips: Sequence[Clip], count: int, seed: int = 0) -> list[Clip]:
     ]
 
 
-class Batch(NamedTuple):
+class ForecastCall(NamedTuple):
     """Forecasts that one call makes."""
 
     anchors: np.ndarray
     fits: list[Any]
 
 
-def batches(predictor: Predictor, clip: Clip, interval: int | None = None) -> Iterator[Batch]:
+def batches(predictor: Predictor, clip: Clip, interval: int | None = None) -> Iterator[ForecastCall]:
     """Fit at each period's start, and again after `interval` steps, by default the predictor's own."""
     step = step_of(clip.trace)
     between_fits = step * interval if interval else predictor.update_interval
@@ -135,7 +135,7 @@ def batches(predictor: Predictor, clip: Clip, interval: int | None = None) -> It
                 _remember(predictor, clip.signal, latest + 1, update + 1)
                 latest, fit = update, predictor.fit(clip.windows(np.array([update]), predictor.window)[0])
             fits.append(fit)
-        yield Batch(clip.anchors[chosen], fits)
+        yield ForecastCall(clip.anchors[chosen], fits)
 
 
 def _remember(predictor: Predictor, signal: np.ndarray, start: int, stop: int) -> None:
@@ -144,7 +144,7 @@ def _remember(predictor: Predictor, signal: np.ndarray, start: int, stop: int) -
         predictor.remember(signal[start:stop].copy(), start)
 
 
-def forecast(predictor: Predictor, clip: Clip, batch: Batch) -> np.ndarray:
+def forecast(predictor: Predictor, clip: Clip, batch: ForecastCall) -> np.ndarray:
     """(forecasts, PERIOD, 3, axes). Past its horizon, a forecast stays at its last value."""
     future = np.repeat(clip.signal[batch.anchors, None], PERIOD, axis=1)
     count, sample_shape = len(future), future.shape[2:]

@@ -13,7 +13,7 @@ from tisim.core.presentable import Presentable
 from tisim.core.record import SOURCES, StreamRecord
 from tisim.core.trace import QUANTITIES, STREAMS, Stream, Trace
 from tisim.metrics.scores import MetricSettings, Perception
-from tisim.metrics.stream import Columns, StreamScores
+from tisim.metrics.stream import Fields, StreamScores
 from tisim.metrics.tally import STATUSES
 from tisim.network.delay import Histogram
 from tisim.network.scenario.scenario import Scenario
@@ -60,7 +60,7 @@ class Result(Presentable):
             "uses_later_samples": bool(predictor.uses_later_samples) and lag_steps(deadline, trace.rate) > 1,
             "trained_on": _was_trained_on(predictor, trace),
         }
-        self.rows: list[Columns] = [
+        self.rows: list[Fields] = [
             run
             | {"stream": stream}
             | scores.summary()
@@ -133,9 +133,7 @@ class Result(Presentable):
                     f"samples as glitches, far outside the rest; the first is tick {scores.glitches[0]}"
                 )
 
-    def _table(
-        self, columns_of: Callable[[StreamScores], Columns], categorical: bool = False
-    ) -> pd.DataFrame:
+    def _table(self, columns_of: Callable[[StreamScores], Fields], categorical: bool = False) -> pd.DataFrame:
         parts = [columns_of(scores) for scores in self._streams.values()]
         lengths = [len(next(iter(part.values()))) for part in parts]
         codes = np.repeat(np.array([STREAMS.index(stream) for stream in self._streams], np.int8), lengths)
@@ -166,11 +164,11 @@ def _has_rare_gaps(scenario: Scenario | None, stream: Stream) -> bool:
     return bool(delay_has_memory or replayed or (link.recurring and link.recurring.random))
 
 
-def metrics_table(rows: list[Columns]) -> pd.DataFrame:
+def metrics_table(rows: list[Fields]) -> pd.DataFrame:
     """From arrays, and text columns made once, which spares pandas a guess at each column's type."""
     columns = zip(*(row.values() for row in rows), strict=True)
     arrays = [_texts(values).copy() if isinstance(values[0], str) else np.array(values) for values in columns]
-    table: Columns = dict(zip(rows[0], arrays, strict=True))
+    table: Fields = dict(zip(rows[0], arrays, strict=True))
     if "stable" in table:
         table["stable"] = pd.array([row["stable"] for row in rows], dtype="boolean")
     return pd.DataFrame(table, copy=False)

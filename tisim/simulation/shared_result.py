@@ -10,7 +10,7 @@ import pandas as pd
 from tisim.core.errors import InputError
 from tisim.core.progress import progress
 from tisim.core.trace import Stream
-from tisim.metrics.stream import Columns
+from tisim.metrics.stream import Fields
 from tisim.metrics.users import across_users
 from tisim.simulation.crowd import Crowd
 from tisim.simulation.result import Result, metrics_table
@@ -29,7 +29,7 @@ class SharedResult(Result):
         with progress("Users", len(crowd.plays)) as advance:
             for user, clip in enumerate(crowd.plays):
                 result = crowd.run_user(user)
-                labels: Columns = {"user": user} | ({"plays": clips[clip].name} if len(clips) > 1 else {})
+                labels: Fields = {"user": user} | ({"plays": clips[clip].name} if len(clips) > 1 else {})
                 self.rows += [_labelled(row, labels) for row in result.rows]
                 if clip not in self._provenances:
                     self._provenances[clip] = result.provenance
@@ -86,7 +86,7 @@ class SharedResult(Result):
         }
 
 
-def _labelled(row: Columns, labels: Columns) -> Columns:
+def _labelled(row: Fields, labels: Fields) -> Fields:
     """With `labels` ahead of the stream."""
     items = list(row.items())
     place = list(row).index("stream")

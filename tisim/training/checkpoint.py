@@ -10,10 +10,10 @@ from torch import Tensor
 
 from tisim.core.files import atomic
 
-Groups = dict[str, dict[str, Tensor]]
+TensorGroups = dict[str, dict[str, Tensor]]
 
 
-def write_checkpoint(path: Path, groups: Groups, state: dict[str, Any]) -> None:
+def write_checkpoint(path: Path, groups: TensorGroups, state: dict[str, Any]) -> None:
     tensors = {
         f"{group}/{name}": value.cpu().contiguous().clone()
         for group, members in groups.items()
@@ -23,8 +23,8 @@ def write_checkpoint(path: Path, groups: Groups, state: dict[str, Any]) -> None:
         save_file(tensors, scratch, {"state": json.dumps(state)})
 
 
-def read_checkpoint(path: Path) -> tuple[Groups, dict[str, Any]]:
-    groups: Groups = {}
+def read_checkpoint(path: Path) -> tuple[TensorGroups, dict[str, Any]]:
+    groups: TensorGroups = {}
     for key, value in load_file(path).items():
         group, _, name = key.partition("/")
         groups.setdefault(group, {})[name] = value.clone()

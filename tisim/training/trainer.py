@@ -15,7 +15,7 @@ from tisim.predictors.neural.knots import KNOTS
 from tisim.predictors.neural.nets.forecaster import Forecaster
 from tisim.predictors.neural.nets.parts import Blend, Standardise
 from tisim.training.arithmetic import quick_products, repeatable
-from tisim.training.checkpoint import Groups, read_checkpoint, write_checkpoint
+from tisim.training.checkpoint import TensorGroups, read_checkpoint, write_checkpoint
 from tisim.training.corpus import Corpus
 from tisim.training.examples import Examples
 from tisim.training.objective import all_errors, all_near_errors, errors, loss, near_errors, score_db
@@ -118,7 +118,7 @@ class Trainer:
         return self.forecaster.cpu().eval()
 
     def save(self, path: Path) -> None:
-        groups: Groups = {"model": self.forecaster.state_dict(), "best": self.best}
+        groups: TensorGroups = {"model": self.forecaster.state_dict(), "best": self.best}
         for number, optimiser in enumerate(self.optimisers):
             for index, moments in optimiser.state_dict()["state"].items():
                 groups[f"optimiser {number} {index}"] = moments

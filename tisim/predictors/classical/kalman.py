@@ -16,7 +16,7 @@ NOISE_RATIOS = 10.0 ** np.arange(-4, 3)
 TRIAL_STEPS = 3
 """A fit picks the candidate that forecast the window best this far ahead."""
 
-Choice = tuple[np.ndarray, np.ndarray]
+ChosenFilters = tuple[np.ndarray, np.ndarray]
 """Per channel, a filter's weights (axes, 3, 2, MEMORY) and its worst distance from a sample (axes, 3, 1)."""
 
 
@@ -46,7 +46,7 @@ class Kalman(StagedPredictor):
         self._filters = np.stack([_filter_weights(ratio, options.damping) for ratio in NOISE_RATIOS])
         self._travel = np.cumsum(options.damping ** np.arange(1, self.horizon + 1))
 
-    def fit(self, window: np.ndarray) -> Choice:
+    def fit(self, window: np.ndarray) -> ChosenFilters:
         spans = sliding_window_view(by_channel(window), MEMORY + TRIAL_STEPS, axis=-1)[..., ::-8, :]
         spans = spans - spans[..., MEMORY - 1 : MEMORY]
         trial = self._filters[:, 0] + self._travel[TRIAL_STEPS - 1] * self._filters[:, 1]
@@ -54,7 +54,7 @@ class Kalman(StagedPredictor):
         weights = self._filters[np.square(errors).sum(axis=-2).argmin(axis=-1)]
         return weights, np.abs(spans[..., :MEMORY] @ weights[..., 0, :, None]).max(axis=-2)
 
-    def predict(self, windows: np.ndarray, fits: Sequence[Choice]) -> np.ndarray:
+    def predict(self, windows: np.ndarray, fits: Sequence[ChosenFilters]) -> np.ndarray:
         recent = by_channel(windows[:, -MEMORY:])
         newest = recent[..., -1:]
         weights, worst = map(np.stack, zip(*fits, strict=True))

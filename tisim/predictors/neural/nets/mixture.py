@@ -12,7 +12,7 @@ from tisim.predictors.neural.nets.parts import (
     GATE_STEPS,
     OUTPUT_GAIN,
     Blend,
-    Block,
+    GatedLayer,
     Head,
     Reader,
     Seen,
@@ -89,10 +89,10 @@ class Mixture(nn.Module):
     def __init__(self, width: int = 128, heads: int = 4, depth: int = 1, dropout: float = 0.1) -> None:
         super().__init__()
         self.reader, self.blend = Reader(extrapolate=True), Blend(GUESSES + heads)
-        self.before = nn.Sequential(nn.Linear(self.reader.size, width), Block(width, dropout))
+        self.before = nn.Sequential(nn.Linear(self.reader.size, width), GatedLayer(width, dropout))
         self.recall = SoftAnalogues(width, heads)
         self.after = nn.Sequential(
-            *(Block(width, dropout) for _ in range(depth)),
+            *(GatedLayer(width, dropout) for _ in range(depth)),
             nn.LayerNorm(width),
             Head(width, 3 * self.blend.size),
         )

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from tisim.predictors.neural.knots import interpolation
 from tisim.predictors.neural.near import NEAR_FEATURES, NEAR_GUESSES, NEAR_HORIZON
-from tisim.predictors.neural.nets.parts import OUTPUT_GAIN, Block, Head, Standardise, constant, regroup
+from tisim.predictors.neural.nets.parts import OUTPUT_GAIN, GatedLayer, Head, Standardise, constant, regroup
 
 ANCHORS = np.array([1, 2, 4, 7, NEAR_HORIZON])
 """Weights and corrections are given at these steps, and interpolated between them."""
@@ -20,7 +20,7 @@ class NearNetwork(nn.Module):
         self.standardise = Standardise(3 * NEAR_FEATURES)
         self.layers = nn.Sequential(
             nn.Linear(3 * NEAR_FEATURES, width),
-            Block(width, 0.0),
+            GatedLayer(width, 0.0),
             nn.LayerNorm(width),
             Head(width, 3 * (NEAR_GUESSES + 1) * len(ANCHORS)),
         )

@@ -104,7 +104,7 @@ class Standardise(nn.Module):
         return x / (1 + 0.25 * x.abs())
 
 
-class Block(nn.Module):
+class GatedLayer(nn.Module):
     """A residual layer with a gated linear unit."""
 
     def __init__(self, width: int, dropout: float) -> None:
@@ -147,7 +147,7 @@ class Stem(nn.Module):
         inputs = 3 * (FEATURES + (GUESSES + RECALLED) * GLANCED + 3 + CONTEXT)
         self.standardise = Standardise(inputs)
         self.glance = constant(np.eye(len(KNOTS))[:, GLANCE])
-        blocks = (Block(self.size, 0.1) for _ in range(self.depth))
+        blocks = (GatedLayer(self.size, 0.1) for _ in range(self.depth))
         self.layers = nn.Sequential(nn.Linear(inputs, self.size), *blocks, nn.LayerNorm(self.size))
 
     def forward(self, seen: Seen) -> Tensor:
