@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from tisim.core.errors import InputError
     from tisim.core.trace import Trace
     from tisim.endpoints.concealer import Concealer
+    from tisim.live.endpoint import Endpoint
     from tisim.modes.dmd import decompose
     from tisim.network.bottleneck import Bottleneck
     from tisim.network.link import Link
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Bottleneck",
     "Concealer",
+    "Endpoint",
     "InputError",
     "Link",
     "Predictor",
@@ -47,6 +49,7 @@ __all__ = [
 _HOMES = {
     "Bottleneck": "network.bottleneck",
     "Concealer": "endpoints.concealer",
+    "Endpoint": "live.endpoint",
     "Link": "network.link",
     "Teleoperation": "simulation.teleoperation",
     "InputError": "core.errors",

@@ -45,6 +45,21 @@ COMMANDS = {
         "tisim.cli.budget:budget",
         footer=f"{UNITS} predictor takes a list: predictor=ar,dmd_smv.",
     ),
+    "live": Command(
+        "Run over real UDP by the real clock: both ends here, or one end on each of two hosts",
+        "tisim.cli.live:live",
+        keys="tisim.live.settings:EndSettings",
+        usage="[-m] [KEY=VALUE ...]",
+        footer="The keys of `tisim run` apply too, and must be the same at both ends.\n"
+        "With `side`, the real path is the link, and a scenario is laid over it only if one is named.",
+    ),
+    "relay": Command(
+        "Forward any UDP program's traffic both ways through a scenario",
+        "tisim.cli.relay:relay",
+        "tisim.live.settings:RelaySettings",
+        groups=("scenario",),
+        usage="listen=HOST:PORT target=HOST:PORT [KEY=VALUE ...]",
+    ),
     "train": Command(
         "Train or fine-tune a predictor",
         "tisim.training.run:train",

@@ -35,7 +35,7 @@ class Predictive(Sender):
     """Gives each sample that it sends to a `twin` of the receiver, and so knows what that will render."""
 
     def __init__(self, twin: Receiver, groups: list[np.ndarray], tolerance: Tolerance) -> None:
-        self._twin, self._tolerance, self._members = twin, tolerance, membership(groups)
+        self.twin, self._tolerance, self._members = twin, tolerance, membership(groups)
         self._fixed = np.full((3, len(groups)), np.nan) if tolerance.ranges is None else tolerance.ranges
         axes, heartbeat = twin.history.axes, twin.timing.heartbeat
         self._recent = np.empty((_MEDIAN, 3, axes))
@@ -67,19 +67,19 @@ class Predictive(Sender):
 
     def _ticks_to_check(self, tick: int) -> int:
         """From `tick` to the heartbeat, or to the next tick that would start a forecast, and so a fit."""
-        age, near_horizon = tick - self._last, self._twin.predictor.near_horizon
-        until_heartbeat = self._twin.timing.heartbeat - age
+        age, near_horizon = tick - self._last, self.twin.predictor.near_horizon
+        until_heartbeat = self.twin.timing.heartbeat - age
         return min(until_heartbeat, near_horizon + 1 - age) if age <= near_horizon else until_heartbeat
 
     def _tolerated(self, tick: int, samples: np.ndarray, limits: np.ndarray) -> int:
         """How many of `samples`, from `tick` on, the receiver would render well enough."""
         rendered, source, anchor = self._scratch
         span = Span(tick, rendered[: len(samples)], source[: len(samples)], anchor[: len(samples)])
-        self._twin.render(span)
+        self.twin.render(span)
         return _first_wrong(samples, rendered, limits, self._members)
 
     def _send(self, tick: int, sample: np.ndarray) -> None:
-        twin, packet = self._twin, self._packet
+        twin, packet = self.twin, self._packet
         packet[:, 0] = tick, self._last, twin.timing.ready(tick)
         twin.done, self._last = tick, tick
         twin.accept(packet[0], packet[1], sample.reshape(1, -1), packet[2])

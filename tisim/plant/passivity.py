@@ -47,12 +47,12 @@ class PassivityControl:
         self.applied[HUMAN, 0, POS] = plant.path[0]
         self._tanks_j = np.zeros((2, 2))
         """Per end, its level and the total that it has been given."""
-        self._given_j = np.zeros(plant.signals.shape[:2])
+        self.given_j = np.zeros(plant.signals.shape[:2])
         """The packets' energy channel."""
 
     def advance(self, stop: int, rendered: np.ndarray, lag: int) -> None:
         """As `Plant.advance`."""
-        plant, control = self.plant, (self.reserve_j, self._tanks_j, self._given_j, self.applied)
+        plant, control = self.plant, (self.reserve_j, self._tanks_j, self.given_j, self.applied)
         _advance(plant.tick, stop, lag, plant.physics, rendered, tuple(self.arrivals), control)
         plant.tick = stop
         if stop == len(plant.path):  # no step follows the last sample

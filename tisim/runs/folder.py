@@ -10,7 +10,7 @@ from tisim.core.errors import InputError
 from tisim.core.folder import claimed
 from tisim.core.keys import flatten
 from tisim.runs.digests import changed_input
-from tisim.runs.store import FAILURE, FORMAT, JOB, MANIFEST, PROVENANCE, SAMPLES
+from tisim.runs.store import FAILURE, FORMAT, JOB, MANIFEST, PACKETS, PROVENANCE, SAMPLES
 from tisim.simulation.result import DETAILS
 
 BUDGET = "budget.json"
@@ -18,14 +18,14 @@ QUEUE = ".submitit"
 """Where submitit keeps the jobs that it has queued, and their logs."""
 WRITTEN = frozenset(
     {MANIFEST, JOB, PROVENANCE, FAILURE, SAMPLES, "jobs", QUEUE, "report.html", "figures", "tables"}
-    | {BUDGET, *(f"{table}.csv" for table in ("metrics", "jobs", "budget", *DETAILS))}
+    | {BUDGET, PACKETS, *(f"{table}.csv" for table in ("metrics", "jobs", "budget", *DETAILS))}
 )
 """Every name that a run, a sweep or a budget writes into its folder."""
 
 
-def claimed_for_results(folder: Path, marker: str) -> AbstractContextManager[None]:
+def claimed_for_results(folder: Path, marker: str | None) -> AbstractContextManager[None]:
     """Hold `folder` for the command that writes `marker`. Files under other names than ours may be there."""
-    return claimed(folder, [marker], lambda name: name.lower() in WRITTEN)
+    return claimed(folder, [marker] if marker else [], lambda name: name.lower() in WRITTEN)
 
 
 def discard(folder: Path, keep_queue: bool = False) -> None:

@@ -24,6 +24,9 @@ JOB = "job.json"
 
 SAMPLES = "samples.parquet"
 
+PACKETS = "packets.csv"
+"""In the folder of a live job: the fate of each packet, as `link.replay` reads it."""
+
 PROVENANCE = "provenance.json"
 """In a job's folder, written last: a job is done exactly when this file exists."""
 

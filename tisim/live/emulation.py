@@ -1,0 +1,57 @@
+"""One direction of a scenario, for real datagrams."""
+
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from tisim.clock import NEVER
+from tisim.core.errors import InputError
+from tisim.core.trace import Stream
+from tisim.network.draw import Draw
+from tisim.network.scenario.scenario import Scenario
+from tisim.network.transport import Transport
+
+Item = TypeVar("Item")
+
+
+class Emulation(Generic[Item]):
+    """Takes items with their times and sizes, and says when each copy of them arrives."""
+
+    def __init__(self, scenario: Scenario, stream: Stream, draw: Draw, rate: float) -> None:
+        if scenario.shared:
+            raise InputError("scenario.shared: its users exist only in `tisim run`; try scenario.link.rate")
+        self._transport = Transport(scenario, stream, draw, rate)
+        self.is_duplicate = [copy.duplicate for copy in self._transport.copies]
+        """Per number of a copy, whether the link makes it rather than the sender."""
+        self.next_time = NEVER
+        """When `carry` must next be called for a copy to leave, with or without items."""
+        self.waiting_bytes = 0
+        """Of the items that it keeps for copies to come."""
+        self._waiting: dict[int, tuple[Item, int]] = {}
+        self._taken = self._kept = 0
+
+    def carry(
+        self, items: list[Item], times: list[int], sizes: list[int], until: int
+    ) -> list[tuple[Item, int, int]]:
+        """The copies that leave by `until`, each with its arrival time, which may be NEVER, and its number.
+
+        No time may lie before an earlier call's `until`.
+        """
+        transport, waiting = self._transport, self._waiting
+        waiting.update(enumerate(zip(items, sizes, strict=True), self._taken))
+        self._taken += len(items)
+        packets, arrivals, copies = transport.send(
+            np.array(times, np.int64), np.array(sizes, np.int64), until
+        )
+        carried = [waiting[packet][0] for packet in packets.tolist()]
+        self.next_time = transport.next_time
+        self.waiting_bytes += sum(sizes)
+        if self.next_time == NEVER:
+            waiting.clear()
+            self.waiting_bytes = 0
+        elif len(waiting) > 2 * self._kept + 64:
+            oldest = transport.oldest_pending
+            self._waiting = {number: item for number, item in waiting.items() if number >= oldest}
+            self._kept = len(self._waiting)
+            self.waiting_bytes = sum(size for _, size in self._waiting.values())
+        return list(zip(carried, arrivals.tolist(), copies.tolist(), strict=True))

@@ -1,0 +1,143 @@
+"""The sending half of an end: what the sender selects goes through the scenario, and onto the wire."""
+
+from collections import OrderedDict
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from tisim.clock import NEVER, send_time
+from tisim.core.errors import InputError
+from tisim.endpoints.packing import Packing
+from tisim.endpoints.predictive import Predictive
+from tisim.live import wire
+from tisim.live.emulation import Emulation
+from tisim.live.fits import Fitter
+from tisim.live.role import Role
+from tisim.live.wire import Kind
+
+LARGEST_DATAGRAM = 65_507
+
+
+class Line(Protocol):
+    def now(self) -> int: ...
+
+    def send(self, kind: Kind, body: bytes) -> None: ...
+
+
+class _Packet(NamedTuple):
+    tick: int
+    """Of its first sample."""
+    samples: int
+    previous: int
+    content: bytes
+    size: int
+    """The bytes that it counts for."""
+
+
+class Outbox:
+    """A packet that the scenario loses is not sent. One that it delays is sent at once, and names the delay,
+    which the receiver waits out. So no packet's delay depends on when a process happens to wake.
+    """
+
+    def __init__(self, role: Role, first: np.ndarray, line: Line, header_bytes: int | None) -> None:
+        """`header_bytes` is what the path adds to a datagram; None where the scenario is the whole path."""
+        self._role, self._line, self._header_bytes = role, line, header_bytes
+        self._sender = role.open_sender(role.side)
+        self._emulation: Emulation[_Packet] = Emulation(role.scenario, role.side, role.draw, role.rate)
+        size, bundle = role.scenario.link(role.side).packet_size, role.scenario.transport.bundle
+        self._packing = Packing(size, int(role.present[role.side].sum()), bundle)
+        if wire.samples_size(bundle, len(role.axes)) > LARGEST_DATAGRAM:
+            raise InputError(f"scenario.transport.bundle: {bundle} samples do not fit one datagram")
+        twin = self._sender.twin if isinstance(self._sender, Predictive) else None
+        if twin:
+            twin.history.set_up(first)
+        self.fitter = Fitter(twin, in_step=True)
+        self._bundled: list[tuple[int, float, bytes]] = []
+        self._transport = role.scenario.transport
+        if header_bytes is None:
+            self._transport = replace(self._transport, retries=0)
+        self._unacknowledged: OrderedDict[int, tuple[int, int, int, _Packet]] = OrderedDict()
+        """By first tick, in order of time: when to send it again, how often yet, its delay, and itself."""
+        self._next, self._previous, self._latest = 0, -1, 0
+        self.packets_sent = self.bytes_sent = 0
+
+    @property
+    def next_time(self) -> int:
+        """When `send_copies` must next be called."""
+        retry = next(iter(self._unacknowledged.values()))[0] if self._unacknowledged else NEVER
+        return min(self._emulation.next_time, retry)
+
+    def put(self, tick: int, sample: np.ndarray, energy: float = 0.0) -> bool:
+        """Take the sample (3, axes) of `tick`, and say whether it is sent. Skipped ticks count as lost."""
+        if tick > self._next:
+            self._skip(tick, sample)
+        self._next = tick + 1
+        is_sent = not self._transport.withholds or bool(self._sender.select(sample[None])[0])
+        if is_sent:
+            self._bundled.append((tick, energy, sample.tobytes()))
+            if self._packing.leaving(tick):
+                self.flush()
+        self.fitter.refresh(tick)
+        return is_sent
+
+    def flush(self) -> None:
+        """Send the samples that wait for their bundle to fill."""
+        if self._bundled:
+            ticks, energy, values = zip(*self._bundled, strict=True)
+            packet = self._packed(ticks, energy, b"".join(values))
+            self._bundled, self._previous = [], ticks[-1]
+            time = self._latest = max(self._latest, send_time(ticks[-1], self._role.rate))
+            self._dispatch(self._emulation.carry([packet], [time], [packet.size], time))
+
+    def send_copies(self, until: int) -> None:
+        """The redundant copies and the retransmissions that are due by then."""
+        if self._emulation.next_time <= until:
+            self._latest = max(self._latest, until)
+            self._dispatch(self._emulation.carry([], [], [], self._latest))
+        waiting = self._unacknowledged
+        while waiting and next(iter(waiting.values()))[0] <= until:
+            _, (_, retries, delay, packet) = waiting.popitem(last=False)
+            self._count(packet)
+            self._transmit(packet, self._line.now(), delay, retries - 1)
+
+    def acknowledge(self, body: bytes, arrival: int) -> None:
+        self._unacknowledged.pop(*wire.ACKNOWLEDGEMENT.unpack(body), None)
+
+    def _skip(self, tick: int, sample: np.ndarray) -> None:
+        """A sender counts ticks, so it is shown `sample` for each one up to `tick` that had none."""
+        self.flush()
+        lost = np.flatnonzero(self._sender.select(np.repeat(sample[None], tick - self._next, axis=0)))
+        if len(lost):
+            self._previous = self._next + lost.item(-1)
+
+    def _packed(self, ticks: Sequence[int], energy: Sequence[float], values: bytes) -> _Packet:
+        """On a real path, a datagram is padded to the scenario's `packet_size`, and counts as it is."""
+        content, size = wire.pack_samples(ticks, energy, values), self._packing.bytes_of(len(ticks))
+        if self._header_bytes is not None:
+            bare = wire.samples_size(len(ticks), len(self._role.axes))
+            padded = min(max(size - self._header_bytes, bare), LARGEST_DATAGRAM)
+            content, size = content + bytes(padded - bare), padded + self._header_bytes
+        return _Packet(ticks[0], len(ticks), self._previous, content, size)
+
+    def _dispatch(self, copies: list[tuple[_Packet, int, int]]) -> None:
+        for packet, arrival, copy in copies:
+            if not self._emulation.is_duplicate[copy]:
+                self._count(packet)
+            if arrival < NEVER:
+                now = self._line.now()
+                self._transmit(packet, now, max(arrival - now, 0), self._transport.retries)
+
+    def _transmit(self, packet: _Packet, now: int, delay: int, retries: int) -> None:
+        """The scenario's own losses have their retries from the emulation. These are for the real path's."""
+        fields = wire.SAMPLES.pack(now, delay, packet.samples, packet.previous)
+        self._line.send(Kind.SAMPLES, fields + packet.content)
+        if retries:
+            self._unacknowledged.setdefault(
+                packet.tick, (now + self._transport.retransmit, retries, delay, packet)
+            )
+
+    def _count(self, packet: _Packet) -> None:
+        self.packets_sent += 1
+        self.bytes_sent += packet.size
