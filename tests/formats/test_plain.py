@@ -11,7 +11,7 @@ from tisim.formats.plain import read_plain
 
 
 def column(cells, origin=0):
-    found = read_plain("\n".join(cells), ",", 1, ".", {0: Decimal(origin)}, False)
+    found = read_plain("\n".join(cells), ",", 1, ".", {0: Decimal(origin)}, ())
     return None if found is None else found[0].tolist()
 
 
@@ -80,3 +80,15 @@ def test_the_three_ways_through_a_block_agree(tmp_path_factory, rows, separator,
                 return str(error)
 
     assert read(_LONG_CELLS=0) == read() == read(read_regular=lambda *_: None)
+
+
+def test_short_decimals_are_rounded_as_python_rounds_them():
+    cells = [f"{x:.{n % 15}f}" for n, x in enumerate(np.random.default_rng(0).normal(0, 30, 3000))]
+    assert column(cells) == list(map(float, cells))
+
+
+def test_a_few_words_are_read_and_many_are_declined():
+    origins = {0: Decimal(0), 1: None}
+    found = read_plain("1,up\n2, µp \n3,\n4,upper\n5,up\n6,NA\n", ",", 2, ".", origins, ("", "NA"))
+    assert found[1].to_pylist() == ["up", "µp", None, "upper", "up", None]
+    assert read_plain("".join(f"1,w{n}\n" for n in range(99)), ",", 2, ".", origins, ()) is None

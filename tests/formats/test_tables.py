@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from tisim.core.errors import InputError
 from tisim.formats import tables, text
-from tisim.formats.tables import open_table, plain_name
+from tisim.formats.headings import plain_name
+from tisim.formats.tables import open_table
 
 CLEAN = "seq,delay\n0,1.5\n1,-0.25\n2,1200.5\n"
 NUMBERS = [[0, 1.5], [1, -0.25], [2, 1200.5]]

@@ -8,7 +8,23 @@ from collections.abc import Iterable, Iterator
 NumberedCells = tuple[int, list[str]]
 """A line number, counted from 1, and that line's cells."""
 
-BLANKS = ("", "NaN", "nan", "NAN", "-nan", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None", "<NA>", "NaT")
+BLANKS: tuple[str, ...] = (
+    "",
+    "NaN",
+    "nan",
+    "NAN",
+    "-nan",
+    "NA",
+    "N/A",
+    "n/a",
+    "#N/A",
+    "null",
+    "NULL",
+    "None",
+    "<NA>",
+    "NaT",
+)
+BLANKS += ("nan(ind)", "-nan(ind)", "-1.#IND", "-1.#IND00", "1.#QNAN", "1.#QNAN0")  # Visual C's NaN
 COMMENT = r"(?:#(?![A-Z/]+0?[!?]?(?![^,;|\s\"]))|%|//)"
 """How a comment starts. Spreadsheets' error values, such as #N/A and #DIV/0!, are cells."""
 MAX_CELL_LINES = 8

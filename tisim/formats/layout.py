@@ -32,7 +32,8 @@ def find_layout(head: str) -> Layout | None:
     candidates = (line for line in reversed(lines) if re.search(r"\d", line) and not is_comment([line]))
     sample = "\n".join(reversed(list(islice(candidates, _SAMPLE_ROWS))))
     worded = "\n".join(line for line in lines[:_SAMPLE_ROWS] if line.strip('"')[:1].isalpha())
-    separator = max(_SEPARATORS, key=lambda separator: _fit(sample, worded, separator))
+    present = [separator for separator in _SEPARATORS if separator in sample or separator == "\t"]
+    separator = max(present, key=lambda separator: _fit(sample, worded, separator))
     rows = [cells for _, cells in split_rows(sample, separator) if _is_data(cells)]
     if not rows:
         return None

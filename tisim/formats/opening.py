@@ -82,6 +82,17 @@ def open_bytes(path: Path, limit: int | None = None) -> Iterator[io.BufferedRead
 
 
 @contextmanager
+def naming(*paths: Path, remark: str = "") -> Iterator[None]:
+    """Put the files' names before an error that lacks them."""
+    try:
+        yield
+    except (InputError, OSError) as error:
+        names = tuple(map(str, paths))
+        is_named = str(error).startswith(tuple(f"{name}{mark}" for name in names for mark in ":, "))
+        raise InputError(str(error) if is_named else f"{' and '.join(names)}: {error}{remark}") from None
+
+
+@contextmanager
 def decoding(path: Path) -> Iterator[None]:
     """Around a library that reads `path`. They have no one exception for a damaged file."""
     try:

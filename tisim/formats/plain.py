@@ -1,22 +1,23 @@
-"""The fastest way through a long table: a kernel for blocks that hold nothing but plainly written numbers.
+"""The fastest way through a long table: a kernel for blocks of plainly written numbers and a few words.
 
 It is faster than Arrow's parser or pandas', and rounds as they do. It declines any block that
 it is not sure of.
 """
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Sequence
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numba import njit, uint64
 from numba.core.cgutils import false_bit
 from numba.extending import intrinsic
 
 from tisim.core.jit import exact
-from tisim.formats.regular import ROUNDED_ABOVE
+from tisim.formats.regular import ROUNDED_ABOVE, Origins
 
 _inlined = njit(forceinline=True, error_model="numpy", _nrt=False)  # type: ignore[call-overload]
 """With `_nrt`, each call would count references to the text, which doubles the time."""
@@ -27,6 +28,10 @@ _HASH, _PERCENT, _SLASH = b"#%/"
 _PADDING = "\n" * 9
 _BYTES = 0x0101010101010101
 _MAX_DIGITS, _MAX_EXPONENT, _NO_NUMBER = 19, 250, 1000
+_EXACT_TENS = 22
+_MOST_WORDS = 16
+_WORDS = -2
+"""In place of a column's decimals."""
 _TENS = np.array([10**n for n in range(_MAX_DIGITS + 1)], _U)
 
 
@@ -38,34 +43,45 @@ _POWERS = np.array([_two_floats(Fraction(10) ** n) for n in range(-_MAX_EXPONENT
 
 
 def read_plain(
-    text: str,
-    separator: str,
-    width: int,
-    decimal_mark: str,
-    origins: Mapping[int, Decimal],
-    empty_cells: bool,
-) -> dict[int, np.ndarray] | None:
-    """Each column less its origin, with NaN for an empty cell if those are allowed. None if declined."""
+    text: str, separator: str, width: int, decimal_mark: str, origins: Origins, blanks: Sequence[str]
+) -> dict[int, Any] | None:
+    """Floats less their origin, or coded words, by column. None if declined."""
     slots = np.full(width, -1)
     slots[list(origins)] = range(len(origins))
-    decimals = np.array(
-        [_MAX_DIGITS - 1 - x.adjusted() if x >= ROUNDED_ABOVE else -1 for x in origins.values()]
-    )
-    starts = [x.scaleb(int(n)) if n >= 0 else 0 for x, n in zip(origins.values(), decimals, strict=True)]
-    if any(start % 1 for start in starts) or not all(
-        -ROUNDED_ABOVE < x < 10**_MAX_DIGITS for x in origins.values()
-    ):
+    decimals = [_decimals(origin) for origin in origins.values()]
+    starts = [x.scaleb(n) if x and n >= 0 else 0 for x, n in zip(origins.values(), decimals, strict=True)]
+    in_range = all(-ROUNDED_ABOVE < origin < 10**_MAX_DIGITS for origin in origins.values() if origin)
+    if not in_range or any(start % 1 for start in starts):
         return None
-    content = np.frombuffer((text + _PADDING).encode(), np.uint8)
-    values = np.empty((len(origins), np.count_nonzero(content == _NEWLINE)))
+    content = (text + _PADDING).encode()
+    codes = np.frombuffer(content, np.uint8)
+    values = np.empty((len(origins), len(content) // max(width, 2)))  # No row is shorter.
     marks = (ord(separator), ord(decimal_mark))
-    rows = _parse(content, marks, slots, empty_cells, decimals, np.array(list(map(int, starts)), _U), values)
+    spans = np.zeros((_MOST_WORDS, 2), _U)
+    whole_starts = np.array(list(map(int, starts)), _U)
+    rows = _parse(codes, marks, slots, "" in blanks, np.array(decimals), whole_starts, spans, values)
     if rows < 0:
         return None
-    for column, origin in zip(values, origins.values(), strict=True):
-        if 0 < abs(origin) < ROUNDED_ABOVE:
-            column[:rows] -= float(origin)
-    return dict(zip(origins, values[:, :rows], strict=True))
+    words = [content[start:end].decode().strip() for start, end in spans.tolist() if end]
+    block: dict[int, Any] = {}
+    for (column, origin), found in zip(origins.items(), values[:, :rows], strict=True):
+        if origin is None:
+            block[column] = _coded(found, words, blanks)
+        else:
+            block[column] = found - float(origin) if 0 < abs(origin) < ROUNDED_ABOVE else found
+    return block
+
+
+def _decimals(origin: Decimal | None) -> int:
+    """How many a stamp from this origin can have within 64 bits; -1 for a column that is read as floats."""
+    if origin is None:
+        return _WORDS
+    return _MAX_DIGITS - 1 - origin.adjusted() if origin >= ROUNDED_ABOVE else -1
+
+
+def _coded(codes: np.ndarray, words: list[str], blanks: Sequence[str]) -> pa.Array:
+    known = pa.array([None if word in blanks else word for word in words], pa.string())
+    return known.take(pa.array(codes.astype(np.int8)))
 
 
 @exact
@@ -76,11 +92,13 @@ def _parse(
     empty_cells: bool,
     decimals: np.ndarray,
     starts: np.ndarray,
+    spans: np.ndarray,
     values: np.ndarray,
 ) -> int:
     """Fill `values` and return the number of rows, or -1. `slots` has each column's place there, or -1.
 
     A slot with `decimals` of 0 or more holds epoch stamps, which are counted from its start in whole numbers.
+    One of `_WORDS` gets each word's place in `spans`, which say where in the text it first stood.
     """
     separator, decimal_mark = marks
     at, row = _U(0), 0
@@ -97,8 +115,13 @@ def _parse(
             ending = _NEWLINE if column == len(slots) - 1 else separator
             at = _after_spaces(text, at)
             if slot < 0:
-                while text[at] != separator and text[at] >= _SPACE and text[at] != _QUOTE:
-                    at += _U(1)
+                at = _after_word(text, at, separator)
+            elif decimals[slot] == _WORDS:
+                start, at = at, _after_word(text, at, separator)
+                code = _code(text, start, at, spans)
+                if code < 0:
+                    return -1
+                values[slot, row] = code
             elif text[at] == ending and empty_cells:
                 values[slot, row] = np.nan
             else:
@@ -123,6 +146,30 @@ def _after_spaces(text: np.ndarray, at: np.uint64) -> np.uint64:
     while text[at] == _SPACE:
         at += _U(1)
     return at
+
+
+@_inlined
+def _after_word(text: np.ndarray, at: np.uint64, separator: int) -> np.uint64:
+    while text[at] != separator and text[at] >= _SPACE and text[at] != _QUOTE:
+        at += _U(1)
+    return at
+
+
+@_inlined
+def _code(text: np.ndarray, start: np.uint64, end: np.uint64, spans: np.ndarray) -> int:
+    """The word's place in `spans`, to which it is added if it is new. -1 if they are full."""
+    length = end - start
+    for code in range(len(spans)):
+        if spans[code, 1] == 0:
+            spans[code, 0], spans[code, 1] = start, end
+            return code
+        if spans[code, 1] - spans[code, 0] == length:
+            alike = _U(0)
+            while alike < length and text[start + alike] == text[spans[code, 0] + alike]:
+                alike += _U(1)
+            if alike == length:
+                return code
+    return -1
 
 
 @_inlined
@@ -203,6 +250,8 @@ def _nearest(digits: np.uint64, exponent: int) -> float:
     high = float(digits)
     if exponent == 0:
         return high
+    if digits < _U(2**53) and -_EXACT_TENS <= exponent < 0:  # Both are exact, so only the quotient rounds.
+        return high / _POWERS[_MAX_EXPONENT - exponent, 0]
     if abs(exponent) > _MAX_EXPONENT:
         return np.nan
     low = float(np.int64(digits - _U(high)))

@@ -38,11 +38,6 @@ _LONG_CELLS = 2**19
 """A table with fewer does not repay the loading of a compiled kernel."""
 
 
-def plain_name(name: str) -> str:
-    """A column's name without case, spaces or punctuation: "Delay (ms)" becomes "delay_ms"."""
-    return re.sub(r"[\W_]+", "_", re.sub("[\u00b5\u03bc]", "u", name.lower())).strip("_")
-
-
 @dataclass(frozen=True)
 class Table:
     """A table whose layout is known. Columns and data rows are counted from 0."""
@@ -82,15 +77,21 @@ class Table:
     ) -> dict[int, Any]:
         """Several kinds of column in one pass. A cell that is one of `blanks` gives NaN, or a null word.
 
-        `numbers` are float64. So are `stamps`, less their `origin`. `words` are Arrow arrays of strings.
+        `numbers` are float64. So are `stamps`, less their `origin`. `words` are chunked Arrow strings.
         """
-        blocks = list(self.blocks(numbers, stamps, words, blanks))
-        found = {column: np.concatenate([[], *(b[column] for b in blocks)]) for column in (*numbers, *stamps)}
-        for column in words:
-            found[column] = pa.chunked_array(
-                [block[column] for block in blocks], pa.string()
-            ).combine_chunks()
-        return found
+        floats = {column: np.empty(self.lines) for column in (*numbers, *stamps)}
+        texts: dict[int, list[pa.Array]] = {column: [] for column in words}
+        rows = 0
+        for block in self.blocks(numbers, stamps, words, blanks):
+            start, rows = rows, rows + len(next(iter(block.values()), ()))
+            for column, array in floats.items():
+                if rows > len(array):  # Lines that end in a bare carriage return were not counted.
+                    array.resize(2 * rows, refcheck=False)
+                array[start:rows] = block[column]
+            for column, parts in texts.items():
+                parts.append(block[column])
+        found: dict[int, Any] = {column: array[:rows] for column, array in floats.items()}
+        return found | {column: pa.chunked_array(parts, pa.string()) for column, parts in texts.items()}
 
     def blocks(
         self,
@@ -130,6 +131,17 @@ class Table:
     def rows(self) -> Iterator[NumberedCells]:
         """Every data row's line number and cells, as text. Slow beside `numbers`."""
         return (row for line, text in self._numbered_texts() for row in self._rows(line, text))
+
+    def top(self, column: int, rows: int) -> list[str]:
+        """A column's first cells, as text."""
+        return [cells[column] if column < len(cells) else "" for _, cells in islice(self.rows(), rows)]
+
+    def spread_rows(self, count: int) -> Iterator[list[str]]:
+        """The cells of the first `count` rows, and of about as many from all over the file."""
+        yield from (cells for _, cells in islice(self.rows(), count))
+        step = self.lines // count | 1
+        for text in self._texts():
+            yield from (cells for _, cells in self._rows(0, "\n".join(text.split("\n")[::step])))
 
     def place(self, row: int) -> str:
         """Where a data row is in the file, such as "line 7". For messages: it reads the file again."""
@@ -180,16 +192,11 @@ class Table:
         return {tuple(cells) for _, cells in rows if not spelling.count_numbers(cells[:1])}
 
     def _read_plain(self, text: str, origins: Origins, blanks: Sequence[str]) -> dict[int, Any] | None:
-        numbers = {column: origin for column, origin in origins.items() if origin is not None}
-        if (
-            self.lines * self.width < _LONG_CELLS
-            or numbers != origins
-            or self.separator == self._decimal_mark
-        ):
+        if self.lines * self.width < _LONG_CELLS or self.separator == self._decimal_mark:
             return None
         from tisim.formats.plain import read_plain
 
-        return read_plain(text, self.separator, self.width, self._decimal_mark, numbers, "" in blanks)
+        return read_plain(text, self.separator, self.width, self._decimal_mark, origins, blanks)
 
     def _read_regular(self, text: str, origins: Origins, blanks: Sequence[str]) -> dict[int, Any] | None:
         return read_regular(text, self.separator, self.width, self._decimal_mark, origins, blanks)

@@ -14,6 +14,8 @@ _NEXT = re.compile(r"\bqdisc\s+\w+\s+\w+:|(;|&&)?\s*(sudo\s+)?\btc\s")
 _COUNTERS = re.compile(r"\bsent \d+ bytes.*?\)|\brate \S+ \d+pps|\bbacklog \S+ \d+p( requeues \d+)?")
 _LABELS = re.compile(r"\b(p|r|1-h|1-k|p13|p31|p32|p23|p14|packetoverhead|cellsize|celloverhead)\s+(?=[-\d])")
 """tc prints these before values that it reads by position."""
+_PROMPT = re.compile(r"(?m)^(\[.*\]|\S*)[$#>][ \t\r]*$")
+"""A shell's, copied with the output."""
 _SHAPER = re.compile(r"\b(tbf|htb|hfsc|cake)\b")
 
 
@@ -26,6 +28,9 @@ def netem_arguments(text: str) -> str:
     """The arguments of the one netem in `text`, in lower case, as they would be typed."""
     text = unicodedata.normalize("NFKC", text).lower()  # Pasted text has no-break spaces.
     text = re.sub(r"\\\r?\n|(?m:(^|\s)#(?!.*\btc\s).*$)", " ", text)  # continued lines, and comments
+    text = _PROMPT.sub(" ", text)
+    if re.fullmatch(r"\s*\S+\.(txt|log|out|json)\s*", text):
+        raise InputError('expected the text itself, not a file\'s name; write netem="$(cat FILE)"')
     count = len(_NETEM.findall(text))
     if count > 1:
         raise InputError(f"this holds {count} netem lines; give one, or set forward.netem and backward.netem")

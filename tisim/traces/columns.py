@@ -7,12 +7,13 @@ from difflib import get_close_matches
 
 from tisim.core.errors import InputError
 from tisim.core.trace import AXIS_FAMILIES, MAX_AXES, QUANTITIES, STREAMS, axis_groups
-from tisim.formats.tables import plain_name
+from tisim.formats.headings import plain_name
 from tisim.traces import names as naming
 from tisim.traces.mapping import mapped_columns
 from tisim.traces.names import GENERATED, TIME_COLUMNS, VECTORS, Signal, some
 from tisim.traces.readers.base import Columns
 from tisim.traces.reading import ReadingSettings
+from tisim.traces.times import TimeColumn, find_time
 
 _OTHER_SIDE = {"human": "robot", "robot": "human"}
 _QUANTITY_WORDS = dict(zip(QUANTITIES, ("position", "velocity", "force"), strict=True))
@@ -22,8 +23,7 @@ _QUANTITY_WORDS = dict(zip(QUANTITIES, ("position", "velocity", "force"), strict
 class Selection:
     signals: dict[str, int]
     """Our names, such as "human_pos_x", each with the index of its column."""
-    time: int | None
-    time_unit_s: float
+    time: TimeColumn
     generated: int | None
     notes: tuple[str, ...]
     empty: tuple[int, ...] = ()
@@ -44,9 +44,9 @@ def select_columns(file: Columns, reading: ReadingSettings) -> Selection:
         signals = {_OTHER_SIDE[name[:5]] + name[5:]: index for name, index in signals.items()}
     if reading.axes:
         signals = _renamed(signals, reading.axes)
-    time, unit_s = _time_column(file, mapped, free, rate_stated=reading.rate is not None)
+    time = find_time(file, mapped, free, rate_stated=reading.rate is not None)
     generated = next((index for index, name in free.items() if plain_name(name) == GENERATED), None)
-    return Selection(signals, time, unit_s, generated, tuple(notes))
+    return Selection(signals, time, generated, tuple(notes))
 
 
 def _by_our_name(
@@ -58,19 +58,7 @@ def _by_our_name(
     literal = {index for index, name in ours.items() if plain_name(naming.without_unit(names[index])) == name}
     taken = {*skip, *(ours[index] for index in literal)}
     chosen = [index for index, name in ours.items() if name not in (skip if index in literal else taken)]
-    return _unique([(ours[index], index) for index in chosen], names)
-
-
-def _unique(pairs: Sequence[tuple[str, int]], names: Sequence[str]) -> dict[str, int]:
-    found: dict[str, int] = {}
-    for ours, index in pairs:
-        first = found.setdefault(ours, index)
-        if first != index:
-            raise InputError(
-                f"columns {first + 1} ({names[first]!r}) and {index + 1} ({names[index]!r}) are both "
-                f"{ours}; choose one with read.columns={{{ours}:{index + 1}}}"
-            )
-    return found
+    return naming.unique([(ours[index], index) for index in chosen], names)
 
 
 def _guessed(
@@ -90,9 +78,13 @@ def _guessed(
     sided = {index: signal for index, signal in guesses.items() if signal.stream}
     taken = sided or {index: signal._replace(stream="human") for index, signal in guesses.items()}
     found = _by_our_name(taken, names, skip={})
+    bare = [
+        names[index] for index in found.values() if len(plain_name(naming.without_unit(names[index]))) == 1
+    ]
+    notes = [f"The position is taken from {some(bare)}."] if bare else []
     if not sided:
         side = "the robot's" if swapped else "the human's; read.swap_sides=true makes them the robot's"
-        return found, [f"The columns name no side, and are taken to be {side}."]
+        return found, [*notes, f"The columns name no side, and are taken to be {side}."]
     examples = {signal.stream: names[index] for index, signal in reversed(sided.items())}
     meanings = (
         f"{name!r} is the {_OTHER_SIDE[side] if swapped else side}'s" for side, name in examples.items()
@@ -106,38 +98,6 @@ def _renamed(signals: dict[str, int], axes: Sequence[str]) -> dict[str, int]:
         raise InputError(f"read.axes names {len(axes)} axes, but there are {len(old)}: {some(old, 16)}")
     new = dict(zip(old, axes, strict=True))
     return {name.removesuffix(_axis(name)) + new[_axis(name)]: index for name, index in signals.items()}
-
-
-def _time_column(
-    file: Columns, mapped: Mapping[str, int], free: Mapping[int, str], rate_stated: bool
-) -> tuple[int | None, float]:
-    """Its index and its unit in seconds. One that has no unit is refused."""
-    times = {name: index for name, index in mapped.items() if name in TIME_COLUMNS}
-    if not times and file.clock:
-        return file.clock
-    if not times:
-        named = [(time, index) for index, name in free.items() if (time := naming.read_time(name))]
-        times = _unique(named, file.names)
-    for name, index in times.items():
-        return index, 1.0 if index in file.dated else TIME_COLUMNS[name]
-    unitless = [index for index, name in free.items() if naming.is_unitless_time(name)]
-    dated = [index for index in unitless if index in file.dated] or (
-        [] if rate_stated else sorted(file.dated)
-    )
-    if dated:
-        return dated[0], 1.0
-    if unitless:
-        name = file.names[unitless[0]]
-        raise InputError(
-            f"column {name!r} has no unit; name it time_s, time_ms or time_us, "
-            f"or say which it is, as in read.columns={{time_s:{_typed(file.names, unitless[0])}}}"
-        )
-    return None, 1.0
-
-
-def _typed(names: Sequence[str], index: int) -> str:
-    """A column as it can be typed in `read.columns` with no quotes."""
-    return names[index] if re.fullmatch(r"[A-Za-z_/][\w./]*", names[index], re.ASCII) else str(index + 1)
 
 
 def _axis(name: str) -> str:
@@ -185,19 +145,19 @@ def absent_notes(signals: Mapping[str, int], names: Sequence[str], partial: bool
 def _fix(missing: Sequence[str], signals: Mapping[str, int], names: Sequence[str]) -> str:
     spare = [name for index, name in enumerate(names) if index not in signals.values()]
     if near := get_close_matches(missing[0], spare, n=1, cutoff=0.7):
-        column = _typed(names, names.index(near[0]))
+        column = naming.typed(names, names.index(near[0]))
         return f"if {near[0]!r} is meant, set read.columns={{{missing[0]}:{column}}}"
     return "read.partial=true replays what there is"
 
 
 def left_out(file: Columns, selection: Selection) -> list[str]:
-    """The unused columns that look like signals, by their names or by holding fractions."""
-    used = {*selection.signals.values(), *selection.empty, selection.time, selection.generated}
+    """The unused columns that look like signals, by their names or by their values."""
+    used = {*selection.signals.values(), *selection.empty, *selection.time.columns, selection.generated}
     labels = {index: file.label(index) for index in range(file.width) if index not in used}
     candidates = {index: label for index, label in labels.items() if not naming.is_bookkeeping(label)}
-    fractional = file.fractional() if candidates else set()
+    signal_like = file.signal_like() if candidates else set()
     return [
         label
         for index, label in candidates.items()
-        if index in fractional or naming.sounds_like_signal(label)
+        if index in signal_like or naming.sounds_like_signal(label)
     ]

@@ -8,6 +8,7 @@ from typing import Any
 from tisim.core.errors import InputError
 from tisim.core.trace import Trace
 from tisim.core.units import parse_duration
+from tisim.formats.headings import plain_name
 from tisim.formats.opening import content_suffix
 from tisim.formats.workbook import WORKBOOKS
 from tisim.traces import lever, zenodo
@@ -67,7 +68,8 @@ def looks_like_trace(source: Source) -> bool:
     except InputError:
         return False
     named = any(read_signal(column, free_axes=True) for column in file.names)
-    return named or bool(file.clock or guess_signals(dict(enumerate(file.names))))
+    worded = {index: name for index, name in enumerate(file.names) if len(plain_name(name)) > 1}
+    return named or bool(file.clock or guess_signals(worded))  # A link log may hold an x and a y as well.
 
 
 def clip_names(source: Source) -> list[str]:

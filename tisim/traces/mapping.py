@@ -6,7 +6,7 @@ from difflib import get_close_matches
 
 from tisim.core.errors import InputError
 from tisim.core.trace import default_axes
-from tisim.formats.tables import plain_name
+from tisim.formats.headings import plain_name
 from tisim.traces.names import (
     TIME_COLUMNS,
     Signal,

@@ -8,6 +8,7 @@ import numpy as np
 from tisim.clock import SECOND
 from tisim.core.errors import InputError
 from tisim.core.trace import STREAMS, Stream, Trace
+from tisim.formats.opening import naming
 from tisim.formats.tables import open_table
 from tisim.traces.description import Description, trace_advice
 from tisim.traces.grid import Stamps, find_grid, merge_holes
@@ -15,7 +16,7 @@ from tisim.traces.names import TIME_COLUMNS
 from tisim.traces.notes import grid_notes, hole_notes
 from tisim.traces.readers.text import Text
 from tisim.traces.reading import ReadingSettings
-from tisim.traces.rows import check_length, gather, naming, read_stamps
+from tisim.traces.rows import check_length, gather, read_stamps
 from tisim.traces.sampling import blank_holes, resample
 
 _ENDINGS = ("client.csv", "server.csv")

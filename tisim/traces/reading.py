@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, Field, PlainSerializer, field_validator
 
 from tisim.core.settings import Settings
 from tisim.core.units import Duration, format_duration, parse_duration, parse_quantity
-from tisim.formats.tables import plain_name
+from tisim.formats.headings import plain_name
 from tisim.traces.grid import MAX_RATE, MIN_RATE
 from tisim.traces.mapping import check_entry
 

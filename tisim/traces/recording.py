@@ -7,40 +7,43 @@ import numpy as np
 
 from tisim.core.errors import InputError
 from tisim.core.trace import QUANTITIES, STREAMS, Trace
+from tisim.formats.opening import naming
 from tisim.traces.columns import Selection, absent_notes, left_out, select_columns, trace_axes
 from tisim.traces.description import Description, trace_advice
 from tisim.traces.names import TIME_COLUMNS, some
 from tisim.traces.notes import hole_notes
 from tisim.traces.readers.base import Columns
 from tisim.traces.readers.choose import open_columns
+from tisim.traces.readers.stacked import unstack
 from tisim.traces.reading import ReadingSettings
-from tisim.traces.rows import Rows, Samples, gather, naming
+from tisim.traces.rows import Rows, Samples, gather
 from tisim.traces.sampling import sample
 
 
 def read_file(path: Path, name: str, reading: ReadingSettings) -> Description:
     if reading.clock_offset:
         raise InputError(f"{path}: read.clock_offset applies only to a client/server folder")
-    file = open_columns(path, reading.sheet)
-    with naming(path, file.unread):
+    file = unstack(open_columns(path, reading.sheet))
+    with naming(path, remark=file.unread):
         selection = select_columns(file, reading)
-        if selection.time is None:
+        if selection.time.column is None:
             reading = reading.model_copy(update={"rate": reading.rate or _saved_rate(file)})
     return _read(file, name, selection, reading)
 
 
 def _read(file: Columns, name: str, selection: Selection, reading: ReadingSettings) -> Description:
-    with naming(file.path, file.unread):
+    with naming(file.path, remark=file.unread):
         axes = trace_axes(selection.signals)
         notes = [*selection.notes, *absent_notes(selection.signals, file.names, reading.partial)]
     wanted = [
         [f"{stream}_{quantity}_{axis}" for quantity in QUANTITIES for axis in axes] for stream in STREAMS
     ]
     columns = [[selection.signals.get(channel) for channel in channels] for channels in wanted]
-    *signals, times, marks = gather(file, [*columns, [selection.time], [selection.generated]])
+    *signals, times, marks = gather(file, [*columns, selection.time.columns, [selection.generated]])
     if empty := _empty_channels(signals, wanted):
         return _read(file, name, _without(file, selection, empty), reading)
-    samples = _samples(Rows(file, signals, columns, times[:, 0], selection.time_unit_s), selection, reading)
+    rows = Rows(file, signals, columns, selection.time.of(times), selection.time.unit_s)
+    samples = _samples(rows, selection, reading)
     notes += [*file.notes, *samples.notes, *hole_notes(samples.holes, samples.rate)]
     if unread := left_out(file, selection):
         notes.append(f"Left out, though they look like signals: {some(unread)}. read.columns takes them in.")
@@ -61,7 +64,7 @@ def _read(file: Columns, name: str, selection: Selection, reading: ReadingSettin
 
 def _samples(rows: Rows, selection: Selection, reading: ReadingSettings) -> Samples:
     stands_still = reading.rate is not None and rows.times[0] == rows.times[-1]
-    if selection.time is not None and not stands_still:
+    if selection.time.column is not None and not stands_still:
         return sample(rows, reading)
     assert reading.rate is not None
     if not any(np.isnan(signal.max()) for signal in rows.signals):
@@ -103,10 +106,10 @@ def _saved_rate(file: Columns) -> float | None:
 def _describe(trace: Trace, file: Columns, selection: Selection, rows: int) -> Description:
     channels = (f"{stream}_{channel}" for stream in STREAMS for channel in trace.channels)
     used = {channel: selection.signals[channel] for channel in channels if channel in selection.signals}
-    if selection.time is not None:
-        time = next(name for name, unit_s in TIME_COLUMNS.items() if unit_s == selection.time_unit_s)
-        used = {time: selection.time} | used
-    taken = {*used.values(), selection.generated}
+    if selection.time.column is not None:
+        time = next(name for name, unit_s in TIME_COLUMNS.items() if unit_s == selection.time.unit_s)
+        used = {time: selection.time.column} | used
+    taken = {*used.values(), *selection.time.columns, selection.generated}
     unused = [index for index in range(file.width) if index not in taken]
     advice = trace_advice(trace)
     if unused:

@@ -1,15 +1,14 @@
 """A file's rows as arrays and timestamps."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from tisim.core.errors import InputError
 from tisim.core.limits import MAX_SAMPLES
+from tisim.formats.opening import naming
 from tisim.traces.grid import Grid, Stamps, find_grid
 from tisim.traces.readers.base import Columns
 
@@ -47,14 +46,6 @@ class Samples(NamedTuple):
     rate: float
     holes: np.ndarray
     notes: list[str]
-
-
-@contextmanager
-def naming(path: Path, remark: str = "") -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{path}: {error}{remark}") from None
 
 
 def gather(file: Columns, groups: Sequence[Sequence[int | None]]) -> list[np.ndarray]:

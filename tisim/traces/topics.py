@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from tisim.core.errors import InputError
+from tisim.formats.opening import naming
 from tisim.traces.grid import find_grid, merge_holes
 from tisim.traces.notes import grid_notes
 from tisim.traces.reading import ReadingSettings
-from tisim.traces.rows import Rows, Samples, check_length, check_values, naming
+from tisim.traces.rows import Rows, Samples, check_length, check_values
 
 
 class Topic(NamedTuple):

@@ -161,7 +161,7 @@ def test_a_packet_may_span_mahimahi_slots_and_unused_bytes_are_gone(replay):
         ("0,5.5\n1,7.25\n", "neither counts nor shares"),
         ("NaN\t4\n2\t5\n3\t7\n", "line 1"),
         ("1\tn/a\n2\t5\n3\t7\n", "line 1"),
-        ("delay_ms,cdf\n1,0.2\n2,0.9\n3,1\n", "if this is a histogram"),
+        ("delay_ms,n\n1,0.2\n2,0.9\n3,1\n", "if this is a histogram"),
         ("2,0\n3,0\n", "a count above 0"),
         ("2,5\n1,7\n", "line 2.*must rise"),
         ("5\n7\n6\n", "line 3.*delay_ms"),

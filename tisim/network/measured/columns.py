@@ -2,14 +2,13 @@
 
 import re
 from dataclasses import dataclass, replace
-from itertools import islice
 
 import numpy as np
 
-from tisim.clock import MILLISECOND, SECOND
+from tisim.clock import SECOND
 from tisim.core.errors import InputError
-from tisim.core.units import TIME_SPELLINGS
-from tisim.formats.tables import Table, plain_name
+from tisim.formats.headings import epoch_unit, plain_name, stem_and_unit
+from tisim.formats.tables import Table
 
 HEADER_ADVICE = (
     "name the columns in a header, such as seq,sent_s,received_s or seq,rtt_ms, "
@@ -27,34 +26,22 @@ _ROLES = {
     "delay": f"(one_?way_|e2e_|end_to_end_)?{_DELAY}",
     "forward delay": f"(forward|uplink|ul|up)(_{_DELAY})?|{_DELAY}_(forward|uplink|ul|up)",
     "backward delay": f"(backward|downlink|dl|down)(_{_DELAY})?|{_DELAY}_(backward|downlink|dl|down)",
-    "round trip": "(ping_)?rtt|ping|round_?trip(_time|_delay)?|icmp(v6)?_resptime",
+    "round trip": "(ping_)?rtt|ping|round_?trip(_time|_delay)?|(response|reply)_?time|icmp(v6)?_resptime",
     "lost": "(is_|packet_)?lost|loss|dropped|timed_out",
     "arrived": "success|ok|delivered",
     "status": "status|result",
     "direction": "direction|dir",
     "tick": "tick",
-    "flow": "flow(_id)?|host|target|dst|destination",
-    "count": "counts?|fraction|share|freq(uency)?|prob(ability)?|pdf|pmf|percent",
+    "flow": "(flow|stream|host|target|dst|dest|destination|src|source|sender|node|client|ue|user|device)"
+    "(_?(id|ip|addr|address|name))?",
+    "count": "counts?|fraction|share|freq(uency)?|prob(ability)?|pdf|pmf|percent|cdf|cumulative.*",
 }
 """The column names of each role, once a unit of time is taken off their end."""
-_UNITS = TIME_SPELLINGS | {
-    prefix + ending: scale
-    for scale, prefixes in {
-        SECOND: [""],
-        MILLISECOND: ["milli", "m"],
-        1000: ["micro", "u"],
-        1: ["nano", "n"],
-    }.items()
-    for prefix in prefixes
-    for ending in ("sec", "secs", "second", "seconds")
-}
-_UNITS |= {"millis": MILLISECOND, "micros": 1000, "nanos": 1}
-_TSHARK_UNITS = {"frame_time_epoch": SECOND, "frame_time_relative": SECOND}
-_TSHARK_UNITS |= {"icmp_resptime": MILLISECOND, "icmpv6_resptime": MILLISECOND}
+_COUNTER = "id|count|counter|probe|(msg|message|probe)_?id"
+"""These number the packets only if they count up."""
+_TOP_ROWS = 50
 _DAMAGED_UNIT = re.compile(r"[^\x00-\x3e\x40-\x7f\u00b5\u03bc\s][\u00b5\u03bc]?s(ec\w*)?\W*$", re.IGNORECASE)
 """A question mark, or any foreign character but a micro sign, before the s."""
-_EPOCH_SECONDS = (946_684_800, 4_102_444_800)
-"""The years 2000 to 2100."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +57,7 @@ class RoleColumns:
         if column in self.table.dated:
             return SECOND
         if unit is None and role in ("sent", "received"):
-            unit = _epoch_unit(float(self.table.origin([column])))
+            unit = epoch_unit(float(self.table.origin([column])))
         if unit is None:
             raise InputError(
                 f"{self.table.label(column)} has no unit; name it {stem}_s, {stem}_ms or {stem}_us, "
@@ -89,15 +76,6 @@ def renamed(table: Table, names: tuple[str, ...]) -> Table:
     return replace(table, names=names) if names else table
 
 
-def stem_and_unit(name: str) -> tuple[str, int | None]:
-    words = plain_name(re.sub(r"(?<=[a-z]{2})(?=[A-Z])", "_", name))
-    stem, _, unit = words.rpartition("_")
-    if unit not in _UNITS:
-        return words, _TSHARK_UNITS.get(words)
-    stem = stem.removesuffix(f"_{unit}")  # A row of units may repeat the one in the name.
-    return stem.removesuffix("_in"), _UNITS[unit]
-
-
 def roles_of(table: Table) -> dict[str, int]:
     roles: dict[str, int] = {}
     for column, name in enumerate(table.names):
@@ -107,29 +85,47 @@ def roles_of(table: Table) -> dict[str, int]:
             )
         stem, unit = stem_and_unit(name)
         role = next((role for role, names in _ROLES.items() if re.fullmatch(names, stem)), None)
+        if re.fullmatch(_COUNTER, stem) and _counts_up(table, column):
+            role = "counter"
+        if role == "time" and unit and "ttl" in map(plain_name, table.names) and not _rises(table, column):
+            role = "round trip"  # ping's own name for it
         if role is None or (role.endswith("ward delay") and unit is None):
             continue
         if role == "received" and unit is None and column not in table.dated and _is_flag(table, column):
             role = "arrived"
-        if role in roles and role not in ("time", "flow", "status"):
+        if role == "flow" and role in roles and _variety(table, column) > _variety(table, roles[role]):
+            del roles[role]
+        if role in roles and role not in ("time", "counter", "flow", "status"):
             raise InputError(f"{table.label(roles[role])} and {table.label(column)} say the same; keep one")
         roles.setdefault(role, column)
     if "time" in roles:  # A plain time is that of sending, unless another column says so.
         roles.setdefault("sent", roles.pop("time"))
+    if "counter" in roles:
+        roles.setdefault("sequence", roles.pop("counter"))
     return roles
 
 
 def _is_flag(table: Table, column: int) -> bool:
-    cells = {"".join(cells[column:][:1]).lower() for _, cells in islice(table.rows(), 20)}
-    return cells <= {"0", "1", "true", "false", "yes", "no"}
+    return {cell.lower() for cell in table.top(column, _TOP_ROWS)} <= {"0", "1", "true", "false", "yes", "no"}
 
 
-def _epoch_unit(stamp: float) -> int | None:
-    """The one unit in which a timestamp is a date of this century."""
-    low, high = _EPOCH_SECONDS
-    return next(
-        (unit for unit in (SECOND, MILLISECOND, 1000, 1) if low <= stamp * unit / SECOND < high), None
-    )
+def _variety(table: Table, column: int) -> int:
+    return len(set(table.top(column, _TOP_ROWS)))
+
+
+def _steps(table: Table, column: int) -> np.ndarray:
+    """From each of the first plain numbers to the next."""
+    cells = table.top(column, _TOP_ROWS)
+    return np.diff([float(cell) for cell in cells if re.fullmatch(r"\d+(\.\d+)?", cell)])
+
+
+def _rises(table: Table, column: int) -> bool:
+    return bool((_steps(table, column) > 0).all())
+
+
+def _counts_up(table: Table, column: int) -> bool:
+    steps = _steps(table, column)
+    return len(steps) > 5 and bool((steps > 0).all()) and np.median(steps) == 1
 
 
 def require(table: Table, right: np.ndarray, cause: str) -> None:

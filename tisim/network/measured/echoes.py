@@ -57,11 +57,17 @@ def send_time(line: str, round_trip: float) -> float:
 
 
 def numbered_log(
-    tool: str, rows: Sequence[float], first: int, from_start: bool, totals: Totals | None
+    tool: str,
+    rows: Sequence[float],
+    first: int,
+    from_start: bool,
+    totals: Totals | None,
+    interval: float | None = None,
 ) -> tuple[ProbeLog, list[str]]:
     """`rows` holds a sequence number, send time and round trip for each line about a probe, end to end.
 
     The tool numbers its probes from `first`, and `from_start` tells that the file has the run's heading.
+    `interval` stands where the totals give none.
     """
     sequence, sent, round_trip = np.reshape(rows, (-1, 3)).T
     answered = ~np.isnan(round_trip)
@@ -80,12 +86,13 @@ def numbered_log(
         low, notes = first, [f"its first {low - first:,} probes have no line, and count as lost"]
     else:
         notes = [f"it starts at probe {low:,}, so it is read as an excerpt"]
-    interval: float = SECOND
     if totals and totals.elapsed and totals.sent > 1:
         interval = totals.elapsed / (totals.sent - 1)
-    elif np.count_nonzero(~np.isnan(sent)) < 2:
+    elif not interval and np.count_nonzero(~np.isnan(sent)) < 2:
         notes.append(f"it states no interval, so {tool}'s default of 1s stands unless replay_interval is set")
-    return replace(ProbeLog.spanning(low, high, sequence, sent, round_trip), interval=interval), notes
+    return replace(
+        ProbeLog.spanning(low, high, sequence, sent, round_trip), interval=interval or SECOND
+    ), notes
 
 
 def _span_by_totals(

@@ -14,6 +14,7 @@ _HEAD_CHARS = 1 << 16
 
 _SIGNS = {
     "irtt": r"\A\s*\{",
+    "tc": r"^[ \t]*qdisc netem ",
     "ns3": r"TraceDelay:? [RT]X ",
     "omnet": r"^[ \t]*version \d\s+run |^[ \t]*vector\s+\d+\s+\S+\s+\S|(?i:\bvecvalue\b)",
     "fping": r": \[\d+\], |: xmt/rcv/|^ *[\w.:-]+ +:( +(\d+[.,]\d+|\d{3,}|-)){2,}(\s*$| +\S*\Z)",

@@ -10,7 +10,7 @@ import pandas as pd
 from tisim.clock import SECOND
 from tisim.core.errors import InputError
 from tisim.core.units import TIME_SPELLINGS
-from tisim.formats.tables import plain_name
+from tisim.formats.headings import plain_name
 from tisim.network.measured.flows import choose_flow, matching
 from tisim.network.measured.probe_log import Logs, ProbeLog, unwrap
 
@@ -129,7 +129,9 @@ def _number_packets(
         places = np.minimum(np.searchsorted(sender.times, sent - _SAME_TIME), len(sender.times) - 1)
         is_sender = (np.abs(sender.times[places] - sent) <= _SAME_TIME).all()
         if is_sender and (np.diff(sender.times) > _SAME_TIME).all():
-            last = len(sender.times) - 1
+            end = max(vector.times[-1] for vector in vectors if len(vector.times))
+            in_time = np.searchsorted(sender.times, end - delay.max() + _SAME_TIME)
+            last = max(places.max(), in_time - 1)  # Later ones were under way when the simulation ended.
             log = ProbeLog.spanning(0, last, places.astype(float), sender.times[places], delay)
             return log, [f"losses are those of the packets that {sender.module} sent"]
     for vector in vectors:

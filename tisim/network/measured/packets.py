@@ -1,5 +1,6 @@
 """Tables with a row for each packet."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -9,6 +10,7 @@ from tisim.core.errors import InputError
 from tisim.core.limits import MAX_SAMPLES
 from tisim.core.units import MAX_DURATION
 from tisim.formats.cells import BLANKS
+from tisim.formats.headings import stem_and_unit
 from tisim.network.measured.columns import HEADER_ADVICE, RoleColumns, require
 from tisim.network.measured.flows import choose_flow
 from tisim.network.measured.markers import LOSS_WORDS, loss_markers, never_received
@@ -20,6 +22,7 @@ _TWO_WAYS = ("forward delay", "backward delay")
 _YES, _NO = {"1", "1.0", "1,0", "true", "yes", "y"}, {"0", "0.0", "0,0", "false", "no", "n"}
 _BLANK = {word.lower() for word in BLANKS} | {"-"}
 _LOST = {word.lower() for word in LOSS_WORDS} - _BLANK
+_FAILURE = re.compile(r"(?i)time(d.?|.?)out|unreach|expired|^(lost|drop|fail|err|no.?re)")
 _FORWARD = {"forward", "fwd", "up", "uplink", "ul", "human", "request"}
 _BACKWARD = {"backward", "bwd", "back", "reverse", "down", "downlink", "dl", "robot", "reply"}
 _LATEST_FIRST_TICK = 1000
@@ -65,7 +68,7 @@ class _Rows:
         cells, column = self.cells[role], self.used[role]
         if cells.null_count:  # Words for a loss were read as blanks.
             cells = self.table.read(words=[column], blanks=())[column]
-        coded = cells.dictionary_encode()
+        coded = cells.dictionary_encode().combine_chunks()
         return coded.dictionary.to_pylist(), np.from_dlpack(coded.indices)
 
     def either(self, role: str, yes: set[str], no: set[str], expected: str) -> np.ndarray:
@@ -73,7 +76,7 @@ class _Rows:
         is_known = np.array([word.lower() in yes | no for word in words])
         if not is_known.all():
             require(self.table, is_known[codes], f"{self.columns.label(role)} must hold {expected}")
-        return np.array([word.lower() in yes for word in words]).take(codes)
+        return np.array([word.lower() in yes for word in words])[codes]
 
     def delay(self, role: str) -> np.ndarray:
         """In nanoseconds, and NaN where the packet was lost."""
@@ -84,7 +87,7 @@ class _Rows:
             delay[self.either("arrived", _NO | _BLANK | _LOST, _YES, "0 or 1")] = np.nan
         if "status" in self.used:
             words, codes = self.words("status")
-            delay[np.array([word.lower() in _LOST for word in words])[codes]] = np.nan
+            delay[np.array([_is_failure(word) for word in words])[codes]] = np.nan
         return delay
 
     def _stated(self, role: str) -> np.ndarray:
@@ -114,6 +117,10 @@ class _Rows:
         return delay
 
 
+def _is_failure(status: str) -> bool:
+    return status.lower() in _LOST or _FAILURE.search(status) is not None
+
+
 def _delay_roles(columns: RoleColumns) -> tuple[str, ...]:
     """Where the delay comes from. Two timestamps keep more digits than a round trip that was made of them."""
     choices = [_TWO_WAYS, ("delay",), _STAMPS, ("round trip",), _TWO_WAYS[:1], _TWO_WAYS[1:]]
@@ -128,7 +135,7 @@ def read_packets(columns: RoleColumns, flow: str | None) -> Logs:
     delays = [rows.delay(role) for role in rows.delay_roles]
     if len(columns.roles) == 1 < rows.table.width and rows.count > 2 and (np.diff(delays[0]) > 0).all():
         raise InputError("the delays only rise; if this is a histogram, head its other column count")
-    is_round_trip = "round trip" in columns.roles and rows.delay_roles[0] in ("round trip", "received")
+    is_round_trip = _is_round_trip(rows, delays[0])
     if is_round_trip and "resptime" in columns.label("round trip") and np.isnan(delays[0]).any():
         rows.sent = np.where(np.isnan(delays[0]), rows.sent, np.nan)  # tshark lists request and reply.
     if "sequence" not in rows.used:
@@ -147,6 +154,21 @@ def read_packets(columns: RoleColumns, flow: str | None) -> Logs:
         rows.notes.append(f"these columns are not used: {', '.join(unused)}")
     backward = logs[1] if len(logs) > 1 else None
     return Logs("per-packet table", logs[0], backward, rows.notes, is_round_trip, flows, used)
+
+
+def _is_round_trip(rows: _Rows, delay: np.ndarray) -> bool:
+    """Beside a column of round trips, the time of arrival may be the reply's or the request's."""
+    columns = rows.columns
+    if "round trip" not in columns.roles or rows.delay_roles != ("received",):
+        return rows.delay_roles == ("round trip",)
+    column = columns.roles["round trip"]
+    unit = stem_and_unit(rows.table.names[column])[1]
+    if unit is None:
+        return True
+    stated = next(rows.table.blocks([column], blanks=LOSS_WORDS))[column] * unit
+    delay = delay[: len(stated)]
+    both = (stated > 0) & ~np.isnan(delay)
+    return not both.any() or bool(np.median(delay[both] / stated[both]) > 0.9)
 
 
 def _rows_of_flow(rows: _Rows, flow: str | None) -> tuple[np.ndarray, tuple[str, ...]]:
@@ -208,7 +230,8 @@ def _log(
     rows: _Rows, own: np.ndarray, delay: np.ndarray, ticks: np.ndarray | None, period: float | None
 ) -> ProbeLog:
     picked = slice(None) if own.all() else np.flatnonzero(own)
-    sent, delay = rows.sent[picked], delay[picked]
+    delay = delay[picked]
+    sent = rows.sent[picked] if "sent" in rows.used else rows.sent[: len(delay)]
     if "sequence" in rows.used:
         sequence = _in_steps_of_1(rows, unwrap(rows.cells["sequence"][picked]))
         _check_repeats(rows, sequence, sent, delay, ticks is not None)
@@ -235,10 +258,10 @@ def _check_repeats(
     rows: _Rows, sequence: np.ndarray, sent: np.ndarray, delay: np.ndarray, is_by_time: bool
 ) -> None:
     """Where send times are absent or not compared, a second run looks like copies of the first."""
-    if (sequence[1:] <= sequence[:-1]).any() and (np.isnan(sent).all() or is_by_time):
+    if (sequence[1:] <= sequence[:-1]).any():
         arrived = sequence[~np.isnan(delay)]
         if repeats := len(arrived) - len(np.unique(arrived)):
             restarts = np.flatnonzero((sequence[1:] == sequence[0]) & (np.diff(sequence) < -10))
-            if len(restarts) and repeats > 10:
+            if len(restarts) and repeats > 10 and (np.isnan(sent).all() or is_by_time):
                 raise InputError("its sequence numbers start again; keep one run in each file")
             rows.notes.append(f"{repeats:,} rows repeat a sequence number, and the earliest arrival counts")

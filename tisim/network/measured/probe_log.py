@@ -7,8 +7,6 @@ import numpy as np
 
 from tisim.core.errors import InputError
 
-_SEQUENCE_WRAP = 2**16
-
 
 @dataclass(frozen=True)
 class ProbeLog:
@@ -58,10 +56,12 @@ class Logs:
 
 
 def unwrap(sequence: np.ndarray) -> np.ndarray:
-    """Undo the wrapping of 16-bit sequence numbers."""
-    if sequence.max() >= _SEQUENCE_WRAP or not (np.diff(sequence) < -_SEQUENCE_WRAP * 0.75).any():
+    """Undo the wrapping of sequence numbers of 8, 16 or 32 bits. Those of 8 must reach 255."""
+    greatest = sequence.max()
+    period = next((2**bits for bits in (8, 16, 32) if greatest < 2**bits), np.inf)
+    if greatest < max(0.75 * period, 255) or not (np.diff(sequence) < -0.75 * period).any():
         return sequence
-    return np.unwrap(sequence, period=_SEQUENCE_WRAP)
+    return np.unwrap(sequence, period=period)
 
 
 def refuse_repeats(sequence: np.ndarray, tool: str) -> None:

@@ -1,8 +1,6 @@
 """Reading what `replay` names, whatever its kind."""
 
 import hashlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -14,7 +12,7 @@ import numpy as np
 from tisim.clock import MILLISECOND, SECOND
 from tisim.core.errors import InputError
 from tisim.core.extras import import_extra
-from tisim.formats.opening import check_file, open_bytes
+from tisim.formats.opening import check_file, naming, open_bytes
 from tisim.formats.tables import Table
 from tisim.formats.text import CONSOLE_ENCODINGS, read_text
 from tisim.network.measured.columns import RoleColumns, renamed, roles_of
@@ -56,24 +54,14 @@ def _has_delays(roles: dict[str, int]) -> bool:
 
 def _digest(path: Path) -> str:
     check_file(path)
-    with _naming(path), path.open("rb") as file:
+    with naming(path), path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-@contextmanager
-def _naming(*paths: Path) -> Iterator[None]:
-    """Put the files' names before an error that lacks them."""
-    try:
-        yield
-    except (InputError, OSError) as error:
-        is_named = str(error).startswith(tuple(map(str, paths)))
-        raise InputError(str(error) if is_named else f"{' and '.join(map(str, paths))}: {error}") from None
 
 
 @lru_cache(maxsize=8)
 def _read(request: Replay, digests: tuple[str, ...]) -> Measurement:
     """Cached by content, since a sweep builds a scenario for each of its jobs."""
-    with _naming(*request.paths):
+    with naming(*request.paths):
         if len(digests) == 2 and digests[0] == digests[1]:
             raise InputError(_NEEDS_TWO)
         forward, backward, reading = _read_pair(request) if len(digests) == 2 else _read_one(request)
@@ -102,6 +90,10 @@ def _read_one(request: Replay) -> Found:
     kind = recognise(path)
     if kind == "capture":
         raise InputError(_NEEDS_TWO)
+    if kind == "tc":
+        raise InputError(
+            f'this is tc\'s output, not a measurement; give it as scenario.link.netem="$(cat {path})"'
+        )
     if isinstance(kind, Table):
         return _from_table(renamed(kind, request.columns), request)
     read = resolve_name(f"{__package__}.{kind}:read_{kind}")  # Each loads only its own libraries.
@@ -117,7 +109,7 @@ def _read_pair(request: Replay) -> Found:
 
 
 def _capture(path: Path, names: tuple[str, ...]) -> "Capture":
-    with _naming(path):
+    with naming(path):
         kind = recognise(path)
         if isinstance(kind, Table):
             from tisim.network.measured.tshark import read_export

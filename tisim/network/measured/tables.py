@@ -7,9 +7,10 @@ import numpy as np
 from tisim.clock import MILLISECOND
 from tisim.core.errors import InputError
 from tisim.core.units import MAX_DURATION
+from tisim.formats.headings import stem_and_unit
 from tisim.formats.tables import Table
 from tisim.network.delay import Histogram
-from tisim.network.measured.columns import HEADER_ADVICE, require, stem_and_unit
+from tisim.network.measured.columns import HEADER_ADVICE, require
 from tisim.network.measured.measurement import Capacity
 from tisim.network.measured.timeline import check_delays
 
@@ -43,9 +44,24 @@ def read_histogram(table: Table, counts_column: int, offset: int) -> Histogram:
     if not table.names:
         _refuse_a_log(edges, counts)
     unit = (stem_and_unit(table.names[edges_column])[1] if table.names else None) or MILLISECOND
+    if table.names and _is_cumulative(table.names[counts_column], counts):
+        require(table, np.diff(counts, prepend=0) >= 0, "a cumulative share cannot fall")
+        return Histogram(
+            check_delays(np.append(edges[0], edges) * unit, offset), np.append(0, counts / counts[-1])
+        )
     edges = np.append(edges, 2 * edges[-1] - edges[-2]) * unit
     first = np.flatnonzero(counts)[0]
     return Histogram(check_delays(edges[first:], offset), np.append(0, np.cumsum(counts[first:])) / total)
+
+
+def _is_cumulative(name: str, shares: np.ndarray) -> bool:
+    """By its name, or by shares that rise to a whole, and so add up to far more."""
+    whole = 100 if "percent" in name.lower() else 1
+    rises_to_whole = (np.diff(shares) >= 0).all() and 0.99 * whole <= shares[-1] <= whole
+    is_share = not name.lower().startswith(("count", "freq"))
+    return bool(
+        re.match(r"(?i)cdf|cumul", name) or (is_share and rises_to_whole and shares.sum() > 1.05 * whole)
+    )
 
 
 def _refuse_a_log(edges: np.ndarray, counts: np.ndarray) -> None:

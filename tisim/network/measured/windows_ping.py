@@ -17,7 +17,7 @@ TIMEOUT = 4
 _HEADING = re.compile(r"(?<![\w.:])\d+ ?[^\W\d].*:$")
 """It states a number of bytes, and ends in a colon."""
 _TOTALS = re.compile(r"= ?(\d{1,18}) ?[,\u3001;][^=\d]+= ?(\d{1,18}) ?[,\u3001;][^=\d]+= ?\d+")
-_STATISTICS = re.compile(r"(= ?\d+ ?[^\W\d]+\b[^=]*){3}$")
+_STATISTICS = re.compile(r"(= ?\d+(?:[.,]\d+)? ?[^\W\d]+\b[^=]*){3}$")
 _FAILURE = re.compile(r"(?i)[^.][.\u3002]$|timed out|unreachable|general failure")
 _FAILS_AT_ONCE = re.compile(
     r"(?i)fail|erro|unreachable|resources|fehler|erreur|fout|hata|b[łl][ąa]d|chyba"
@@ -72,6 +72,8 @@ def read_windows_ping(text: str) -> tuple[ProbeLog, list[str]]:
         transcript.read(line)
     delay, waits = np.array(transcript.round_trips), np.array(transcript.waits)
     if np.isnan(delay).all():
+        if any(run.answered > transcript.from_routers for run in transcript.totals.values()):
+            raise InputError("its totals count replies, but no line shows one as ping does, with time=")
         raise InputError(NONE_ANSWERED)
     waits[-1] = 1  # The log ends with its last probe.
     log = ProbeLog.of(np.arange(len(delay), dtype=float), np.full(len(delay), np.nan), delay)

@@ -5,12 +5,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from tisim.core.errors import InputError
 from tisim.core.trace import MAX_AXES, QUANTITIES, default_axes
 from tisim.formats.opening import check_zip
 from tisim.traces.names import is_unitless_time, read_time
-from tisim.traces.readers.base import BATCH_ROWS, Batch, Columns, elapsed
+from tisim.traces.readers.base import BATCH_ROWS, Batch, Columns, counts, elapsed
 
 _RATE_NAMES = ("rate", "fs", "sample_rate", "sampling_rate")
 _MAX_MATRIX_COLUMNS = 1000
@@ -29,11 +30,16 @@ class Arrays(Columns):
         self._vectors = [vector for _, vector in pairs]
         self.dated = frozenset(index for index, x in enumerate(self._vectors) if x.dtype.kind in "mM")
 
-    def fractional(self) -> Collection[int]:
+    def signal_like(self) -> Collection[int]:
         longest = max(map(len, self._vectors))
         return {
-            index for index, x in enumerate(self._vectors) if x.dtype.kind == "f" and 2 * len(x) > longest
+            index
+            for index, x in enumerate(self._vectors)
+            if 2 * len(x) > longest and (x.dtype.kind == "f" or (x.dtype.kind in "iu" and counts(x)))
         }
+
+    def words(self, column: int, rows: int | None = None) -> pa.Array:
+        return pa.array(self._vectors[column][:rows].astype(str), pa.string())
 
     def blocks(self, columns: Sequence[int]) -> Iterator[Batch]:
         vectors = {column: self._vectors[column] for column in columns}

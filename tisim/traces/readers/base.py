@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from tisim.core.errors import InputError
 from tisim.core.limits import MAX_SAMPLES
@@ -44,9 +45,13 @@ class Columns(ABC):
     def blocks(self, columns: Sequence[int]) -> Iterator[Batch]:
         """From top to bottom."""
 
-    def fractional(self) -> Collection[int]:
-        """The columns that hold a fraction for each sample, as signals do."""
+    def signal_like(self) -> Collection[int]:
+        """The columns whose values could be a signal's: fractions, or whole numbers that are `counts`."""
         return ()
+
+    def words(self, column: int, rows: int | None = None) -> pa.Array:
+        """A column of labels as text, or its first `rows`. Empty if the format has no such columns."""
+        return pa.array([], pa.string())
 
     def label(self, column: int) -> str:
         return self.names[column] if any(self.names[column : column + 1]) else f"column {column + 1}"
@@ -69,6 +74,12 @@ class Columns(ABC):
             where = f"{self.place(first_row + row)}, column {self.names[column]!r}"
             raise InputError(f"{self.path}, {where}: {values[row]} is not a finite number")
         return values.astype(float, copy=False)
+
+
+def counts(values: np.ndarray) -> bool:
+    """Whether whole numbers rise and fall through many values, as an encoder's do and a flag's do not."""
+    steps = np.diff(values.astype(float))
+    return len(np.unique(values)) > 8 and bool(min(np.sum(steps < 0), np.sum(steps > 0)) > len(steps) / 20)
 
 
 def elapsed(dates: np.ndarray, origin: np.ndarray | None = None) -> np.ndarray:

@@ -36,7 +36,7 @@ class Waveforms(Columns):
         self.path, self.kind, self.names = path, kind, (_TIME, *channels)
         self._channels = dict(enumerate(channels.values(), 1))
 
-    def fractional(self) -> Collection[int]:
+    def signal_like(self) -> Collection[int]:
         return self._channels.keys()
 
     def blocks(self, columns: Sequence[int]) -> Iterator[Batch]:

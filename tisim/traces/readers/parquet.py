@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from tisim.formats.opening import decoding
-from tisim.traces.readers.base import Batch, Columns, elapsed
+from tisim.traces.readers.base import Batch, Columns, counts, elapsed
 
 _BATCH_ROWS = 2**14
 
@@ -29,8 +29,23 @@ class Parquet(Columns):
             if pa.types.is_timestamp(kind) or pa.types.is_duration(kind)
         )
 
-    def fractional(self) -> Collection[int]:
-        return {index for index, kind in enumerate(self._types) if pa.types.is_floating(kind)}
+    def signal_like(self) -> Collection[int]:
+        return {
+            index
+            for index, kind in enumerate(self._types)
+            if pa.types.is_floating(kind)
+            or (pa.types.is_integer(kind) and counts(_to_numpy(self._column(index))))
+        }
+
+    def words(self, column: int, rows: int | None = None) -> pa.Array:
+        with decoding(self.path):
+            return self._column(column)[:rows].cast(pa.string()).fill_null("")
+
+    def _column(self, column: int) -> pa.Array:
+        from pyarrow.parquet import ParquetFile
+
+        with decoding(self.path), ParquetFile(self.path) as file:
+            return file.read([self.names[column]], use_threads=False).column(0).combine_chunks()
 
     def blocks(self, columns: Sequence[int]) -> Iterator[Batch]:
         from pyarrow.parquet import ParquetFile

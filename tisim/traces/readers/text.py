@@ -1,14 +1,15 @@
 """Text tables and workbooks, among them the exports of PlotJuggler and `rostopic echo -p`."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from itertools import islice
 
 import numpy as np
+import pyarrow as pa
 
-from tisim.formats.cells import NUMERIC, own_mark
+from tisim.formats.cells import NUMERIC
 from tisim.formats.tables import Table
-from tisim.traces.readers.base import Batch, Columns
+from tisim.traces.readers.base import Batch, Columns, counts
 
 _SAMPLE_ROWS = 100
 _ROS_STAMP = "field.header.stamp"
@@ -34,14 +35,18 @@ class Text(Columns):
     def blocks(self, columns: Sequence[int]) -> Iterator[Batch]:
         return self._table.blocks(columns)
 
-    def fractional(self) -> Collection[int]:
-        rows = islice(self._table.rows(), _SAMPLE_ROWS)
-        cells = ((column, cell) for _, row in rows for column, cell in enumerate(row))
-        return {
-            column
-            for column, cell in cells
-            if NUMERIC.fullmatch(cell) and own_mark(cell) and _has_fraction(cell)
-        }
+    def signal_like(self) -> Collection[int]:
+        numbers = defaultdict(list)
+        for row in self._table.spread_rows(_SAMPLE_ROWS):
+            for column, cell in enumerate(row):
+                if NUMERIC.fullmatch(cell):
+                    numbers[column].append(cell)
+        return {column for column, cells in numbers.items() if _is_signal(cells)}
+
+    def words(self, column: int, rows: int | None = None) -> pa.Array:
+        if rows is None:
+            return self._table.read(words=[column], blanks=())[column].combine_chunks()
+        return pa.array(self._table.top(column, rows), pa.string())
 
     def place(self, row: int) -> str:
         return self._table.place(row)
@@ -60,5 +65,8 @@ def is_running(stamps: np.ndarray) -> bool:
     return len(stamps) > 1 and stamps[-1] > stamps[0] and bool((np.diff(stamps) >= 0).all())
 
 
-def _has_fraction(cell: str) -> bool:
-    return not cell.rstrip("0").endswith((".", ","))
+def _is_signal(numbers: list[str]) -> bool:
+    if any(re.search(r"[.,]\d*[1-9]|[eE]-", cell) for cell in numbers):
+        return True
+    whole_parts = [part[0] for cell in numbers if (part := re.match(r"-?\d+", cell))]
+    return counts(np.array(whole_parts, float))
