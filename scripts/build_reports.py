@@ -21,6 +21,9 @@ COMMANDS = {
     "outages_real": f"{OUTAGES} {REAL}",
     "budget_generated": f"budget {COMPARED} duration=20s seeds=5",
     "budget_real": f"budget {COMPARED} {REAL} seeds=20",
+    "quality_by_packets": "run experiment=quality_by_packets",
+    "quality_by_users": "run experiment=quality_by_users",
+    "budget_users": "budget budget.search=users scenario.shared.rate=10Mbit/s predictor=hold,dmd_smv",
     "stability_delay": "run experiment=stability_delay",
     "stability_outage": "run experiment=stability_outage",
     "stability_budget": f"budget mode=closed_loop {COMPARED},linear,kalman,model_mediated seeds=2 "

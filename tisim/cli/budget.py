@@ -21,11 +21,15 @@ from tisim.report.budget import budget_figures, present_budget
 from tisim.runs.budget.find import find_budget
 from tisim.runs.budget.settings import BudgetSettings
 from tisim.runs.budget.store import LIMITS, Budget, write_budget
+from tisim.runs.combinations import Choice
+from tisim.runs.defaults import default_grid
 from tisim.runs.folder import BUDGET, claimed_for_results, refuse_changes
 from tisim.runs.inputs import job_scenario, job_traces, simulate_options
 from tisim.runs.plan import Job
 from tisim.runs.provenance import package_versions
 from tisim.runs.store import FORMAT, read_json, write_json
+
+USERS_DEADLINE = "5ms"
 
 
 def budget(arguments: Sequence[str]) -> int:
@@ -34,7 +38,7 @@ def budget(arguments: Sequence[str]) -> int:
     request = compose_request("budget", keys)
     if "samples" in request.typed:
         raise InputError("samples belongs to `tisim run`; a budget keeps none")
-    settings = settings_from(BudgetSettings, section(request.grid, "budget"), "budget")
+    settings = _settings(request)
     request = replace(request, grid=without(request.grid, ["budget"]))
     if request.flags.cfg:
         searches = {"budget": settings.model_dump(mode="json")}
@@ -57,6 +61,17 @@ def budget(arguments: Sequence[str]) -> int:
                     (folder / BUDGET).unlink()
         present_budget(folder, figure, plots)
     return 0
+
+
+def _settings(request: Request) -> BudgetSettings:
+    """The default scenario's deadline of 1 ms leaves no room for a queue, so users get a longer one."""
+    grid, keys = request.grid, section(request.grid, "budget")
+    settings = settings_from(BudgetSettings, keys, "budget")
+    is_default = "scenario" not in request.typed and grid["scenario"] == default_grid()["scenario"]
+    if "users" not in settings.search or not is_default or "scenario.deadline" in grid:
+        return settings
+    deadline = {"users.deadline": [Choice(USERS_DEADLINE, USERS_DEADLINE)]}
+    return settings_from(BudgetSettings, deadline | keys, "budget")
 
 
 def _plan(request: Request) -> tuple[list[Job], Path | None, bool]:

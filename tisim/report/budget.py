@@ -8,7 +8,14 @@ from tisim.report.settings import FigureSettings, ReportSettings
 from tisim.report.terminal import print_table, show
 from tisim.runs.budget.store import LIMITS, Budget, read_budget
 
-ALWAYS_SHOWN = ("Predictor", "Limit", "Best deadline", "95% interval", "Multiple of hold")
+ALWAYS_SHOWN = (
+    "Predictor",
+    "Limit",
+    "Best deadline",
+    "95% interval",
+    "Multiple of hold",
+    "Multiple of plain",
+)
 MAX_NOTES = 12
 
 
@@ -36,13 +43,14 @@ def print_budget(budget: Budget) -> None:
     headers = [name.replace(" ", "\n", 1) if len(name) > 8 else name for name in table.columns]
     blocks = {
         words.heading(rows[0]): table.loc[[row.Index for row in rows]].to_numpy().tolist()
-        for rows in words.searches(budget).values()
+        for rows in words.blocks(budget)
     }
+    always = 1 + max(place for place, name in enumerate(table.columns) if name in ALWAYS_SHOWN)
     notes = words.notes(budget)
     if len(notes) > MAX_NOTES:
         notes[MAX_NOTES:] = ["The report has more notes."]
     show([words.title(budget)], style="bold")
-    print_table(headers, blocks, always=len(table.columns.intersection(list(ALWAYS_SHOWN))))
+    print_table(headers, blocks, always=always)
     show(["", *words.findings(budget)])
     show(["", *notes], style="dim")
 

@@ -1,14 +1,17 @@
 """What a budget found, as cells and sentences. Loads no plotting library."""
 
 from collections.abc import Iterator
+from itertools import groupby
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from tisim.core.units import parse_bit_rate
 from tisim.report.labels import BLANK, METRICS, Metric, counted, listing, significant, with_unit
 from tisim.report.summary import describe_traces
 from tisim.runs.budget.kinds import KINDS
+from tisim.runs.budget.sending import PLAIN
 from tisim.runs.budget.settings import Goal
 from tisim.runs.budget.store import Budget
 from tisim.runs.budget.verdicts import BEYOND, FOUND, NONE, UNMEASURED, UNMEASURED_BEYOND
@@ -39,9 +42,38 @@ def searches(budget: Budget) -> dict[str, list[Any]]:
     return {str(name): list(rows.itertuples()) for name, rows in budget.limits.groupby("search", sort=False)}
 
 
+def blocks(budget: Budget) -> list[list[Any]]:
+    """The same per search and way of sending."""
+    rows = budget.limits.itertuples()
+    return [list(own) for _, own in groupby(rows, lambda row: (row.search, _sending(row)))]
+
+
+def _sending(row: Any) -> str:
+    return row.sending if row.search == "users" else ""
+
+
+def way_text(sending: str) -> str:
+    name, _, value = sending.partition(":")
+    texts = {"bundle": f"bundles of {value}", "deadband": f"a deadband of {value}"}
+    return texts.get(name, f"{name} sending" + (f" at threshold {value}" if value else ""))
+
+
+def share_text(row: Any) -> str:
+    return f"{100 * row.share:g}%"
+
+
+def condition(row: Any) -> str:
+    """What holds at the limit, such as "with all-tick PSNR at least 30 dB"."""
+    if row.search != "users":
+        return f"with {goal_text(row)}"
+    return f"of whom {share_text(row)} have {'a stable loop' if row.metric == 'stable' else goal_text(row)}"
+
+
 def shown_as(search: str) -> Metric:
     """How a search's values are written."""
     kind = KINDS[search]
+    if search == "users":
+        return Metric(kind.limit, decimals=0)
     return Metric(kind.limit, "%", scale=100) if kind.unit == "fraction" else Metric(kind.limit, kind.unit)
 
 
@@ -58,7 +90,8 @@ def goal_text(row: Any) -> str:
 
 
 def heading(row: Any) -> str:
-    return f"{KINDS[row.search].limit.capitalize()} with {goal_text(row)}"
+    text = f"{KINDS[row.search].limit.capitalize()} {condition(row)}"
+    return f"{text}: {way_text(row.sending)}" if _sending(row) else text
 
 
 def limit_text(row: Any) -> str:
@@ -78,7 +111,17 @@ def multiple_text(row: Any, hold: Any) -> str:
     bound = ""
     if BEYOND in (row.verdict, hold.verdict):
         bound = ">" if (row.verdict == BEYOND) == KINDS[row.search].more_is_worse else "<"
-    return f"{bound}{row.multiple_of_hold:.{2 if row.multiple_of_hold < 10 else 1}f}{TIMES}"
+    return bound + _times(row.multiple_of_hold)
+
+
+def _multiple_of_plain(row: Any) -> str:
+    if not _sending(row) or np.isnan(row.multiple_of_plain):
+        return BLANK
+    return (">" if row.verdict == BEYOND else "") + _times(row.multiple_of_plain)
+
+
+def _times(multiple: float) -> str:
+    return f"{multiple:.{2 if multiple < 10 else 1}f}{TIMES}"
 
 
 def peak_of(row: Any) -> tuple[float, float]:
@@ -89,7 +132,7 @@ def peak_of(row: Any) -> tuple[float, float]:
 
 def cells(budget: Budget) -> pd.DataFrame:
     """A row for each of budget.csv's, without the columns that would be blank throughout."""
-    lines = {row.Index: _cells(row, rows[0]) for rows in searches(budget).values() for row in rows}
+    lines = {row.Index: _cells(row, rows[0]) for rows in blocks(budget) for row in rows}
     table = pd.DataFrame.from_dict(lines, orient="index").sort_index()
     return table.loc[:, (table != BLANK).any()]
 
@@ -104,6 +147,8 @@ def _cells(row: Any, hold: Any) -> dict[str, str]:
         "95% interval": _span(row.low * shown.scale, row.high * shown.scale),
         "Multiple of hold": multiple_text(row, hold),
         "Its interval": _span(row.multiple_low, row.multiple_high),
+        "Multiple of plain": _multiple_of_plain(row),
+        "Packets a second": significant(row.packets_per_s) if _sending(row) else BLANK,
         "Fails at": f"{failure} (unknown)" if row.verdict == UNMEASURED_BEYOND else failure,
         "Failing sender": row.stream or BLANK,
     }
@@ -127,10 +172,30 @@ def _trained(row: Any) -> bool:
 def findings(budget: Budget) -> list[str]:
     """A sentence or two for each search. A predictor that trained on the trace is not ranked."""
     sentences = []
-    for rows in searches(budget).values():
+    for name, rows in searches(budget).items():
         hold, *others = (row for row in rows if row is rows[0] or not _trained(row))
-        sentences += [*_best_peak(hold, others), _best_limit(hold, others)]
+        if name == "users" and any(row.limit > 0 for row in (hold, *others)):
+            sentences.append(_most_users([hold, *others]))
+        else:
+            sentences += [*_best_peak(hold, others), _best_limit(hold, others)]
     return sentences
+
+
+def _most_users(rows: list[Any]) -> str:
+    leader = max(rows, key=lambda row: np.nan_to_num(row.limit))
+    alike = [row for row in rows if row.sending == leader.sending]
+    hold, leaders = alike[0], [row.predictor for row in alike if row.limit == leader.limit]
+    sentence = (
+        f"The most users {condition(leader)} is {limit_text(leader)}, "
+        f"for {listing(leaders)} with {way_text(leader.sending)}"
+    )
+    rivals = []
+    if leader is not hold:
+        aside = _aside(multiple_text(leader, hold), leader)
+        rivals.append(f"{limit_text(hold)} for hold with the same sender{aside}")
+    if leader.sending != PLAIN and _multiple_of_plain(leader) != BLANK:
+        rivals.append(f"{leader.plain_limit:.0f} for hold with plain sending ({_multiple_of_plain(leader)})")
+    return f"{sentence}, against {listing(rivals)}." if rivals else f"{sentence}."
 
 
 def _best_peak(hold: Any, others: list[Any]) -> Iterator[str]:
@@ -190,6 +255,13 @@ def _method(budget: Budget) -> Iterator[str]:
         if row.search == "outage":
             spacing = "on average every" if "link.outage.random" in keys else "every"
             yield f"The outage search has an outage {spacing} {keys.get('link.outage.every')}."
+        if row.search == "users":
+            rate = keys.get("shared.rate")
+            capacity = f"{parse_bit_rate(rate) / 1e6:g} Mbit/s" if rate else keys.get("shared.replay")
+            yield (
+                f"The users share {capacity} in each direction, with the {keys.get('shared.scheduler', 'fifo')} "
+                f"scheduler and a deadline of {keys.get('deadline')}."
+            )
         if row.search == "delay":
             measured = ", on top of the measured ones" if any(k.endswith(".replay") for k in keys) else ""
             yield f"Delays are one-way{measured}, against a deadline of {keys.get('deadline')}."

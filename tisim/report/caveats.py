@@ -51,7 +51,8 @@ def _intervals(summary: Summary) -> Iterator[str]:
             yield "One seed gives no intervals. On a random link, seeds=10 tells differences from noise."
         return
     if (summary.estimates["margin"] > 0).any():
-        yield f"± is a 95% interval over {summary.averaged_over}."
+        users = " The users of a run share its queue, and count as one." if summary.has("fairness") else ""
+        yield f"± is a 95% interval over {summary.averaged_over}.{users}"
     if summary.rows["rare_gaps"].any() and summary.has("psnr_db"):
         yield (
             "Where a link has rare long gaps, a few of them set PSNR and accuracy, and no interval would "

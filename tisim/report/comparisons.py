@@ -32,7 +32,7 @@ class Comparisons:
         self.keys = sorted(summary.keys, key=lambda key: (not key.numbers, -len(key.values)))
         """The best horizontal axis first."""
 
-    def _streams(self, metrics: Sequence[str]) -> list[str]:
+    def streams(self, metrics: Sequence[str]) -> list[str]:
         """Those to draw. A metric of a whole loop stands beside each stream's, if there are such."""
         filled = {stream for metric in metrics for stream in self.summary.streams(metric)}
         if filled == {LOOP}:
@@ -46,7 +46,7 @@ class Comparisons:
 
     def side_by_side(self, name: str, caption: str, metrics: Sequence[str]) -> None:
         """With at most one key: a panel per side and metric. The metrics go across if they fit."""
-        streams = self._streams(metrics)
+        streams = self.streams(metrics)
         if not streams:
             return
         across = len(metrics) <= panels.fitting_columns(self.document.width) - 1
@@ -84,7 +84,7 @@ class Comparisons:
 
     def curves(self, name: str) -> None:
         """Curves along the first key, in a panel per side and combination of the other keys."""
-        metric, streams = self.summary.metric(name), self._streams([name])
+        metric, streams = self.summary.metric(name), self.streams([name])
         if not streams:
             return
         parts = self.summary.conditions(self.summary.select(name), self.keys[1:])
@@ -129,7 +129,7 @@ class Comparisons:
             return
         drawn = set(self.summary.select(name)["predictor"])
         predictors, groups = [each for each in self._shown(name) if each in drawn], {}
-        for stream in self._streams([name]):
+        for stream in self.streams([name]):
             parts = self.summary.conditions(self.summary.select(name, stream), self.keys[2:])
             for title, part in parts.items():
                 label = "\n".join([_side(stream), *title.split(", ")]).strip()

@@ -7,8 +7,9 @@ from tisim.core.errors import InputError
 from tisim.report.comparisons import Comparisons
 from tisim.report.details import add_ages, add_bursts, add_delays
 from tisim.report.document import Document
-from tisim.report.labels import GAIN, LOOP_METRICS, METRICS
+from tisim.report.labels import GAIN, LOOP_METRICS, METRICS, USER_METRICS
 from tisim.report.panels import fitting_columns
+from tisim.report.sharing_figures import add_packets, add_users, trades_packets
 from tisim.report.summary import Summary
 from tisim.report.waveform import add_waveform
 
@@ -46,10 +47,15 @@ def sections(document: Document, summary: Summary) -> dict[str, Figures]:
         predictors = _compared(drawing, "predictors", chosen, "", lead=True)
         first = {"Predictors side by side": predictors, "Closed loop": loop}
     else:
-        first = {
-            "Closed loop": loop,
-            "Predictors side by side": compared("predictors", _panels(document, summary)),
-        }
+        predictors = compared("predictors", _panels(document, summary))
+        if trades_packets(summary):
+            predictors = {"quality_by_packets": partial(add_packets, drawing), **predictors}
+        first = {"Closed loop": loop, "Predictors side by side": predictors}
+    if summary.has("fairness") and summary.keys:
+        caption = "The lowest all-tick PSNR and the most perceptible misses of any user, and Jain's index."
+        first["User by user"] = compared("worst_user", list(USER_METRICS), caption, lead=False)
+    elif summary.has("fairness"):
+        first["User by user"] = {"users": partial(add_users, drawing)}
     misses = ["deadline_miss_rate"] if summary.keys else []
     return first | {
         "Inside the gaps": {

@@ -36,6 +36,7 @@ def findings(summary: Summary) -> list[str]:
                 _conditions(summary, ranking.order),
             ]
             sentences += [_others(ranking), _misses(summary) if not summary.keys else ""]
+    sentences.insert(2, _sharing(summary))
     return list(filter(None, sentences))[:MOST_SENTENCES]
 
 
@@ -87,6 +88,22 @@ def _stability(summary: Summary) -> str:
         return f"The {key.words} up to which every run{which} is stable is {listing(limits)}."
     shares = [f"{name} in {stable} of {runs}" for name, stable, runs in totals.itertuples()]
     return f"Stable runs: {listing(shares)}."
+
+
+def _sharing(summary: Summary) -> str:
+    """The worst user of any run, where there is one condition and something goes wrong in it."""
+    if summary.keys or not summary.has("fairness") or not summary.select("deadline_miss_rate")["mean"].any():
+        return ""
+    rows = summary.rows[summary.rows["predictor"] == summary.reference].dropna(subset="worst_psnr_all_db")
+    if rows.empty:
+        return ""
+    worst = rows.loc[rows["worst_psnr_all_db"].idxmin()]
+    where = f" of seed {worst['seed']}" if rows["seed"].nunique() > 1 else ""
+    return (
+        f"With {summary.reference}, user {worst['worst_user']}{where} does worst, with an all-tick PSNR of "
+        f"{worst['worst_psnr_all_db']:.1f} dB from {SIDES[worst['stream']].lower()}; "
+        f"fairness is {_by_side(summary, 'fairness', summary.reference)}."
+    )
 
 
 def _by_side(summary: Summary, name: str, predictor: str) -> str:

@@ -17,6 +17,8 @@ _WORDS = {
     "outage.duration": "outage length",
     "outage.every": "outage spacing",
     "duration": "trace length",
+    "shared.users": "users",
+    "transport.threshold": "sender's threshold",
 }
 _UNITS_BY_ENDING = {
     "burst": "packets",

@@ -95,7 +95,13 @@ LOOP_METRICS = {
     "ringing_growth_per_s": Metric("ringing growth", "1/s", -1, signed=True),
     "injected_energy_j": Metric("injected energy", "J", -1, signed=True),
 }
-METRICS |= LOOP_METRICS
+USER_METRICS = {
+    "worst_psnr_all_db": Metric("worst user's PSNR", "dB", 1, decimals=1, signed=True),
+    "worst_perceptible_miss_rate": Metric("worst user's misses", "%", -1, scale=100),
+    "fairness": Metric("fairness", "", 1, decimals=3),
+}
+"""Of a shared link, as `across_users` defines them."""
+METRICS |= LOOP_METRICS | USER_METRICS
 
 
 def with_unit(number: str, unit: str) -> str:

@@ -23,6 +23,7 @@ from tisim.report.labels import (
     listing,
     shorten,
 )
+from tisim.report.sharing import per_run
 from tisim.report.sources import source_of
 from tisim.runs.store import Results
 from tisim.statistics import MISS_RATES, REPLICATES, compare, estimates
@@ -49,8 +50,9 @@ class Summary:
         keys = [Key.of(name, self._values(name)) for name in source.swept if name not in _NOT_CONDITIONS]
         self.keys = [key for key in keys if len(key.values) > 1]
         self.names = [key.name for key in self.keys]
-        self.recorded = [name for name in METRICS if name in source.metrics]
-        rows = self.arrange(source.metrics.astype(dict.fromkeys(self.recorded, float)))
+        scores = source.metrics.astype({name: float for name in METRICS if name in source.metrics})
+        rows = self.arrange(per_run(scores, source.swept))
+        self.recorded = [name for name in METRICS if name in rows]
         rows["trained_on"] = rows["trained_on"].eq(True) if "trained_on" in rows else False
         if "rare_gaps" not in rows:
             rows["rare_gaps"] = [has_memory(keys) for keys, _ in source.links()]
@@ -127,13 +129,13 @@ class Summary:
         table["trained_on"] = self.trained_on(table)
         if not (table["metric"].isin(MISS_RATES) & (table["mean"] == 0)).any():
             return with_bounds(table, None)
-        rows = self.rows.assign(burst=assumed_bursts(self.source.links()))
+        rows = self.rows.assign(burst=pd.Series(assumed_bursts(self.source.links())))
         return with_bounds(table, table[by].merge(self._exposure(rows, by), how="left"))
 
     def _exposure(self, rows: pd.DataFrame, by: list[str]) -> pd.DataFrame:
         """Per group, the `ticks` in which misses could occur independently, and the bursts to allow for.
 
-        Users on one link, and the clips of one seed in format 1, met one network draw, and count once.
+        The clips of one seed in format 1 met one network draw, and count once.
         """
         draw = ["seed"] if self.source.format == 1 else list(REPLICATES)
         draws = rows.groupby([*by, *draw], observed=True)[["ticks", "burst", "burst_mean"]].max()
@@ -230,10 +232,14 @@ class Summary:
             f"scenario {scenarios[0]}" if len(scenarios) == 1 else counted(len(scenarios), "scenario"),
             *(["closed loop"] if "stable" in rows else []),
             *([counted(rows["trace_seed"].nunique(), "trace seed")] if "trace_seed" in rows else []),
+            *([counted(rows["users"].iloc[0], "user")] if self._has_fixed_users() else []),
             counted(rows["seed"].nunique(), "seed"),
             *(["scored as in format 1"] if self.source.format == 1 else []),
         ]
         return ", ".join(parts)
+
+    def _has_fixed_users(self) -> bool:
+        return "users" in self.rows and self.rows["users"].nunique() == 1
 
     @cached_property
     def averaged_over(self) -> str:

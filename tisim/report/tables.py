@@ -7,7 +7,7 @@ import pandas as pd
 from tisim.report.ablations import ablations
 from tisim.report.cells import cells, comparison, comparison_caption
 from tisim.report.document import Document
-from tisim.report.labels import GAIN, LOOP_METRICS, METRICS
+from tisim.report.labels import GAIN, LOOP_METRICS, METRICS, USER_METRICS
 from tisim.report.ranking import verdict
 from tisim.report.summary import Summary
 from tisim.statistics import estimates
@@ -21,7 +21,11 @@ _QUALITY = (
     "accuracy_all",
     "psnr_now_db",
 )
-_NETWORK = tuple(name for name in METRICS if name not in (*_QUALITY, *LOOP_METRICS, GAIN))
+_NETWORK = tuple(name for name in METRICS if name not in (*_QUALITY, *LOOP_METRICS, *USER_METRICS, GAIN))
+_SHARING = (
+    "The lowest all-tick PSNR and the most perceptible misses of any user, and Jain's index of the share of "
+    "packets on time, each averaged over the runs. metrics.csv has every user."
+)
 _BOUNDS = "0 (<x) means that none was seen; x is the 95% upper bound, for the burst length in the CSV."
 
 
@@ -35,6 +39,8 @@ def add_tables(document: Document, summary: Summary) -> None:
         _estimates(document, summary, "closed loop", "The loop as a whole.", list(LOOP_METRICS))
     quality = sorted(_QUALITY, key=lambda name: name != summary.lead)
     _estimates(document, summary, "quality", f"Means, with ± for 95% intervals. {_BOUNDS}", quality)
+    if summary.has("fairness"):
+        _estimates(document, summary, "sharing", _SHARING, list(USER_METRICS))
     _differences(document, summary)
     network = [name for name in _NETWORK if name != "withheld_rate" or summary.select(name)["mean"].any()]
     _estimates(document, summary, "network", f"What the links did. {_BOUNDS}", network)

@@ -31,10 +31,19 @@ _STREAM_HEADERS = {
     "deadline_miss_rate": "Deadline\nmiss %",
     "perceptible_miss_rate": "Perceptible\nmiss %",
     "overrun_rate": "Overrun\n%",
+    "packets_per_s": "Packets\na second",
     "withheld_rate": "Withheld\n%",
     "uncovered_rate": "Uncovered\n%",
     "loss_rate": "Lost\n%",
     "late_rate": "Late\n%",
+}
+_USER_HEADERS = {
+    "stream": "Sender",
+    "predictor": "Predictor",
+    "worst_psnr_all_db": "Worst user's\nall-tick PSNR dB",
+    "worst_perceptible_miss_rate": "Worst user's\nperceptible %",
+    "fairness": "Fairness\n(Jain)",
+    "delay_p99_ms": "p99 delay\nms",
 }
 _LOOP_HEADERS = {
     "predictor": "Predictor",
@@ -60,13 +69,15 @@ def print_scores(summary: Summary, console: Console | None = None) -> None:
         _print_blocks(summary, _LOOP_HEADERS, 4, console)
     headers = stream_headers(summary)
     printed = _print_blocks(summary, headers, list(headers).index("deadline_miss_rate") + 1, console)
+    if summary.has("fairness"):
+        _print_blocks(summary, _USER_HEADERS, 5, console)
     notes, stored = caveats(summary), summary.source.notes
     if any(text.startswith("0 (<") for text in printed.flat):
         notes.append("0 (<x): none seen; x is the 95% upper bound, allowing for bursts.")
     notes += stored[:MAX_NOTES]
     if len(stored) > MAX_NOTES:
         notes.append(f"{counted(len(stored) - MAX_NOTES, 'more note')}: see the report.")
-    if len(summary.predictors) > 1 or summary.keys or not summary.has("psnr_db"):
+    if len(summary.predictors) > 1 or summary.keys or not summary.has("psnr_db") or summary.has("fairness"):
         show(["", *findings(summary)], console=console)
     if notes:
         show(["", *notes], "dim", console=console)
@@ -79,6 +90,8 @@ def stream_headers(summary: Summary) -> dict[str, str]:
         "psnr_now_db": summary.lead == "psnr_now_db",
         "psnr_all_db": links_differ or summary.measure == "psnr_all_db",
         "withheld_rate": summary.select("withheld_rate")["mean"].any(),
+        "packets_per_s": summary.select("withheld_rate")["mean"].any()
+        or "scenario.transport.bundle" in summary.names,
     }
     return {name: header for name, header in _STREAM_HEADERS.items() if wanted.get(name, True)}
 

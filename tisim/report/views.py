@@ -10,7 +10,7 @@ from rich.console import Console
 from tisim.report.caveats import caveats
 from tisim.report.cells import cells, comparison, comparison_caption
 from tisim.report.findings import findings
-from tisim.report.labels import LOOP_METRICS, METRICS
+from tisim.report.labels import LOOP_METRICS, METRICS, USER_METRICS
 from tisim.report.latex import latex_text
 from tisim.report.settings import FigureSettings
 from tisim.report.summary import Summary
@@ -55,6 +55,8 @@ def html(results: Any) -> str:
     groups = [[name for name in stream_headers(summary) if name in METRICS]]
     if any(map(summary.has, LOOP_METRICS)):
         groups.insert(0, list(LOOP_METRICS))
+    if summary.has("fairness"):
+        groups.append(list(USER_METRICS))
     parts = [f"<p><strong>Results for {escape(summary.subject)}</strong></p>"]
     parts.append(f"<p>{escape(' '.join(findings(summary)))}</p>")
     for metrics in groups:

@@ -15,6 +15,8 @@ DECIBELS = ("psnr_db", "psnr_all_db", "psnr_now_db")
 ERRORS = (*DECIBELS, "accuracy", "accuracy_all")
 """Columns that a few long gaps can set."""
 MISS_RATES = ("loss_rate", "late_rate", "deadline_miss_rate", "uncovered_rate", "perceptible_miss_rate")
+WORST_USER = ("worst_psnr_all_db", "worst_perceptible_miss_rate", "fairness")
+"""Extremes, whose spread over a few runs says too little for an interval."""
 _OVER_MISSED_TICKS = ("psnr_db", "accuracy")
 
 SKEW_ALLOWANCE = 1.8
@@ -86,7 +88,7 @@ class Runs:
         if metric in ERRORS:
             mean = _means(self._groups_of(self.pool), _means(self.pool, values))
         margin = np.full(len(mean), np.nan)
-        if (runs > 1).any() and self.levels:
+        if (runs > 1).any() and self.levels and metric not in WORST_USER:
             margin = self._margin(values, mean, runs, metric)
         return {"mean": mean, "runs": runs, "empty": np.bincount(self.group) - runs, "margin": margin}
 
@@ -162,9 +164,9 @@ def label_columns(rows: pd.DataFrame) -> list[str]:
 
 
 def with_replicates(rows: pd.DataFrame) -> pd.DataFrame:
-    """Users who share a link count as one clip, whatever each of them plays."""
+    """Users who share a link are in one run, whose clip is their `trace`, whatever each of them `plays`."""
     if "clip" not in rows:
-        clip = rows["trace"].astype(str) if "trace" in rows and "user" not in rows else ""
+        clip = rows["trace"].astype(str) if "trace" in rows else ""
         if "trace_seed" in rows:
             clip = clip + " " + rows["trace_seed"].astype(str)
         rows = rows.assign(clip=clip)

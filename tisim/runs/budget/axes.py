@@ -11,9 +11,10 @@ from tisim.clock import SECOND
 from tisim.core.errors import InputError
 from tisim.core.keys import Keys, nest, without
 from tisim.core.trace import Trace
+from tisim.core.units import format_duration
 from tisim.network.scenario.scenario import DIRECTIONS, InvalidCombination, Scenario, parse_scenario
 from tisim.runs.budget.kinds import KINDS, Given, Kind, Span
-from tisim.runs.budget.settings import BudgetSettings
+from tisim.runs.budget.settings import BudgetSettings, UsersSearch
 
 _STEADY_KEYS = (
     *("deadline", "notes", "transport.*"),
@@ -61,7 +62,11 @@ def build_axis(name: str, scenario: Scenario, traces: Sequence[Trace], settings:
     if first > last:
         raise InputError(f"budget.{name}.max is below the first value to try, {kind.spell(first)}")
     axis = Axis(name, scenario.name, _fixed_keys(kind, scenario) | (span.keys or {}))
-    values = _spaced(span._replace(first=first, last=last), settings.resolution)
+    resolution = settings.resolution
+    if isinstance(own, UsersSearch):
+        resolution = own.resolution
+        axis.fixed.update({"deadline": format_duration(own.deadline)} if own.deadline else {})
+    values = _spaced(span._replace(first=first, last=last), resolution)
     return replace(axis, values=tuple(_allowed(axis, values)))
 
 

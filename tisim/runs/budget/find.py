@@ -5,7 +5,7 @@ from difflib import get_close_matches
 from functools import partial
 from math import ceil
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,19 +16,32 @@ from tisim.core.trace import Trace
 from tisim.network.scenario.scenario import Scenario
 from tisim.predictors.load import PredictorSpec, load_predictor
 from tisim.runs.budget.axes import Axis, build_axis
-from tisim.runs.budget.bench import Bench
+from tisim.runs.budget.bench import Bench, Outcome
 from tisim.runs.budget.intervals import LEAST_RUNS, limit_interval, multiple_interval
 from tisim.runs.budget.kinds import USUAL_RUNS
 from tisim.runs.budget.probe import measurable_clips
 from tisim.runs.budget.search import Limit
+from tisim.runs.budget.sending import PLAIN, ways_of
 from tisim.runs.budget.settings import BudgetSettings, Goal
 from tisim.runs.budget.store import Budget, Subject
+from tisim.runs.budget.users import search_users
 from tisim.runs.budget.verdicts import BEYOND
 from tisim.runs.launcher import Launcher, in_process
 from tisim.runs.schedule import Run, list_runs
 from tisim.statistics import MISS_RATES, zero_rate_bound
 
 REFERENCE = "hold"
+
+
+class Case(NamedTuple):
+    """One row of budget.csv. Only the users search has a way of `sending`."""
+
+    search: str
+    sending: str
+    predictor: str
+
+
+PLAIN_HOLD = Case("users", PLAIN, REFERENCE)
 
 
 def find_budget(
@@ -61,14 +74,36 @@ def find_budget(
         runs[name] = [run for run in _runs(wanted, traces, scenario, seed, seeds) if run.clip in clips]
         notes += _shortcomings(goal, traces, runs[name])
 
-    pairs = [(name, label) for name in goals for label in named]
-    work = [partial(bench.search, axes[name], goals[name], runs[name], named[label]) for name, label in pairs]
-    outcomes = dict(zip(pairs, launcher(work), strict=True))
+    ways: dict[str, dict[str, Axis]] = {name: {"": axis} for name, axis in axes.items()}
+    if "users" in axes:
+        ways["users"] = ways_of(axes["users"], settings.users.sending, traces[0].rate, mode)
+    cases = {
+        Case(name, sending, label): axis
+        for name in goals
+        for sending, axis in ways[name].items()
+        for label in named
+    }
+    plain = (
+        {PLAIN_HOLD: ways_of(axes["users"], [PLAIN], traces[0].rate, mode)[PLAIN]} if "users" in axes else {}
+    )
+
+    def work(case: Case, axis: Axis) -> Callable[[], Outcome]:
+        search = partial(search_users, bench) if case.search == "users" else bench.search
+        return partial(search, axis, goals[case.search], runs[case.search], named[case.predictor])
+
+    needed = cases | plain
+    outcomes = dict(zip(needed, launcher([work(*each) for each in needed.items()]), strict=True))
 
     limits, probes = [], []
-    for (name, label), outcome in outcomes.items():
-        asked = {"search": name, "predictor": label, **vars(goals[name]), "unit": axes[name].kind.unit}
-        found = _limit_row(outcome.limit, outcomes[name, REFERENCE].limit, axes[name])
+    for case, axis in cases.items():
+        outcome, hold = outcomes[case], outcomes[case._replace(predictor=REFERENCE)]
+        asked = {"search": case.search, "predictor": case.predictor, **vars(goals[case.search])}
+        asked["unit"] = axis.kind.unit
+        found = _limit_row(outcome.limit, hold.limit, axis)
+        if case.sending:
+            asked["sending"] = case.sending
+            found["multiple_of_plain"] = _multiple(outcome.limit, outcomes[PLAIN_HOLD].limit)
+            found["plain_limit"] = outcomes[PLAIN_HOLD].limit.passed
         limits.append(asked | found | outcome.columns)
         probes += [asked | probe for probe in outcome.probes]
     subject = Subject(
@@ -140,10 +175,14 @@ def _limit_row(limit: Limit, hold: Limit, axis: Axis) -> dict[str, Any]:
         "verdict": limit.verdict,
         **{name: value / axis.kind.per_unit for name, value in values.items()},
         "stream": limit.stream,
-        "multiple_of_hold": np.nan if limit.verdict == hold.verdict == BEYOND else limit.passed / hold.passed,
+        "multiple_of_hold": _multiple(limit, hold),
         "multiple_low": multiple_low,
         "multiple_high": multiple_high,
     }
+
+
+def _multiple(limit: Limit, other: Limit) -> float:
+    return np.nan if limit.verdict == other.verdict == BEYOND else limit.passed / other.passed
 
 
 def _fixed_row(axis: Axis) -> dict[str, str]:

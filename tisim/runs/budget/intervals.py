@@ -28,9 +28,9 @@ def multiple_interval(limit: Limit, hold: Limit) -> tuple[float, float]:
         return NO_INTERVAL
     assert limit.shifts is not None and hold.shifts is not None
     # The metric's own margin allows for its skew, and the ratio gets the same allowance.
-    plain = _margin(limit.shifts)
+    plain = margin_of(limit.shifts)
     allowance = max(1.0, limit.margin / plain) if plain > 0 else 1.0
-    margin = allowance * _margin(limit.shifts - hold.shifts)
+    margin = allowance * margin_of(limit.shifts - hold.shifts)
     if not margin <= np.log(WIDEST_FACTOR):
         return NO_INTERVAL
     low, high = sorted((limit.passed / hold.failed, limit.failed / hold.passed))
@@ -42,5 +42,5 @@ def _has_interval(limit: Limit) -> bool:
     return enough and limit.margin <= np.log(WIDEST_FACTOR)
 
 
-def _margin(shifts: pd.Series) -> float:
+def margin_of(shifts: pd.Series) -> float:
     return estimate(shifts.rename("shift").reset_index().assign(all=0), ["all"], "shift")["margin"].iloc[0]

@@ -7,10 +7,11 @@ from typing import Literal, NamedTuple
 from tisim.clock import MILLISECOND, SECOND
 from tisim.core.errors import InputError
 from tisim.core.keys import Keys
+from tisim.core.limits import MAX_USERS
 from tisim.core.units import format_duration, format_probability, parse_duration
 from tisim.network.scenario.scenario import DIRECTIONS, Scenario
 
-KindName = Literal["outage", "loss", "delay", "deadline", "rate"]
+KindName = Literal["outage", "loss", "delay", "deadline", "rate", "users"]
 USUAL_RUNS = 5
 
 
@@ -162,5 +163,16 @@ KINDS: dict[str, Kind] = {
         quantity="link rate",
         limit="lowest link rate",
         more_is_worse=False,
+    ),
+    "users": Kind(
+        keys=("shared.users",),
+        span=lambda given: Span(1, MAX_USERS, 1),
+        spell=lambda value: str(round(value)),
+        unit="users",
+        per_unit=1,
+        metric="perceptible_miss_rate",
+        quantity="number of users",
+        limit="most users",
+        runs=3,
     ),
 }

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from tisim.core.errors import InputError
+from tisim.core.limits import MAX_USERS
 from tisim.core.settings import Settings
 from tisim.core.units import BitRate, Duration, Probability, parse_probability
 from tisim.runs.budget.kinds import KINDS, KindName
@@ -49,6 +50,25 @@ class RateSearch(Quality):
     """The greatest value tried, 1Gbit/s by default."""
 
 
+def _as_list(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+class UsersSearch(Quality):
+    min: int | None = Field(None, ge=1, le=MAX_USERS)
+    """The fewest users tried, 1 by default."""
+    max: int | None = Field(None, ge=1, le=MAX_USERS)
+    """The most users tried, 10000 by default."""
+    share: Annotated[Probability, Field(gt=0)] = 0.95
+    """Of the users, who must meet the target."""
+    sending: Annotated[tuple[str, ...], BeforeValidator(_as_list), Field(min_length=1)] | None = None
+    """Of plain, bundle, deadband and predictive, or such as bundle:8; by default the scenario's own, or all."""
+    deadline: Annotated[Duration, Field(gt=0)] | None = None
+    """In place of the scenario's. It is 5ms unless scenario or scenario.deadline is given."""
+    resolution: Annotated[Probability, Field(ge=0.001)] = 0.02
+    """How closely the number is found."""
+
+
 @dataclass(frozen=True)
 class Goal:
     metric: str
@@ -66,15 +86,16 @@ class BudgetSettings(Quality):
 
     search: Annotated[
         tuple[KindName, ...],
-        BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
+        BeforeValidator(_as_list),
         Field(min_length=1),
     ] = ("outage", "loss", "delay")
-    """Which searches to run: one of outage, loss, delay, deadline and rate, or a list."""
+    """Which searches to run: one of outage, loss, delay, deadline, rate and users, or a list."""
     outage: TimeSearch = Field(default_factory=TimeSearch)
     loss: LossSearch = Field(default_factory=LossSearch)
     delay: TimeSearch = Field(default_factory=TimeSearch)
     deadline: TimeSearch = Field(default_factory=TimeSearch)
     rate: RateSearch = Field(default_factory=RateSearch)
+    users: UsersSearch = Field(default_factory=UsersSearch)
     stream: Literal["both", "human", "robot"] = "both"
     """Whose samples must meet the target."""
     step: float = Field(3.0, gt=1, le=100)

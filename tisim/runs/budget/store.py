@@ -17,7 +17,7 @@ LIMITS = "budget.csv"
 PROBES, FIXED = "tables/budget_probes.csv", "tables/budget_fixed.csv"
 """Format 1 has these only beside its page."""
 
-_TEXT = ("search", "predictor", "metric", "unit", "verdict", "stream", "range", "fixed")
+_TEXT = ("search", "predictor", "metric", "unit", "verdict", "stream", "range", "fixed", "sending")
 _NUMBERS = (
     *("target", "limit", "low", "high", "fails_at"),
     *("multiple_of_hold", "multiple_low", "multiple_high"),
@@ -44,7 +44,7 @@ class Subject:
 @dataclass(frozen=True)
 class Budget:
     limits: pd.DataFrame
-    """A row per search and predictor, hold's first."""
+    """A row per search, way of sending and predictor, hold's first."""
     probes: pd.DataFrame
     """A row per value tried."""
     fixed: pd.DataFrame
@@ -82,6 +82,8 @@ def read_budget(folder: Path | str) -> Budget:
     if limits.empty:
         raise InputError(f"{folder / LIMITS} is damaged: it has no rows")
     probes = _table(folder / PROBES, ("search", "predictor"), ("value", "mean", "runs"))
+    if "users" in set(limits["search"]) and not {"sending", "share", "multiple_of_plain"} <= set(limits):
+        raise InputError(f"{folder / LIMITS} is damaged: it lacks the columns of a users search")
     return Budget(limits, probes, _table(folder / FIXED, ("search", "range", "fixed"), ()), subject, found)
 
 

@@ -1,0 +1,36 @@
+"""Users who share a link, as one row per run: they meet the same queue, so they are not separate draws."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from tisim.metrics.users import across_users
+from tisim.statistics import estimates
+from tisim.statistics.runs import ERRORS
+
+_RUN = ("trace", "scenario", "predictor", "seed", "stream")
+_FLAGS = ("generated", "trained_on", "rare_gaps")
+"""A run has these if any of its users has."""
+
+
+def per_run(rows: pd.DataFrame, swept: Sequence[str]) -> pd.DataFrame:
+    """The users' pooled scores, with the columns of `across_users`. Each keeps its first user's index.
+
+    `ticks` stays that of one user, and a loop is stable only if every user's is.
+    """
+    if "user" not in rows:
+        return rows
+    run = list(dict.fromkeys([*_RUN, *swept]))
+    rows = rows.assign(user=rows["user"].fillna(0).astype(int), run=rows.groupby(run, sort=False).ngroup())
+    groups = rows.groupby("run")
+    columns = dict(groups[list(rows.select_dtypes(float).columns)].mean().items())
+    columns |= {name: groups[name].any() for name in _FLAGS if name in rows}
+    if "stable" in rows:
+        least = groups["stable"].min()
+        columns["stable"] = least.where((least == 0) | (groups["stable"].count() == groups.size()))
+    pooled = estimates(rows, ["run"], ERRORS, over=())
+    columns |= {name: pooled.loc[pooled["metric"] == name, "mean"] for name in ERRORS}
+    columns |= dict(across_users(rows, ["run"]).items())
+    first = rows.drop_duplicates("run").assign(**{name: np.asarray(each) for name, each in columns.items()})
+    return first.drop(columns=["run", "user", "plays"], errors="ignore")
