@@ -87,7 +87,14 @@ def test_the_measure_suits_what_is_compared(summary_of, key, withheld, lead, mea
 
 
 def test_users_on_one_link_are_pooled_and_give_no_interval(summary_of):
-    users = {"psnr_db": [10, 30], "user": [0, 1], "trace": "a", "seed": 0}
+    users = {
+        "psnr_db": [10, 30],
+        "user": [0, 1],
+        "trace": "a",
+        "seed": 0,
+        "psnr_all_db": 40,
+        "withheld_rate": 0,
+    }
     row = summary_of({"hold": users}).select("psnr_db").iloc[0]
     assert row["mean"] == pytest.approx(-10 * np.log10(0.101 / 2))
     assert np.isnan(row["margin"])

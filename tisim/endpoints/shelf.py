@@ -5,12 +5,14 @@ even when their packets are late, so each forecast is made once for all of them.
 """
 
 from collections.abc import Hashable
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from tisim.core.jit import exact, inlined
 from tisim.endpoints.forecasts import FULL, NEAR, Forecasting, Predict
-from tisim.endpoints.history import ARRIVAL, TICK, newest_before
+from tisim.endpoints.history import ARRIVAL, TICK, History, newest_before
 from tisim.endpoints.receiver import Receiver
 from tisim.endpoints.timing import ready
 
@@ -34,23 +36,30 @@ class Shelf:
         gaps, predictor = receiver.gaps, receiver.predictor
         if not isinstance(gaps, Forecasting) or predictor.memory or predictor.batch == 1:
             return
-        history, kept = receiver.history, self._streams.setdefault(stream, {})
         lengths = predictor.near_window, predictor.window, predictor.update_interval or 0
-        timing = tuple(receiver.timing)
+        kept = self._streams.setdefault(stream, {})
+        gaps.fetch = partial(self._fetch, kept, receiver.history, tuple(receiver.timing), lengths)
 
-        def fetch(requests: np.ndarray, make: Predict) -> dict[int, np.ndarray]:
-            ticks, kinds, anchors, _ = np.ascontiguousarray(requests)
-            keys = _keys(timing, history.log, history.count, ticks, kinds, anchors, *lengths)
-            found = [kept.get(key) for key in keys.tolist()]
-            missing = np.array([place for place, forecast in enumerate(found) if forecast is None], int)
-            for kind, batch in make(requests[:, missing].copy()).items() if len(missing) else ():
-                for place, forecast in zip(missing[kinds[missing] == kind].tolist(), batch, strict=True):
-                    found[place] = forecast
-                    self._keep(kept, keys.item(place), forecast)
-            places = {kind: np.flatnonzero(kinds == kind).tolist() for kind in (NEAR, FULL)}
-            return {kind: np.array([found[place] for place in own]) for kind, own in places.items() if own}
-
-        gaps.fetch = fetch
+    def _fetch(
+        self,
+        kept: dict[int, np.ndarray],
+        history: History,
+        timing: tuple,
+        lengths: tuple[int, int, int],
+        requests: np.ndarray,
+        make: Predict,
+    ) -> dict[int, np.ndarray]:
+        ticks, kinds, anchors, _ = np.ascontiguousarray(requests)
+        keys = _keys(timing, history.log, history.count, ticks, kinds, anchors, *lengths).tolist()
+        found: list[Any] = [kept.get(key) for key in keys]
+        missing = np.array([place for place, forecast in enumerate(found) if forecast is None], int)
+        made = make(requests[:, missing].copy()) if len(missing) else {}
+        for kind, batch in made.items():
+            for place, forecast in zip(missing[kinds[missing] == kind].tolist(), batch, strict=True):
+                found[place] = forecast
+                self._keep(kept, keys[place], forecast)
+        places = {kind: np.flatnonzero(kinds == kind).tolist() for kind in (NEAR, FULL)}
+        return {kind: np.array([found[place] for place in own]) for kind, own in places.items() if own}
 
     def _keep(self, kept: dict[int, np.ndarray], key: int, forecast: np.ndarray) -> None:
         if self._bytes < MOST_BYTES:

@@ -1,5 +1,7 @@
 """The figures of a users budget."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -8,6 +10,7 @@ from tisim.report.document import Document
 from tisim.report.lettering import points
 from tisim.report.panels import Styles, width_for
 from tisim.report.style import legend
+from tisim.runs.budget.settings import Goal
 from tisim.runs.budget.store import Budget
 
 
@@ -40,12 +43,12 @@ def _limits(document: Document, limits: pd.DataFrame, styles: Styles) -> None:
         legend(axes.figure, {name: {"color": own["color"], "linewidth": 5} for name, own in styles.items()})
 
 
-def _curves(document: Document, probes: pd.DataFrame, first: object, styles: Styles) -> None:
-    metric, target = words.metric_named(probes["metric"].iloc[0]), probes["target"].iloc[0]
+def _curves(document: Document, probes: pd.DataFrame, first: Any, styles: Styles) -> None:
+    metric, goal = words.metric_named(first.metric), Goal(first.metric, first.target)
     ways = list(probes["sending"].unique())
     caption = (
-        f"The score that {words.share_text(first)} of the users meet, at each number tried. The dashed line is "
-        "the target. Scoring stops once too many have missed it, so points beyond it are only bounds."
+        f"The score that {words.share_text(first)} of the users meet. The dashed line is the target. "
+        "Scoring stops once too many have missed it, so the true score at a hollow point may be worse."
     )
     columns = min(len(ways), 2 if document.width > 4 else 1)
     rows = -(-len(ways) // columns)
@@ -53,8 +56,11 @@ def _curves(document: Document, probes: pd.DataFrame, first: object, styles: Sty
         for axes, way in zip(grid.flat, ways, strict=False):
             for name, style in styles.items():
                 own = probes[(probes["sending"] == way) & (probes["predictor"] == name)]
-                axes.plot(own["value"], own["mean"] * metric.scale, **style, markersize=3)
-            axes.axhline(target * metric.scale, color="black", linestyle="--", linewidth=0.8)
+                users, score = own["value"], own["mean"] * metric.scale
+                passes = goal.sign * (own["mean"] - goal.target) >= 0
+                axes.plot(users[passes], score[passes], **style)
+                axes.plot(users[~passes], score[~passes], **style | {"linestyle": "none"}, fillstyle="none")
+            axes.axhline(goal.target * metric.scale, color="black", linestyle="--", linewidth=0.8)
             axes.set_title(words.way_text(way).capitalize())
             axes.locator_params(axis="x", integer=True, nbins=5)
         for spare in grid.flat[len(ways) :]:

@@ -258,8 +258,9 @@ def _method(budget: Budget) -> Iterator[str]:
         if row.search == "users":
             rate = keys.get("shared.rate")
             capacity = f"{parse_bit_rate(rate) / 1e6:g} Mbit/s" if rate else keys.get("shared.replay")
+            scheduler = keys.get("shared.scheduler", "fifo")
             yield (
-                f"The users share {capacity} in each direction, with the {keys.get('shared.scheduler', 'fifo')} "
+                f"The users share {capacity} in each direction, with the {scheduler} "
                 f"scheduler and a deadline of {keys.get('deadline')}."
             )
         if row.search == "delay":

@@ -29,8 +29,9 @@ def per_run(rows: pd.DataFrame, swept: Sequence[str]) -> pd.DataFrame:
     if "stable" in rows:
         least = groups["stable"].min()
         columns["stable"] = least.where((least == 0) | (groups["stable"].count() == groups.size()))
-    pooled = estimates(rows, ["run"], ERRORS, over=())
-    columns |= {name: pooled.loc[pooled["metric"] == name, "mean"] for name in ERRORS}
+    errors = [name for name in ERRORS if name in rows]
+    pooled = estimates(rows, ["run"], errors, over=())
+    columns |= {name: pooled.loc[pooled["metric"] == name, "mean"] for name in errors}
     columns |= dict(across_users(rows, ["run"]).items())
     first = rows.drop_duplicates("run").assign(**{name: np.asarray(each) for name, each in columns.items()})
     return first.drop(columns=["run", "user", "plays"], errors="ignore")

@@ -62,7 +62,7 @@ class UsersSearch(Quality):
     share: Annotated[Probability, Field(gt=0)] = 0.95
     """Of the users, who must meet the target."""
     sending: Annotated[tuple[str, ...], BeforeValidator(_as_list), Field(min_length=1)] | None = None
-    """Of plain, bundle, deadband and predictive, or such as bundle:8; by default the scenario's own, or all."""
+    """Of plain, bundle, deadband and predictive, or such as bundle:8. By default the scenario's, or all."""
     deadline: Annotated[Duration, Field(gt=0)] | None = None
     """In place of the scenario's. It is 5ms unless scenario or scenario.deadline is given."""
     resolution: Annotated[Probability, Field(ge=0.001)] = 0.02

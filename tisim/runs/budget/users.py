@@ -137,7 +137,7 @@ def search_users(
 
 
 def last_passing(passes: Callable[[int], bool], guess: int, size: int) -> int:
-    """The index below `size` that passes while the next fails, or -1. Steps from `guess` double, then halve."""
+    """The index below `size` that passes while the next fails, or -1. Steps from `guess` double at first."""
     below, above, step, index = -1, size, 1, guess
     while above - below > 1:
         below, above = (index, above) if passes(index) else (below, index)
