@@ -32,7 +32,9 @@ def start(tmp_path, monkeypatch):
 
     def start(callee=CALLEE, constants="OFFSET = 10"):
         for name, text in {"demo_caller": CALLER, "demo_callee": callee, "demo_constants": constants}.items():
-            (tmp_path / f"{name}.py").write_text(text)
+            file = tmp_path / f"{name}.py"
+            if not file.exists() or file.read_text() != text:  # an older numba goes by the time of writing
+                file.write_text(text)
             sys.modules.pop(name, None)
         importlib.invalidate_caches()
         outer = importlib.import_module("demo_caller").outer

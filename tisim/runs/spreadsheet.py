@@ -36,7 +36,9 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
 def read_csv(path: Path, text_columns: Iterable[str]) -> pd.DataFrame:
     """Undo `write_csv`. The columns named are text even where they hold "NA" or "001"."""
     texts = dict.fromkeys(text_columns, str)
-    table = pd.read_csv(path, dtype=texts, keep_default_na=False, na_values=[""])
+    table = pd.read_csv(
+        path, dtype=texts, keep_default_na=False, na_values=[""], float_precision="round_trip"
+    )
     for name in texts.keys() & set(table.columns):
         table[name] = table[name].fillna("").str.removeprefix("'")
     return table
