@@ -8,7 +8,7 @@ from pathlib import Path
 if hasattr(os, "sched_setaffinity"):  # before any library counts the cores
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
 
-from benchmarks import budgets, commands, engine, library, measured, reading, sweeps
+from benchmarks import budgets, capacity, commands, engine, library, measured, reading, sweeps
 
 GROUPS = {
     "links": library.links,
@@ -20,6 +20,7 @@ GROUPS = {
     "reading": reading.reading,
     "link_logs": measured.link_logs,
     "budgets": budgets.budgets,
+    "crowds": capacity.crowds,
     "commands": commands.commands,
     "sweeps": sweeps.sweeps,
 }

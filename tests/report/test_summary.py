@@ -95,7 +95,7 @@ def test_users_on_one_link_are_pooled_and_give_no_interval(summary_of):
         "psnr_all_db": 40,
         "withheld_rate": 0,
     }
-    row = summary_of({"hold": users}).select("psnr_db").iloc[0]
+    row = summary_of({"hold": users | {"rare_gaps": False}}).select("psnr_db").iloc[0]
     assert row["mean"] == pytest.approx(-10 * np.log10(0.101 / 2))
     assert np.isnan(row["margin"])
 
