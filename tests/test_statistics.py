@@ -133,13 +133,40 @@ def test_equal_rates_get_no_interval_rather_than_one_of_no_width():
 
 
 @pytest.mark.parametrize(
-    ("scenario", "psnr_shown"),
-    [("outage", True), ("bursty", True), ("wifi", False), ("leo_satellite", False)],
+    ("scenario", "psnr_from"), [("outage", 5), ("bursty", 20), ("wifi", np.inf), ("leo_satellite", np.inf)]
 )
-def test_intervals_cover_the_truth_or_are_not_shown(scenario, psnr_shown):
+def test_intervals_cover_the_truth_or_are_not_shown(scenario, psnr_from):
     pool = simulate_pool([tisim.load_trace("generated/tapping", duration="4.7s")], scenario, 200)
     for seeds in (5, 20):
         table = coverage(pool, seeds, trials=400)
         assert table["covered"].min() >= 0.9
-        assert table.query("metric == 'psnr_db'")["shown"].tolist() == [psnr_shown] * 2
+        assert table.query("metric == 'psnr_db'")["shown"].tolist() == [seeds >= psnr_from] * 2
         assert table.query("metric == 'deadline_miss_rate'")["shown"].min() > 0.3
+
+
+@pytest.mark.parametrize("scenario", ["outage", "lossy"])
+def test_so_do_those_of_a_predictor_that_runs_away_and_of_its_difference(scenario):
+    trace = tisim.load_trace("generated/tap_and_hold", duration="4.7s")
+    pool = simulate_pool([trace], scenario, 150, ["hold", "linear"])
+    for seeds in (5, 20):
+        table = coverage(pool, seeds, trials=200).query("metric in ('psnr_db', 'difference')")
+        assert table["covered"].min() >= 0.9
+        assert table.query("metric == 'difference'")["shown"].tolist() == [scenario == "lossy"] * 2
+
+
+def test_a_heavy_tail_of_the_reference_takes_the_interval_and_the_signs_decide():
+    hold = np.array([10.0, 30, 20, 15, 25])
+    leads = {"steady": [1, 9, 2, 7, 3], "fickle": [5, -1, 4, 4, 4]}
+    rows = [stored(hold + lead, name, heavy_tail=False) for name, lead in leads.items()]
+    table = compare(pd.concat([stored(hold, heavy_tail=True), *rows]), "hold", "psnr_db")
+    assert table["margin"].isna().all()
+    assert table[["predictor", "agreeing", "clear"]].to_numpy().tolist() == [
+        ["fickle", 4, False],
+        ["steady", 5, True],
+    ]
+
+
+def test_the_two_streams_of_a_run_are_one_draw_for_the_signs():
+    rows = pd.concat([stored([10, 20, 30], rare_gaps=True), stored([11, 22, 33], "ar", rare_gaps=True)])
+    row = compare(pd.concat([rows, rows.assign(stream="robot")]), "hold", "psnr_db").iloc[0]
+    assert row[["higher", "draws", "agreeing", "clear"]].tolist() == [6, 3, 3, False]

@@ -47,12 +47,27 @@ def test_a_lead_within_noise_is_no_win(said):
     assert sentence.startswith("No predictor wins clearly") and "(within noise)" in sentence
 
 
-def test_where_no_interval_would_cover_the_pairs_are_counted(said):
+def test_where_no_interval_would_cover_the_runs_are_counted(said):
     scores = {
         name: {"psnr_db": NOISE + lead, "rare_gaps": True} for name, lead in (("hold", 0), ("ar", [2, -1, 1]))
     }
     sentence = said(scores)[0]
-    assert "ahead of hold (in 4 of 6 pairs)" in sentence and "±" not in sentence
+    assert "ahead of hold (in 2 of 3 runs)" in sentence and "±" not in sentence
+    assert sentence.startswith("No predictor wins clearly")
+
+
+def test_a_lead_in_every_run_is_a_win_and_a_near_tie_does_not_hide_it(said):
+    hold = np.array([12.0, 25, 22, 20, 24])
+    dmd = hold + np.array([2, 12, 13, 9, 11])
+    sentence = said({"hold": hold, "dmd": dmd, "dmd_smv": dmd + np.array([0.1, -0.1, 0.1, -0.1, 0.1])})[0]
+    assert sentence.startswith("dmd_smv has the best")
+    assert sentence.endswith("ahead of hold (in all 5 runs); its lead over dmd is within noise.")
+
+
+def test_a_limit_at_the_last_value_tried_is_a_bound(said):
+    outcomes = {"5ms": (True, True), "20ms": (False, True)}
+    scores = {value: {"hold": {"stable": [a]}, "ar": {"stable": [b]}} for value, (a, b) in outcomes.items()}
+    assert said(scores, key="scenario.link.delay")[0].endswith("5 ms for hold and 20 ms or more for ar.")
 
 
 def test_interpolate_is_ranked_like_any_other(said):

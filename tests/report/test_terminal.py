@@ -3,6 +3,9 @@ import sys
 
 import pytest
 
+import tisim
+from tisim.report.cells import cells
+from tisim.report.summary import Summary
 from tisim.report.terminal import print_summary
 
 
@@ -81,3 +84,17 @@ def test_one_seed_loads_no_plotting_library_and_no_scipy(made_up):
     )
     done = subprocess.run([sys.executable, "-c", code, folder], capture_output=True, text=True, check=True)
     assert done.stdout.endswith("set()\n")
+
+
+def test_a_rate_that_may_be_zero_gets_its_upper_bound_and_one_that_may_be_anything_gets_none(made_up):
+    rates = {"psnr_db": [20] * 3, "perceptible_miss_rate": [0, 0, 0.003], "late_rate": [0, 0, 0.6]}
+    summary = Summary(made_up({"hold": rates}))
+    texts = cells(summary.estimates, ["stream"], ["perceptible_miss_rate", "late_rate"]).iloc[0]
+    assert texts["perceptible_miss_rate"].startswith("0.1 (<0.") and texts["late_rate"] == "20"
+
+
+def test_a_measurement_is_named_in_place_of_the_scenario_that_it_replaces(tmp_path):
+    (tmp_path / "uplink.csv").write_text("seq,delay_ms\n0,1\n1,5\n")
+    scenario = tisim.load_scenario("outage", [f"link.replay={tmp_path / 'uplink.csv'}"])
+    result = tisim.simulate(tisim.load_trace("generated/tapping", duration="100ms"), scenario, "hold")
+    assert Summary(result).subject == "generated trace tapping, measured link uplink.csv, 1 seed"

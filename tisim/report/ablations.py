@@ -1,12 +1,12 @@
 """What the paper's two steps, the modes and their selection, did in these runs."""
 
-import numpy as np
-
 from tisim.report.labels import LOOP, METRICS, SIDES, listing
 from tisim.report.summary import Summary
 
 NEGLIGIBLE_DB = 0.1
 """About 1% of RMS error. A smaller gain is not called a help, however steady it is."""
+LEAST_AGREEING = 5
+"""Fewer runs cannot pass a sign test."""
 
 _ABLATIONS = (
     ("DMD", "dmd", "baseline", ""),
@@ -27,10 +27,10 @@ def _effect(summary: Summary, what: str, new: str, old: str, over: str) -> str:
     gaps = gaps[gaps["predictor"] == new]
     if gaps.empty:
         return ""
-    helps = gaps["mean"] * metric.better > np.fmax(
-        gaps["margin"], NEGLIGIBLE_DB if metric.unit == "dB" else 0
-    )
-    verb = "helps" if gaps["margin"].notna().all() else "seems to help"
+    helps = gaps["mean"] * metric.better > (NEGLIGIBLE_DB if metric.unit == "dB" else 0)
+    too_few = gaps["margin"].isna() & (gaps["draws"] < LEAST_AGREEING)
+    helps &= gaps["clear"] | (too_few & (gaps["agreeing"] == gaps["draws"]))
+    verb = "seems to help" if too_few.any() else "helps"
     verdict = f"{verb}{over}" if helps.all() else f"{verb}{over} on one side only"
     if not helps.any():
         verdict = f"does not help{over}"

@@ -41,6 +41,8 @@ def with_bounds(table: pd.DataFrame, exposure: pd.DataFrame | None) -> pd.DataFr
     """Add `low`, `high` and `assumed_burst`. `exposure` has each row's `ticks`, `burst` and `burst_mean`."""
     mean, margin, runs = (table[name].to_numpy(float, copy=True) for name in ("mean", "margin", "runs"))
     possible = np.array([metric.bounds for metric in METRICS.values()])[table["metric"].cat.codes].T
+    is_rate = table["metric"].isin(MISS_RATES).to_numpy()
+    margin[is_rate & (margin >= np.maximum(mean, 1 - mean))] = np.nan  # From 0 to 100% says nothing.
     low, high = np.clip(mean - margin, *possible), np.clip(mean + margin, *possible)
     shares = (table["metric"] == "stable").to_numpy() & (runs > 1)
     if shares.any():
@@ -48,7 +50,7 @@ def with_bounds(table: pd.DataFrame, exposure: pd.DataFrame | None) -> pd.DataFr
         margin[shares] = np.nan
     burst = np.full(len(table), np.nan)
     if exposure is not None:
-        zero = table["metric"].isin(MISS_RATES).to_numpy() & (mean == 0)
+        zero = is_rate & (mean == 0)
         in_gaps = table["metric"].isin(["uncovered_rate", "perceptible_miss_rate"]).to_numpy()
         gaps_seen = np.where(in_gaps, np.minimum(exposure["burst_mean"].to_numpy(), UNKNOWN_BURST), np.nan)
         burst[zero] = np.fmax(exposure["burst"].to_numpy(), gaps_seen)[zero]

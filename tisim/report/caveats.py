@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from tisim.report.labels import TRAINED_MARK, listing, significant
+from tisim.report.labels import GAIN, TRAINED_MARK, listing, significant
 from tisim.report.summary import Summary
+from tisim.statistics.runs import HEAVY_CLIPS, HEAVY_SEEDS, HEAVY_SEEDS_ALONE
 
 
 def caveats(summary: Summary) -> list[str]:
@@ -53,8 +54,16 @@ def _intervals(summary: Summary) -> Iterator[str]:
     if (summary.estimates["margin"] > 0).any():
         users = " The users of a run share its queue, and count as one." if summary.has("fairness") else ""
         yield f"± is a 95% interval over {summary.averaged_over}.{users}"
-    if summary.rows["rare_gaps"].any() and summary.has("psnr_db"):
+    rows = summary.rows
+    if (
+        not summary.select("psnr_db")["margin"].isna().any()
+        and not summary.select(GAIN)["margin"].isna().any()
+    ):
+        return
+    if rows["rare_gaps"].any():
+        yield "PSNR and accuracy have no ± on a link with rare long gaps: runs that met none cannot know of them."
+    elif rows["heavy_tail"].any():
         yield (
-            "Where a link has rare long gaps, a few of them set PSNR and accuracy, and no interval would "
-            "cover the truth; none is shown. A rate there needs up to 60,000 ticks for one."
+            f"Where one gap in many can outweigh the rest, PSNR and accuracy need {HEAVY_SEEDS_ALONE} seeds for a ±, "
+            f"and their differences {HEAVY_CLIPS} clips with {HEAVY_SEEDS} seeds."
         )

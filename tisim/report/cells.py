@@ -9,15 +9,16 @@ import pandas as pd
 from tisim.core.errors import InputError
 from tisim.report.labels import BLANK, METRICS, SIDES, TRAINED_MARK, significant
 from tisim.report.summary import Summary
+from tisim.statistics import MISS_RATES
 
 
 def cell(row: Any) -> str:
-    """One row of `Summary.estimates`, such as "27.3 ± 0.4", or "0 (<0.002)" for a rate with its bound."""
+    """One row of `Summary.estimates`, such as "27.3 ± 0.4", or "0.1 (<0.4)" for a rate that may be zero."""
     metric = METRICS[row.metric]
     if row.metric == "stable":
         return _stable_runs(row)
-    if row.assumed_burst > 0:
-        return f"0 (<{significant(row.high * metric.scale, 2)})"
+    if row.assumed_burst > 0 or (row.metric in MISS_RATES and row.margin > row.mean):
+        return f"{metric.number(row.mean)} (<{significant(row.high * metric.scale, 2)})"
     return metric.spread(row.mean, row.margin)
 
 

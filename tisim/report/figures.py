@@ -72,7 +72,9 @@ def sections(document: Document, summary: Summary) -> dict[str, Figures]:
 
 def _panels(document: Document, summary: Summary) -> list[str]:
     """The metrics of the predictors' figure, unless the user chooses."""
-    lead = "psnr_db" if summary.lead is None or summary.lead in LOOP_METRICS else summary.lead
+    lead = summary.lead
+    if lead is None or lead in LOOP_METRICS:
+        lead = "psnr_all_db" if summary.links_differ else "psnr_db"
     if lead == "psnr_now_db":
         return [lead, "psnr_all_db", "perceptible_miss_rate"]
     if len(summary.keys) < 2 and fitting_columns(document.width) > 2:

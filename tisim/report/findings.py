@@ -1,16 +1,15 @@
 """The sentences that open a report: who wins, by how much, and at what cost."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from tisim.predictors.config import PREDICTORS, SHIPPED
+from tisim.report.keys import Key
 from tisim.report.labels import METRICS, SIDES, counted, listing, ordinal, significant
-from tisim.report.ranking import Ranking, agreeing
+from tisim.report.ranking import Ranking, by_count, is_level, is_unclear, tally
 from tisim.report.summary import Summary
-from tisim.statistics import within_noise
 
 MOST_SENTENCES = 4
 MOST_NAMED = 4
@@ -82,9 +81,7 @@ def _stability(summary: Summary) -> str:
     key = summary.keys[0] if len(summary.keys) == 1 else None
     if key and key.numbers and (counts["mean"].first() == 1).any():
         reach = {str(name): part[key.name][(part["mean"] == 1).cummin()] for name, part in counts}
-        limits = [
-            f"{key.quantity(up.iloc[-1]) if len(up) else 'none'} for {name}" for name, up in reach.items()
-        ]
+        limits = [f"{_reach(key, up)} for {name}" for name, up in reach.items()]
         return f"The {key.words} up to which every run{which} is stable is {listing(limits)}."
     shares = [f"{name} in {stable} of {runs}" for name, stable, runs in totals.itertuples()]
     return f"Stable runs: {listing(shares)}."
@@ -104,6 +101,12 @@ def _sharing(summary: Summary) -> str:
         f"{worst['worst_psnr_all_db']:.1f} dB from {SIDES[worst['stream']].lower()}; "
         f"fairness is {_by_side(summary, 'fairness', summary.reference)}."
     )
+
+
+def _reach(key: Key, values: pd.Series) -> str:
+    if values.empty:
+        return "none"
+    return key.quantity(values.iloc[-1]) + (" or more" if values.iloc[-1] == key.values[-1] else "")
 
 
 def _by_side(summary: Summary, name: str, predictor: str) -> str:
@@ -139,39 +142,38 @@ def _misses(summary: Summary) -> str:
     return f"{sentence}."
 
 
-def _amount(ranking: Ranking, gap: Any) -> tuple[str, str]:
-    """The size of a difference, and a remark on how sure it is."""
-    size = ranking.metric.difference.quantity(abs(gap.mean), gap.margin)
-    if within_noise(gap.mean, gap.margin):
-        return size, " (within noise)"
-    repeated = pd.isna(gap.margin) and ranking.summary.averaged_over
-    return size, f" (in {agreeing(gap)} of {gap.runs} pairs)" if repeated else ""
-
-
 def _against(ranking: Ranking, name: str, rival: str) -> str:
-    """Such as "3.10 ± 0.40 dB ahead of hold"."""
-    gap = ranking.gap(name, rival)
-    if not gap.higher and not gap.lower:
+    """Such as "3.10 ± 0.40 dB ahead of hold", with a remark where it is unsure or rests on a count."""
+    gap, metric = ranking.gap(name, rival), ranking.metric
+    if is_level(gap):
         return f"level with {rival}"
-    size, remark = _amount(ranking, gap)
-    return f"{size} {'ahead of' if gap.mean * ranking.metric.better > 0 else 'behind'} {rival}{remark}"
+    if by_count(gap):
+        margin, remark = np.nan, f" ({tally(gap)})"
+    else:
+        margin, remark = gap.margin, " (within noise)" if is_unclear(gap) else ""
+    higher, lower = ("ahead of", "behind") if metric.better > 0 else ("above", "below")
+    size = metric.difference.quantity(abs(gap.mean), margin)
+    return f"{size} {higher if gap.mean > 0 else lower} {rival}{remark}"
 
 
 def _winner(ranking: Ranking) -> str:
-    (best, second, *_), words = ranking.order, _measure_words(ranking.measure)
+    (best, *rest), words = ranking.order, _measure_words(ranking.measure)
     score = ranking.metric.quantity(ranking.means(ranking.measure)[best])
-    last = ranking.gap(best, ranking.order[-1])
-    if not last.higher and not last.lower:
+    if is_level(ranking.gap(best, rest[-1])):
         return f"All predictors have the same {words}, {score}."
-    rivals = dict.fromkeys([second, *({ranking.summary.reference} & set(ranking.order[1:]))])
+    close = [rival for rival in rest if is_unclear(ranking.gap(best, rival))]
+    beaten = [rival for rival in rest if rival not in close]
+    rivals = dict.fromkeys([(beaten or rest)[0], *({ranking.summary.reference} & set(rest))])
     leads = listing([_against(ranking, best, rival) for rival in rivals])
-    gap, (wins, cases) = ranking.gap(best, second), ranking.wins(best)
+    wins, cases = ranking.wins(best)
     name = f"your {best}" if _is_own(best) else best
     top = "best" if ranking.metric.better > 0 else "lowest"
     sentence = f"{name} has the {top} {words}, {score}{' on average' if cases > 1 else ''}: {leads}"
-    if wins < cases:
+    if close and beaten:
+        sentence += f"; its lead over {listing(close)} is within noise"
+    elif wins < cases:
         sentence += f"; it is best in {wins} of {cases} {'cases' if ranking.summary.keys else 'directions'}"
-    if within_noise(gap.mean, gap.margin):
+    if not beaten:
         return f"No predictor wins clearly, though {sentence}."
     return f"Your{sentence.removeprefix('your')}." if _is_own(best) else f"{sentence}."
 
@@ -194,6 +196,11 @@ def _own(ranking: Ranking) -> str:
 def _cost(ranking: Ranking) -> str:
     """What the winner and the user's own predictors lose, or gain besides, against the reference."""
     summary, best = ranking.summary, ranking.order[0]
+    if (
+        is_level(ranking.gap(best, ranking.order[-1]))
+        and not summary.select("deadline_miss_rate")["mean"].any()
+    ):
+        return ""
     rival = summary.reference if summary.reference in ranking.order[1:] else ranking.order[1]
     own = [name for name in ranking.order[1:] if _is_own(name) and name != rival][:MOST_NAMED]
     parts = [
@@ -209,7 +216,7 @@ def _costs(ranking: Ranking, name: str, rival: str) -> list[str]:
         if own == other:
             clauses.append(f"has as many perceptible misses ({own} of ticks)")
         else:
-            noise = ", within noise" if within_noise(gap.mean, gap.margin) else ""
+            noise = ", within noise" if is_unclear(gap) else ""
             change = "more" if gap.mean > 0 else "fewer"
             clauses.append(f"has {change} perceptible misses ({own} of ticks against {other}{noise})")
     if summary.has("packets_per_s"):
@@ -234,9 +241,7 @@ def _others(ranking: Ranking) -> str:
     gaps = {
         name: ranking.gap(name, reference) for name in ranking.order[ranking.order.index(reference) + 1 :]
     }
-    names = [
-        name for name, gap in gaps.items() if not _is_own(name) and abs(gap.mean) > np.fmax(gap.margin, 1e-9)
-    ]
+    names = [name for name, gap in gaps.items() if not (_is_own(name) or is_level(gap) or is_unclear(gap))]
     return f"{listing(names)} {'does' if len(names) == 1 else 'do'} worse than {reference}." if names else ""
 
 
@@ -255,6 +260,9 @@ def _conditions(summary: Summary, order: Sequence[str] = ()) -> str:
         means = _by_condition(summary, summary.lead, predictor)
         if len(set(means.values())) > 1:
             break
+    else:
+        predictor = order[0] if order else predictor
+        means = _by_condition(summary, summary.lead, predictor)
     if len(means) < 2:
         return ""
     worst, *_, best = sorted(means, key=lambda title: means[title] * metric.better)

@@ -32,7 +32,7 @@ class Ranking:
         return pd.Series(table["mean"].to_numpy(), table["predictor"].astype(str))
 
     def gap(self, name: str, rival: str, metric: str | None = None) -> Any:
-        """The `mean`, `margin`, `runs`, `higher` and `lower` of `name` minus `rival`; None if it is empty."""
+        """The row of `compare` for `name` minus `rival`; None if it is empty."""
         key = rival, metric or self.measure
         if key not in self._gaps:
             self._gaps[key] = self.summary.differences(key[1], rival, rows=self.rows)
@@ -49,15 +49,30 @@ class Ranking:
 
 
 def verdict(gap: Any, better: int) -> str:
-    """A row of `Summary.differences` in a word or two. Without an interval, the runs are counted."""
-    if not gap.higher and not gap.lower:
+    """A row of `Summary.differences` in a few words."""
+    if is_level(gap):
         return "equal"
+    if gap.draws == 1:
+        return "one run only"
     word = "better" if gap.mean * better > 0 else "worse"
-    if pd.isna(gap.margin):
-        return "one run only" if gap.runs == 1 else f"{word} in {agreeing(gap)} of {gap.runs}"
-    return "within noise" if within_noise(gap.mean, gap.margin) else word
+    if by_count(gap):
+        return f"unclear: {word} {tally(gap)}" if is_unclear(gap) else f"{word} {tally(gap)}"
+    return word if gap.clear else "within noise"
 
 
-def agreeing(gap: Any) -> int:
-    """The pairs of runs whose difference has the sign of the mean."""
-    return int(gap.higher if gap.mean > 0 else gap.lower)
+def is_level(gap: Any) -> bool:
+    return not gap.higher and not gap.lower
+
+
+def is_unclear(gap: Any) -> bool:
+    """Whether the interval includes zero or the draws disagree, and neither test settles the sign."""
+    return not gap.clear and (pd.notna(gap.margin) or gap.agreeing < gap.draws)
+
+
+def by_count(gap: Any) -> bool:
+    """Whether the verdict rests on the draws that agree, and not on an interval."""
+    return gap.draws > 1 and (pd.isna(gap.margin) or (gap.clear and within_noise(gap.mean, gap.margin)))
+
+
+def tally(gap: Any) -> str:
+    return f"in {'all' if gap.agreeing == gap.draws else f'{gap.agreeing} of'} {gap.draws} runs"

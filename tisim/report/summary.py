@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from tisim.core.errors import InputError
+from tisim.network.scenario.scenario import scenario_names
 from tisim.report.bounds import assumed_bursts, has_memory, with_bounds
 from tisim.report.keys import Key
 from tisim.report.labels import (
@@ -50,12 +52,15 @@ class Summary:
         keys = [Key.of(name, self._values(name)) for name in source.swept if name not in _NOT_CONDITIONS]
         self.keys = [key for key in keys if len(key.values) > 1]
         self.names = [key.name for key in self.keys]
+        self.links_differ = any(name.partition(".")[0] == "scenario" for name in self.names)
         scores = source.metrics.astype({name: float for name in METRICS if name in source.metrics})
         rows = self.arrange(per_run(scores, source.swept))
         self.recorded = [name for name in METRICS if name in rows]
         rows["trained_on"] = rows["trained_on"].eq(True) if "trained_on" in rows else False
         if "rare_gaps" not in rows:
             rows["rare_gaps"] = [has_memory(keys) for keys, _ in source.links()]
+        if "heavy_tail" not in rows:
+            rows["heavy_tail"] = pd.Series(assumed_bursts(source.links())) > 1
         self.rows = rows
         self._selected: dict[str, pd.DataFrame] = {}
 
@@ -87,9 +92,10 @@ class Summary:
             return self.measure
         if "scenario.deadline" in self.names and self._filled("psnr_now_db"):
             return "psnr_now_db"
-        links_differ = any(name.partition(".")[0] == "scenario" for name in self.names)
         return (
-            "psnr_all_db" if self.measure and links_differ and self._filled("psnr_all_db") else self.measure
+            "psnr_all_db"
+            if self.measure and self.links_differ and self._filled("psnr_all_db")
+            else self.measure
         )
 
     def _filled(self, metric: str) -> bool:
@@ -122,7 +128,7 @@ class Summary:
             parts.append(estimates(self._loops, by, of_loop))
         if len(self.predictors) > 1 and self.measure in ("psnr_db", "psnr_all_db"):
             gains = self.differences(self.measure, by=[*self.names, "stream"])
-            parts.append(gains.drop(columns=["higher", "lower"]).assign(metric=GAIN))
+            parts.append(gains.assign(metric=GAIN)[parts[0].columns])
         table = pd.concat(parts, ignore_index=True).astype({name: self.rows[name].dtype for name in by})
         table["metric"] = pd.Categorical(table["metric"], pd.Index(METRICS))
         table = table.sort_values([*by, "metric"], ignore_index=True)
@@ -226,10 +232,10 @@ class Summary:
     def subject(self) -> str:
         """What was run, such as "generated/tapping (generated) over outage, 5 seeds"."""
         rows = self.rows
-        traces, scenarios = list(rows["trace"].unique()), list(rows["scenario"].unique())
+        traces = list(rows["trace"].unique())
         parts = [
             describe_traces(traces, list(rows.loc[rows["generated"].astype(bool), "trace"].unique())),
-            f"scenario {scenarios[0]}" if len(scenarios) == 1 else counted(len(scenarios), "scenario"),
+            self._links(),
             *(["closed loop"] if "stable" in rows else []),
             *([counted(rows["trace_seed"].nunique(), "trace seed")] if "trace_seed" in rows else []),
             *([counted(rows["users"].iloc[0], "user")] if self._has_fixed_users() else []),
@@ -241,11 +247,29 @@ class Summary:
     def _has_fixed_users(self) -> bool:
         return "users" in self.rows and self.rows["users"].nunique() == 1
 
+    def _links(self) -> str:
+        """A measurement that replaces a built-in scenario's link is named in its place."""
+        scenarios = list(self.rows["scenario"].unique())
+        if len(scenarios) > 1:
+            return counted(len(scenarios), "scenario")
+        if scenarios[0] in scenario_names():
+            files = {_file_names(keys.get("link.replay")) for keys, _ in self.source.links()}
+            if len(files) > 1 and all(files):
+                return counted(len(files), "measured link")
+            if all(files):
+                return f"measured link {files.pop()}"
+        return f"scenario {scenarios[0]}"
+
     @cached_property
     def averaged_over(self) -> str:
         """Such as "9 clips and 5 seeds"; empty if each condition was run once."""
         counts = {name: self.rows[name].nunique() for name in REPLICATES}
         return listing([counted(count, name) for name, count in counts.items() if count > 1])
+
+
+def _file_names(replay: str | Sequence[str] | None) -> str:
+    paths = [replay] if isinstance(replay, str | Path) else replay or []
+    return listing([Path(path).name for path in paths])
 
 
 def describe_traces(names: list[str], generated: list[str]) -> str:

@@ -26,7 +26,7 @@ _SHARING = (
     "The lowest all-tick PSNR and the most perceptible misses of any user, and Jain's index of the share of "
     "packets on time, each averaged over the runs. metrics.csv has every user."
 )
-_BOUNDS = "0 (<x) means that none was seen; x is the 95% upper bound, for the burst length in the CSV."
+_SIGNS = {"±": " ± is a 95% interval.", "(<": " (<x) is a 95% upper bound, which allows for bursts."}
 
 
 def add_tables(document: Document, summary: Summary) -> None:
@@ -38,12 +38,12 @@ def add_tables(document: Document, summary: Summary) -> None:
     if any(map(summary.has, LOOP_METRICS)):
         _estimates(document, summary, "closed loop", "The loop as a whole.", list(LOOP_METRICS))
     quality = sorted(_QUALITY, key=lambda name: name != summary.lead)
-    _estimates(document, summary, "quality", f"Means, with ± for 95% intervals. {_BOUNDS}", quality)
+    _estimates(document, summary, "quality", "How well the gaps were filled.", quality)
     if summary.has("fairness"):
         _estimates(document, summary, "sharing", _SHARING, list(USER_METRICS))
     _differences(document, summary)
     network = [name for name in _NETWORK if name != "withheld_rate" or summary.select(name)["mean"].any()]
-    _estimates(document, summary, "network", f"What the links did. {_BOUNDS}", network)
+    _estimates(document, summary, "network", "What the links did.", network)
     _channels(document, summary)
 
 
@@ -56,6 +56,8 @@ def _estimates(document: Document, summary: Summary, name: str, caption: str, me
         shown = shown if shared.duplicated(index[:-1]).any() else shared
     if name == "closed loop":
         shown = shown.drop(columns="stream").rename(columns={"stable": "Stable"})
+    texts = " ".join(map(str, shown.to_numpy().flat))
+    caption += "".join(meaning for sign, meaning in _SIGNS.items() if sign in texts)
     stored = summary.estimates[summary.estimates["metric"].isin(metrics)]
     document.table(name, caption, stored, summary.headed(shown))
 
@@ -79,10 +81,10 @@ def _differences(document: Document, summary: Summary) -> None:
     table.loc[trained, "verdict"] = "not ranked"
     spreads = list(map(metric.difference.spread, table["mean"], table["margin"]))
     shown = summary.headed(
-        table[[*by, "predictor", "reference", "mean", "runs", "verdict"]].assign(mean=spreads)
+        table[[*by, "predictor", "reference", "mean", "draws", "verdict"]].assign(mean=spreads)
     )
     difference = f"Difference in {metric.name} ({metric.unit})"
-    headers = {"reference": "Against", "mean": difference, "runs": "Pairs", "verdict": "Verdict"}
+    headers = {"reference": "Against", "mean": difference, "draws": "Runs", "verdict": "Verdict"}
     caption = "Paired differences, between runs that had the same network draw."
     document.table("differences", caption, table, shown.rename(columns=headers))
     for sentence in ablations(summary):

@@ -72,8 +72,8 @@ def print_scores(summary: Summary, console: Console | None = None) -> None:
     if summary.has("fairness"):
         _print_blocks(summary, _USER_HEADERS, 5, console)
     notes, stored = caveats(summary), summary.source.notes
-    if any(text.startswith("0 (<") for text in printed.flat):
-        notes.append("0 (<x): none seen; x is the 95% upper bound, allowing for bursts.")
+    if any("(<" in text for text in printed.flat):
+        notes.append("(<x) is a 95% upper bound, which allows for bursts.")
     notes += stored[:MAX_NOTES]
     if len(stored) > MAX_NOTES:
         notes.append(f"{counted(len(stored) - MAX_NOTES, 'more note')}: see the report.")
@@ -85,10 +85,9 @@ def print_scores(summary: Summary, console: Console | None = None) -> None:
 
 def stream_headers(summary: Summary) -> dict[str, str]:
     """The columns to show. The measure that suits the comparison comes first."""
-    links_differ = any(name.startswith("scenario") for name in summary.names)
     wanted = {
         "psnr_now_db": summary.lead == "psnr_now_db",
-        "psnr_all_db": links_differ or summary.measure == "psnr_all_db",
+        "psnr_all_db": summary.links_differ or summary.measure == "psnr_all_db",
         "withheld_rate": summary.select("withheld_rate")["mean"].any(),
         "packets_per_s": summary.select("withheld_rate")["mean"].any()
         or "scenario.transport.bundle" in summary.names,

@@ -16,6 +16,7 @@ from tisim.metrics.scores import MetricSettings, Perception
 from tisim.metrics.stream import Fields, StreamScores
 from tisim.metrics.tally import STATUSES
 from tisim.network.delay import Histogram
+from tisim.network.loss import MarkovLoss
 from tisim.network.scenario.scenario import Scenario
 from tisim.predictors.base import Predictor
 
@@ -66,6 +67,7 @@ class Result(Presentable):
             | scores.summary()
             | terms
             | {"rare_gaps": _has_rare_gaps(scenario, stream)}
+            | {"heavy_tail": _has_heavy_tail(scenario, stream, predictor)}
             for stream, scores in self._streams.items()
         ]
         """Those of `metrics`, for a caller that gathers many runs."""
@@ -161,7 +163,20 @@ def _has_rare_gaps(scenario: Scenario | None, stream: Stream) -> bool:
         return True
     delay_has_memory = link.correlation > 0 or (link.fifo and link.jitter is not None)
     replayed = link.measured is not None and not isinstance(link.measured, Histogram)
-    return bool(delay_has_memory or replayed or (link.recurring and link.recurring.random))
+    crowded_out = scenario.shared and (scenario.shared.background or scenario.shared.capacity is not None)
+    return bool(delay_has_memory or replayed or crowded_out or (link.recurring and link.recurring.random))
+
+
+def _has_heavy_tail(scenario: Scenario | None, stream: Stream, predictor: Predictor) -> bool:
+    """Whether one gap in many can outweigh the rest: a very long burst, or an extrapolation that runs away.
+
+    Holding cannot run away, and a trained network has learnt not to.
+    """
+    if scenario is None:
+        return True
+    link = scenario.link(stream)
+    extrapolates = predictor.horizon > 0 and not hasattr(predictor, "card")
+    return isinstance(link.loss, MarkovLoss) or (link.recurring is not None and extrapolates)
 
 
 def metrics_table(rows: list[Fields]) -> pd.DataFrame:

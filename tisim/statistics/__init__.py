@@ -85,6 +85,9 @@ def paired(rows: pd.DataFrame, reference: str, value: str, match: Sequence[str] 
         filled[chosen].groupby(keys, observed=True, dropna=False)[value].mean().rename("reference_value")
     )
     pairs = filled[~chosen].merge(partners.reset_index(), on=keys)
+    if "heavy_tail" in rows:  # That of either predictor makes the difference's heavy.
+        heavy = pd.MultiIndex.from_frame(filled.loc[chosen & filled["heavy_tail"].eq(True), keys])
+        pairs["heavy_tail"] = pairs["heavy_tail"].eq(True) | pd.MultiIndex.from_frame(pairs[keys]).isin(heavy)
     return pairs.assign(difference=pairs[value].astype(float) - pairs["reference_value"])
 
 
@@ -93,17 +96,35 @@ def compare(
 ) -> pd.DataFrame:
     """Per group of `by` and other predictor, its estimate of `value` minus `reference`'s on the same runs.
 
-    The columns are those of `estimate`, and the numbers of runs in which it was `higher` and `lower`.
+    The columns are those of `estimate`; the numbers of runs in which it was `higher` and `lower`; those of
+    network `draws`, and of draws `agreeing` with the mean in sign; and whether the difference is `clear`.
     """
     require_columns(rows, ["predictor"])
     if reference not in set(rows["predictor"]):
         raise InputError(f"reference: '{reference}' is not one of {', '.join(rows['predictor'].unique())}")
     by = [name for name in by if name != "predictor"]
     runs = Runs(paired(rows, reference, value, [*by, *match]), [*by, "predictor"], [value])
-    table = runs.estimate(runs.pooled(value) - runs.pooled(value, "reference_value"), value)
+    pooled_differences = runs.pooled(value) - runs.pooled(value, "reference_value")
+    table = runs.estimate(pooled_differences, value, differences=True)
     difference = runs.rows["difference"].to_numpy()
-    signs = {"higher": runs.total(difference > 0), "lower": runs.total(difference < 0)}
-    return runs.labels.assign(**table, **{name: count.astype(int) for name, count in signs.items()})
+    table["higher"], table["lower"] = (
+        runs.total(difference > 0).astype(int),
+        runs.total(difference < 0).astype(int),
+    )
+    table["draws"], table["agreeing"] = runs.draws, runs.agreeing(difference, table["mean"])
+    return runs.labels.assign(**table, clear=_is_clear(table))
+
+
+def _is_clear(table: dict[str, np.ndarray]) -> np.ndarray:
+    """By the interval or by a one-sided sign test, which overrules an interval only if all draws agree."""
+    draws, agreeing, margin = table["draws"], table["agreeing"], table["margin"]
+    by_interval = np.abs(table["mean"]) > margin
+    if not (draws > 1).any():
+        return by_interval
+    from scipy.special import bdtrc
+
+    by_signs = bdtrc(agreeing - 1, draws, 0.5) < 1 - CONFIDENCE
+    return by_interval | (by_signs & (np.isnan(margin) | (agreeing == draws)))
 
 
 def within_noise(mean: float, margin: float) -> bool:

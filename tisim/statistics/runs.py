@@ -1,6 +1,7 @@
 """How runs are combined: pooling over seeds, and the interval that suits each kind of column."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -25,6 +26,10 @@ MOST_ALLOWANCE = 0.7
 """But by no more decibels or points than this: it is a small error that is apt to be too small."""
 LEAST_TICKS, LEAST_TICKS_PERCEPTIBLE = 20_000, 60_000
 """On a link with rare long gaps, a rate over fewer ticks gets no interval. Set by simulation."""
+HEAVY_CLIPS, HEAVY_SEEDS, HEAVY_SEEDS_ALONE = 5, 5, 20
+"""An error with a heavy tail gets an interval over so many clips and seeds, or over so many seeds alone."""
+HEAVY_ALLOWANCE = 40.0
+"""Over n seeds alone, its margin grows by this many decibels over n. All four were set by simulation."""
 
 
 class Runs:
@@ -81,7 +86,7 @@ class Runs:
         shifts = np.nan_to_num((seeds - 1) * (_means(self.pool, others)[self.pool] - others))
         return np.where(np.isnan(values), np.nan, score(error, weight) + shifts)
 
-    def estimate(self, values: np.ndarray, metric: str) -> dict[str, np.ndarray]:
+    def estimate(self, values: np.ndarray, metric: str, differences: bool = False) -> dict[str, np.ndarray]:
         """Each column of `over` adds the squared standard error of its levels' means."""
         runs = self.total(~np.isnan(values)).astype(int)
         mean = _means(self.group, values)
@@ -90,7 +95,37 @@ class Runs:
         margin = np.full(len(mean), np.nan)
         if (runs > 1).any() and self.levels and metric not in WORST_USER:
             margin = self._margin(values, mean, runs, metric)
+            if metric in ERRORS:
+                margin += self._tail_allowance(metric, differences)
         return {"mean": mean, "runs": runs, "empty": np.bincount(self.group) - runs, "margin": margin}
+
+    @cached_property
+    def draws(self) -> np.ndarray:
+        """Per group, its network draws: one for each clip and seed."""
+        return self._count(self._draw)
+
+    def agreeing(self, differences: np.ndarray, means: np.ndarray) -> np.ndarray:
+        """Per group, the draws whose `differences`, averaged within the draw, have the sign of its mean."""
+        groups = self._groups_of(self._draw)
+        agrees = _means(self._draw, differences) * means[groups] > 0
+        return np.bincount(groups, agrees, len(self.labels)).astype(int)
+
+    @cached_property
+    def _draw(self) -> np.ndarray:
+        return self._number([*self.labels, *REPLICATES])
+
+    def _count(self, levels: np.ndarray) -> np.ndarray:
+        return np.bincount(self._groups_of(levels), minlength=len(self.labels))
+
+    def _tail_allowance(self, metric: str, differences: bool) -> np.ndarray:
+        """What to add to an error's margin where its tail is heavy; NaN where nothing would do."""
+        heavy = self.total(self._column("heavy_tail", 0.0)) > 0
+        if not heavy.any():
+            return np.zeros(len(heavy))
+        clips, seeds = (self._count(self._number([*self.labels, name])) for name in REPLICATES)
+        enough = ~heavy | ((clips >= HEAVY_CLIPS) & (seeds >= HEAVY_SEEDS))
+        widened = (seeds >= HEAVY_SEEDS_ALONE) & (not differences)
+        return np.select([enough, widened], [0.0, (metric in DECIBELS) * HEAVY_ALLOWANCE / seeds], np.nan)
 
     def _groups_of(self, levels: np.ndarray) -> np.ndarray:
         groups = np.zeros(levels.max(initial=-1) + 1, np.int64)
