@@ -39,7 +39,7 @@ def _estimates(rows: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     return pd.concat([found, compare(rows, "hold", "psnr_db", by).assign(metric="difference")])
 
 
-def coverage(pool: pd.DataFrame, seeds: int, trials: int = 1000) -> pd.DataFrame:
+def coverage(pool: pd.DataFrame, seeds: int, trials: int = 500) -> pd.DataFrame:
     """Per stream, predictor and measure: the share of trials with an interval `shown`, and `covered`.
 
     A trial draws `seeds` runs of each clip from `pool`, whose own estimate stands for the truth.
@@ -72,17 +72,14 @@ def table(pools: dict[tuple[str, str], pd.DataFrame]) -> pd.DataFrame:
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
     sets = {
-        "one clip": ([tisim.load_trace(folder / "m1_f_rigid.csv")], 1500),
-        "folder": (tisim.load_traces(folder), 300),
-        "generated": ([tisim.load_trace("generated/tap_and_hold")], 500),
+        "m1_f_rigid": ([tisim.load_trace(folder / "m1_f_rigid.csv")], 600),
+        "m2_a_rigid": ([tisim.load_trace(folder / "m2_a_rigid.csv")], 600),
+        "folder": (tisim.load_traces(folder), 200),
+        "generated": ([tisim.load_trace("generated/tap_and_hold")], 300),
     }
-    tables = [
-        table(
-            {
-                (scenario, name): simulate_pool(traces, scenario, seeds, ("hold", "linear"))
-                for name, (traces, seeds) in sets.items()
-            }
-        )
-        for scenario in scenario_names()
-    ]
-    print(pd.concat(tables).to_string(na_rep="none"))
+    for scenario in scenario_names():
+        pools = {
+            (scenario, name): simulate_pool(traces, scenario, seeds, ("hold", "linear"))
+            for name, (traces, seeds) in sets.items()
+        }
+        print(table(pools).to_string(na_rep="none"), flush=True)

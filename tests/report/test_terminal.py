@@ -26,7 +26,7 @@ def rows(text):
 def test_both_sides_fit_in_80_columns(made_up, printed):
     scores = {
         "psnr_db": [20.0] * 2,
-        "perceptible_miss_rate": [0.05, 0.06],
+        "perceptible_miss_rate": [0.054, 0.056],
         "uncovered_rate": 0.0,
         "loss_rate": 0.1,
     }

@@ -54,16 +54,12 @@ def _intervals(summary: Summary) -> Iterator[str]:
     if (summary.estimates["margin"] > 0).any():
         users = " The users of a run share its queue, and count as one." if summary.has("fairness") else ""
         yield f"± is a 95% interval over {summary.averaged_over}.{users}"
-    rows = summary.rows
-    if (
-        not summary.select("psnr_db")["margin"].isna().any()
-        and not summary.select(GAIN)["margin"].isna().any()
-    ):
+    if all(summary.select(name)["margin"].notna().all() for name in ("psnr_db", GAIN)):
         return
-    if rows["rare_gaps"].any():
-        yield "PSNR and accuracy have no ± on a link with rare long gaps: runs that met none cannot know of them."
-    elif rows["heavy_tail"].any():
+    if summary.rows["rare_gaps"].any():
+        yield "PSNR and accuracy have no ± where long gaps are rare: runs that met none cannot know of them."
+    elif summary.rows["heavy_tail"].any():
         yield (
-            f"Where one gap in many can outweigh the rest, PSNR and accuracy need {HEAVY_SEEDS_ALONE} seeds for a ±, "
-            f"and their differences {HEAVY_CLIPS} clips with {HEAVY_SEEDS} seeds."
+            f"Where one gap in many can outweigh the rest, PSNR and accuracy need {HEAVY_SEEDS_ALONE} seeds "
+            f"for a ±, and their differences {HEAVY_CLIPS} clips with {HEAVY_SEEDS} seeds."
         )

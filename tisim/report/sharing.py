@@ -10,7 +10,7 @@ from tisim.statistics import estimates
 from tisim.statistics.runs import ERRORS
 
 _RUN = ("trace", "scenario", "predictor", "seed", "stream")
-_FLAGS = ("generated", "trained_on", "rare_gaps")
+_FLAGS = ("generated", "trained_on", "rare_gaps", "heavy_tail")
 """A run has these if any of its users has."""
 
 

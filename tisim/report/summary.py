@@ -58,7 +58,7 @@ class Summary:
         self.recorded = [name for name in METRICS if name in rows]
         rows["trained_on"] = rows["trained_on"].eq(True) if "trained_on" in rows else False
         if "rare_gaps" not in rows:
-            rows["rare_gaps"] = [has_memory(keys) for keys, _ in source.links()]
+            rows["rare_gaps"] = pd.Series([has_memory(keys) for keys, _ in source.links()])
         if "heavy_tail" not in rows:
             rows["heavy_tail"] = pd.Series(assumed_bursts(source.links())) > 1
         self.rows = rows

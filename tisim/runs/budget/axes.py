@@ -13,7 +13,7 @@ from tisim.core.keys import Keys, nest, without
 from tisim.core.trace import Trace
 from tisim.core.units import format_duration
 from tisim.network.scenario.scenario import DIRECTIONS, InvalidCombination, Scenario, parse_scenario
-from tisim.runs.budget.kinds import KINDS, Given, Kind, Span
+from tisim.runs.budget.kinds import KINDS, Given, Kind, SearchRange
 from tisim.runs.budget.settings import BudgetSettings, UsersSearch
 
 _STEADY_KEYS = (
@@ -77,7 +77,7 @@ def _fixed_keys(kind: Kind, scenario: Scenario) -> Keys:
     return without(scenario.keys, dropped)
 
 
-def _spaced(span: Span, resolution: float) -> list[float]:
+def _spaced(span: SearchRange, resolution: float) -> list[float]:
     """The span's ends, and round values between them that lie `resolution` apart."""
     ends = np.log([span.first - span.origin, span.last - span.origin])
     distances = np.exp(np.arange(ends[0], ends[1], np.log1p(resolution)))

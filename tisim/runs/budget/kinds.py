@@ -27,7 +27,7 @@ class Given(NamedTuple):
     """The ends of the range, where the user set them."""
 
 
-class Span(NamedTuple):
+class SearchRange(NamedTuple):
     """A search's default range, in the unit of its scenario key."""
 
     first: float
@@ -44,7 +44,7 @@ class Span(NamedTuple):
 class Kind:
     keys: tuple[str, ...]
     """The scenario keys that take the searched value."""
-    span: Callable[[Given], Span]
+    span: Callable[[Given], SearchRange]
     spell: Callable[[float], str]
     """A value as those keys take it."""
     unit: str
@@ -76,7 +76,7 @@ def _time(value: float) -> str:
     return format_duration(round(value))
 
 
-def _outages(given: Given) -> Span:
+def _outages(given: Given) -> SearchRange:
     """At the scenario's own spacing, or one a second. Every trace must meet a whole outage."""
     scenario = given.scenario
     spacings = (scenario.keys.get(f"{part}.outage.every") for part in ("link", *DIRECTIONS))
@@ -94,17 +94,17 @@ def _outages(given: Given) -> Span:
     keys: Keys = {"link.outage.every": text}
     if any(link.recurring and link.recurring.random for link in (scenario.forward, scenario.backward)):
         keys["link.outage.random"] = True
-    return Span(given.tick, every // 2, given.tick, keys=keys)
+    return SearchRange(given.tick, every // 2, given.tick, keys=keys)
 
 
-def _delays(given: Given) -> Span:
+def _delays(given: Given) -> SearchRange:
     """From the deadline on, as a steady delay up to it is not noticed. From 0 if that is not so."""
     deadline, links = given.scenario.deadline, (given.scenario.forward, given.scenario.backward)
     steady = not any(link.jitter or link.measured or link.rate for link in links)
     all_late = all(end is None or end > deadline for end in (given.min, given.max))
     origin = deadline if steady and all_late else 0
     last = origin + min(SECOND - origin % SECOND, given.shortest // 2)
-    return Span(origin + given.tick, last, given.tick, origin)
+    return SearchRange(origin + given.tick, last, given.tick, origin)
 
 
 KINDS: dict[str, Kind] = {
@@ -121,7 +121,7 @@ KINDS: dict[str, Kind] = {
     ),
     "loss": Kind(
         keys=_both_ways("loss"),
-        span=lambda given: Span(0.001, 0.9),
+        span=lambda given: SearchRange(0.001, 0.9),
         spell=format_probability,
         unit="fraction",
         per_unit=1,
@@ -141,7 +141,7 @@ KINDS: dict[str, Kind] = {
     ),
     "deadline": Kind(
         keys=("deadline",),
-        span=lambda given: Span(given.tick, min(SECOND, given.shortest // 2), given.tick),
+        span=lambda given: SearchRange(given.tick, min(SECOND, given.shortest // 2), given.tick),
         spell=_time,
         unit="ms",
         per_unit=MILLISECOND,
@@ -155,7 +155,7 @@ KINDS: dict[str, Kind] = {
     ),
     "rate": Kind(
         keys=_both_ways("rate"),
-        span=lambda given: Span(1e4, 1e9),
+        span=lambda given: SearchRange(1e4, 1e9),
         spell=lambda value: f"{value / 1e6:.10g}Mbit/s",
         unit="Mbit/s",
         per_unit=1e6,
@@ -166,7 +166,7 @@ KINDS: dict[str, Kind] = {
     ),
     "users": Kind(
         keys=("shared.users",),
-        span=lambda given: Span(1, MAX_USERS, 1),
+        span=lambda given: SearchRange(1, MAX_USERS, 1),
         spell=lambda value: str(round(value)),
         unit="users",
         per_unit=1,
