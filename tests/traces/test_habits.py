@@ -1,10 +1,13 @@
 """Logs as other people's programs write them."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from tisim.core.errors import InputError
+from tisim.paper import modes
 from tisim.traces.load import describe_traces, load_trace
 
 ROW = np.arange(300)
@@ -97,8 +100,43 @@ def test_senders_that_name_no_side_must_be_chosen(csv):
 def test_labels_that_last_do_not_part_the_rows(csv):
     frame = pd.DataFrame({"time_ms": ROW, "name": np.repeat(["a", "b", "a"], 100), "id": ROW, "pos": ROW})
     assert len(load_trace(csv(frame))) == 300
+    both = pd.DataFrame({"time_ms": ROW, "id": ROW % 2, "human_pos": ROW, "robot_pos": ROW})
+    assert len(load_trace(csv(both))) == 300
 
 
 def test_visual_cs_nan_is_a_hole(csv):
     frame = pd.DataFrame({"time_ms": ROW, "human_pos_x": np.where(ROW == 7, "-nan(ind)", "1")})
     assert load_trace(csv(frame)).holes.tolist() == [[7, 8]]
+
+
+@pytest.mark.parametrize("turn", [2 * np.pi, 360])
+def test_orientations_are_made_continuous(csv, turn):
+    yaw = ROW / 100 * turn
+    quaternion = np.array([0 * ROW, 0 * ROW, np.sin(ROW / 30), np.cos(ROW / 30)])
+    logged = dict(zip(["qx", "qy", "qz", "qw"], quaternion * np.sign(quaternion[3]), strict=True))
+    logged |= {"yaw": (yaw + turn / 2) % turn - turn / 2, "roll": 5.0 * (ROW % 2)}
+    trace = load_trace(csv(pd.DataFrame({"time_ms": ROW} | logged)))
+    assert np.allclose(trace.signals["human"][:, 0].T, [logged["roll"], yaw, *quaternion])
+
+
+def test_an_empty_time_column_is_named(csv):
+    path = csv(pd.DataFrame({"human_pos_x": ROW, "time_s": np.nan, "human_vel_x": ROW}))
+    with pytest.raises(InputError, match="time column is empty"):
+        load_trace(path)
+    assert len(load_trace(path, rate=500)) == 300
+
+
+def test_a_pose_with_a_hole_is_decomposed_by_default(csv):
+    frame = pd.DataFrame({"time_ms": ROW, "x": ROW / 1e6, "yaw": ROW / 300}).drop(index=range(50, 100))
+    trace = load_trace(csv(frame))
+    ticks = modes._ticks(trace, SimpleNamespace(start=0, samples=2048))
+    assert ticks.tolist() == list(range(100, 300))
+    assert list(modes._channels(trace, "human", None, ticks)) == ["pos_x", "pos_yaw"]
+
+
+def test_a_labview_loop_with_a_header_for_each_sample_is_timed_by_them(tmp_path):
+    header = "Channels\t1\nDate\t2025/01/02\nTime\t10:45:{:09.6f}\nX0\t0\nDelta_X\t1.000000\n"
+    rows = (header.format(n / 100) + f"X_Value\tForce\tComment\n0.000000\t{n}.5\n\n" for n in range(20))
+    (tmp_path / "loop.lvm").write_text("LabVIEW Measurement\n" + "".join(rows))
+    trace = load_trace(tmp_path / "loop.lvm")
+    assert (len(trace), trace.rate) == (20, 100)

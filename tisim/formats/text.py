@@ -63,7 +63,9 @@ def _encoding(path: Path, sample: bytes, encodings: Sequence[str]) -> str:
 
     encoding = chardet.detect(sample, include_encodings=encodings, no_match_encoding="utf-8")["encoding"]
     if encoding is None:
-        raise InputError(f"{path}: not text in UTF-8, UTF-16 or Windows-1252")
+        raise InputError(
+            f"{path}: not text in UTF-8, UTF-16 or Windows-1252, or text with NULs or colour codes"
+        )
     return encoding
 
 

@@ -60,7 +60,11 @@ def _label(trace: Trace) -> str:
 
 def _ticks(trace: Trace, settings: DecomposeSettings) -> np.ndarray:
     start = round(settings.start * trace.rate / SECOND)
-    ticks = np.arange(start, min(start + settings.samples, len(trace)))
+    stop = len(trace)
+    if not settings.start and not trace.recorded[: settings.samples].all():
+        stretches = np.flatnonzero(np.diff(trace.recorded, prepend=False, append=False)).reshape(-1, 2)
+        start, stop = max(stretches.tolist(), key=lambda ends: min(ends[1] - ends[0], settings.samples))
+    ticks = np.arange(start, min(start + settings.samples, stop))
     if len(ticks) < 2:
         raise InputError(f"start: {trace.name} ends at {len(trace) / trace.rate:g}s")
     if not trace.recorded[ticks].all():
@@ -77,8 +81,9 @@ def _channels(trace: Trace, stream: Stream, wanted: str | None, ticks: np.ndarra
     columns = dict(zip(names[present].tolist(), signal[:, present].T, strict=True))
     if wanted and wanted not in columns:
         raise InputError(f"channel: {stream} has {', '.join(columns)}, and no {wanted}")
-    widest = np.where(present, np.ptp(signal, axis=0), -1).argmax(axis=1)
-    chosen = [wanted] if wanted else names[range(3), widest].tolist()
+    ranges = np.where(present, np.ptp(signal, axis=0), -1)
+    widest = [group[ranges[:, group].argmax(axis=1)] for group in trace.groups]  # Units do not compare.
+    chosen = [wanted] if wanted else names[range(3), widest].ravel().tolist()
     return {name: columns[name] for name in chosen if name in columns}
 
 

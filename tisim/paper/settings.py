@@ -109,7 +109,7 @@ class DecomposeSettings(Settings):
     channel: str | None = None
     """Such as force_x. By default each quantity's widest axis."""
     start: Duration = 0
-    """Where the decomposed stretch begins."""
+    """Where the decomposed stretch begins. At 0, it moves or shortens to avoid holes."""
     samples: int = Field(2048, ge=2, le=1_000_000)
     """Its length."""
     dmd: DmdOptions = DmdOptions()

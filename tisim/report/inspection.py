@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Mapping, Sequence
+from itertools import product
 
 import numpy as np
 
@@ -145,13 +146,15 @@ def _seconds(trace: Trace) -> str:
 
 def _signals(trace: Trace) -> list[str]:
     lines = []
-    for stream in trace.streams:
+    for stream, group in product(trace.streams, trace.groups):
         ranges = []
         for index, quantity in enumerate(QUANTITIES):
-            values = trace.signals[stream][:, index, trace.present(stream)[index]]
+            values = trace.signals[stream][:, index, group[trace.present(stream)[index, group]]]
             if values.size:
                 ranges.append(f"{quantity} {significant(values.min())} to {significant(values.max())}")
-        lines.append(f"{stream}: {', '.join(ranges)}")
+        axes = f" ({', '.join(trace.axes[axis] for axis in group)})" if len(trace.groups) > 1 else ""
+        if ranges:
+            lines.append(f"{stream}{axes}: {', '.join(ranges)}")
     return lines
 
 

@@ -8,9 +8,22 @@ from difflib import get_close_matches
 from tisim.core.errors import InputError
 from tisim.core.trace import AXIS_FAMILIES, MAX_AXES, QUANTITIES, STREAMS, axis_groups
 from tisim.formats.headings import plain_name
-from tisim.traces import names as naming
 from tisim.traces.mapping import mapped_columns
-from tisim.traces.names import GENERATED, TIME_COLUMNS, VECTORS, Signal, some
+from tisim.traces.names import (
+    GENERATED,
+    TIME_COLUMNS,
+    VECTORS,
+    Signal,
+    guess_signals,
+    is_bookkeeping,
+    our_names,
+    read_signal,
+    some,
+    sounds_like_signal,
+    typed,
+    unique,
+    without_unit,
+)
 from tisim.traces.readers.base import Columns
 from tisim.traces.reading import ReadingSettings
 from tisim.traces.times import TimeColumn, find_time
@@ -35,7 +48,7 @@ def select_columns(file: Columns, reading: ReadingSettings) -> Selection:
     mapped = mapped_columns(reading.columns or {}, file.names, file.width)
     free = {index: name for index, name in enumerate(file.names) if index not in mapped.values()}
     signals = {name: index for name, index in mapped.items() if name not in TIME_COLUMNS}
-    recognised = {index: naming.read_signal(name) for index, name in free.items()}
+    recognised = {index: read_signal(name) for index, name in free.items()}
     signals = _by_our_name(recognised, file.names, skip=signals) | signals
     notes: list[str] = []
     if not signals:
@@ -54,21 +67,21 @@ def _by_our_name(
 ) -> dict[str, int]:
     """A column with literally our name outranks another spelling, such as human_pos_x_mm."""
     known = {index: signal for index, signal in signals.items() if signal}
-    ours = dict(zip(known, naming.our_names(list(known.values())), strict=True))
-    literal = {index for index, name in ours.items() if plain_name(naming.without_unit(names[index])) == name}
+    ours = dict(zip(known, our_names(list(known.values())), strict=True))
+    literal = {index for index, name in ours.items() if plain_name(without_unit(names[index])) == name}
     taken = {*skip, *(ours[index] for index in literal)}
     chosen = [index for index, name in ours.items() if name not in (skip if index in literal else taken)]
-    return naming.unique([(ours[index], index) for index in chosen], names)
+    return unique([(ours[index], index) for index in chosen], names)
 
 
 def _guessed(
     free: Mapping[int, str], names: Sequence[str], swapped: bool
 ) -> tuple[dict[str, int], list[str]]:
     """For a file with none of our names: axes that are words, or other words for sides and quantities."""
-    worded = {index: naming.read_signal(name, free_axes=True) for index, name in free.items()}
+    worded = {index: read_signal(name, free_axes=True) for index, name in free.items()}
     if found := _by_our_name(worded, names, skip={}):
         return found, [f"The axes are taken to be {some(trace_axes(found), 16)}."]
-    guesses = naming.guess_signals(free)
+    guesses = guess_signals(free)
     if not guesses:
         seen = f"its columns are {some(names)}" if names else "it has no header"
         raise InputError(
@@ -78,9 +91,7 @@ def _guessed(
     sided = {index: signal for index, signal in guesses.items() if signal.stream}
     taken = sided or {index: signal._replace(stream="human") for index, signal in guesses.items()}
     found = _by_our_name(taken, names, skip={})
-    bare = [
-        names[index] for index in found.values() if len(plain_name(naming.without_unit(names[index]))) == 1
-    ]
+    bare = [names[index] for index in found.values() if len(plain_name(without_unit(names[index]))) == 1]
     notes = [f"The position is taken from {some(bare)}."] if bare else []
     if not sided:
         side = "the robot's" if swapped else "the human's; read.swap_sides=true makes them the robot's"
@@ -145,7 +156,7 @@ def absent_notes(signals: Mapping[str, int], names: Sequence[str], partial: bool
 def _fix(missing: Sequence[str], signals: Mapping[str, int], names: Sequence[str]) -> str:
     spare = [name for index, name in enumerate(names) if index not in signals.values()]
     if near := get_close_matches(missing[0], spare, n=1, cutoff=0.7):
-        column = naming.typed(names, names.index(near[0]))
+        column = typed(names, names.index(near[0]))
         return f"if {near[0]!r} is meant, set read.columns={{{missing[0]}:{column}}}"
     return "read.partial=true replays what there is"
 
@@ -154,10 +165,6 @@ def left_out(file: Columns, selection: Selection) -> list[str]:
     """The unused columns that look like signals, by their names or by their values."""
     used = {*selection.signals.values(), *selection.empty, *selection.time.columns, selection.generated}
     labels = {index: file.label(index) for index in range(file.width) if index not in used}
-    candidates = {index: label for index, label in labels.items() if not naming.is_bookkeeping(label)}
+    candidates = {index: label for index, label in labels.items() if not is_bookkeeping(label)}
     signal_like = file.signal_like() if candidates else set()
-    return [
-        label
-        for index, label in candidates.items()
-        if index in signal_like or naming.sounds_like_signal(label)
-    ]
+    return [label for index, label in candidates.items() if index in signal_like or sounds_like_signal(label)]

@@ -18,6 +18,7 @@ from tisim.traces.readers.stacked import unstack
 from tisim.traces.reading import ReadingSettings
 from tisim.traces.rows import Rows, Samples, gather
 from tisim.traces.sampling import sample
+from tisim.traces.turns import make_continuous
 
 
 def read_file(path: Path, name: str, reading: ReadingSettings) -> Description:
@@ -45,12 +46,15 @@ def _read(file: Columns, name: str, selection: Selection, reading: ReadingSettin
     rows = Rows(file, signals, columns, selection.time.of(times), selection.time.unit_s)
     samples = _samples(rows, selection, reading)
     notes += [*file.notes, *samples.notes, *hole_notes(samples.holes, samples.rate)]
+    streams = {stream: x.reshape(len(x), 3, -1) for stream, x in zip(STREAMS, samples.signals, strict=True)}
+    for stream, signal in streams.items():
+        notes += make_continuous(stream, signal, axes)
     if unread := left_out(file, selection):
         notes.append(f"Left out, though they look like signals: {some(unread)}. read.columns takes them in.")
     trace = Trace(
         name,
         samples.rate,
-        {stream: x.reshape(len(x), 3, -1) for stream, x in zip(STREAMS, samples.signals, strict=True)},
+        streams,
         generated=bool((marks > 0).any()),
         axes=axes,
         absent=frozenset(
@@ -63,7 +67,10 @@ def _read(file: Columns, name: str, selection: Selection, reading: ReadingSettin
 
 
 def _samples(rows: Rows, selection: Selection, reading: ReadingSettings) -> Samples:
-    stands_still = reading.rate is not None and rows.times[0] == rows.times[-1]
+    is_empty = np.isnan(rows.times[0]) and np.isnan(rows.times).all()
+    if is_empty and reading.rate is None:
+        raise InputError(f"{rows.file.path}: every cell of the time column is empty; set read.rate")
+    stands_still = reading.rate is not None and (is_empty or rows.times[0] == rows.times[-1])
     if selection.time.column is not None and not stands_still:
         return sample(rows, reading)
     assert reading.rate is not None

@@ -18,6 +18,7 @@ def table(header, row, rows=40):
         lambda n: f"2025-01-02 10:11:{n // 5:02}.{n % 5 * 200:03} ",
         lambda n: f"[10:11:{n // 5:02}.{n % 5 * 2}00000] ",
         lambda n: f"Jan 02 10:11:{n // 5:02}: ",
+        lambda n: f"Thu Jan  2 10:11:{n // 5:02} UTC 2025: ",
         lambda n: f"{1_700_000_000 + n / 5:.6f} ",
     ],
 )

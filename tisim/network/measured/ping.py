@@ -25,6 +25,8 @@ _HEADING = re.compile(r"\bPING6?[ (]")
 _COMMAND = re.compile(r"\bping6? (?:.* )?-[A-Za-z]*i ?(\d*\.?\d+)(?!\S)")
 _PREFIX = re.compile(r"\[?(?P<stamp>[^\]]*?\d(?: ?[A-Z]{1,5})?)\]?[:|-]? [ |-]*\d+ (?i:bytes|octets)")
 """What stands before a reply's number of bytes."""
+_YEAR_LAST = re.compile(r"(.*) (\d{4})$")
+"""As `date` prints it."""
 _BSD_HEADING = re.compile(r"PING \S+ \(\S+\)( from \S+)?: \d+ data bytes|PING6\(")
 """iputils writes a colon there only after the source and a space."""
 
@@ -70,7 +72,7 @@ def _read_numbered(text: str) -> tuple[ProbeLog, list[str]]:
 def _stamped_interval(rows: Sequence[float], replies: list[tuple[int, str]]) -> float | None:
     """In nanoseconds, from the times that `ts`, a shell loop or macOS put before the first and last reply."""
     found = [_PREFIX.match(line) for _, line in replies]
-    stamps = [each["stamp"] for each in found if each]
+    stamps = [_YEAR_LAST.sub(r"\2 \1", each["stamp"]) for each in found if each]
     if len(stamps) < 2:
         return None
     try:

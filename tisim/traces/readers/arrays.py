@@ -39,7 +39,10 @@ class Arrays(Columns):
         }
 
     def words(self, column: int, rows: int | None = None) -> pa.Array:
-        return pa.array(self._vectors[column][:rows].astype(str), pa.string())
+        vector = self._vectors[column]
+        if len(vector) < max(map(len, self._vectors)):
+            return super().words(column)
+        return pa.array(vector[:rows].astype(str), pa.string())
 
     def blocks(self, columns: Sequence[int]) -> Iterator[Batch]:
         vectors = {column: self._vectors[column] for column in columns}

@@ -143,6 +143,8 @@ def _lvm_channel(
         own = _lvm_times(path, segment, column, time)
         if times and own[0] <= times[-1][-1]:
             step = float(_field(segment, "Delta_X", column) or 0)
+            if step == _UNSET_STEP and len(own) == 1:  # A loop that writes a header with each sample.
+                step = 0
             follows = times[-1][-1] + step
             dated = times[0][0] + _seconds_between(segments[0], segment, column)
             own = own - own[0] + (dated if dated > follows + step else follows)

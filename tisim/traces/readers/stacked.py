@@ -9,11 +9,11 @@ import numpy as np
 from tisim.core.errors import InputError
 from tisim.core.trace import MAX_AXES
 from tisim.formats.headings import plain_name, stem_and_unit
-from tisim.traces.names import is_bookkeeping
+from tisim.traces.names import is_bookkeeping, read_signal
 from tisim.traces.readers.base import Batch, Columns
 
 _SENDER = re.compile(
-    r"(topic|device|side|source|role|stream|sensor|joint|arm|hand|robot|channel|signal|variable|type|tool)"
+    r"(topic|device|side|source|role|stream|sensor|joint|arm|hand|robot|channel|signal|variable)"
     r"(_?(id|name))?|id|name|(.*_)?frame_id"
 )
 _TOP_ROWS = 400
@@ -67,6 +67,8 @@ class Unstacked(Columns):
 
 def unstack(file: Columns) -> Columns:
     """`file` itself, unless a column of it names senders whose rows take turns."""
+    if len({signal.stream for signal in map(read_signal, file.names) if signal}) > 1:
+        return file  # Each row holds both sides.
     for column, name in enumerate(file.names):
         if _SENDER.fullmatch(plain_name(name)) and _take_turns(file.words(column, _TOP_ROWS).to_pylist()):
             return Unstacked(file, column)
