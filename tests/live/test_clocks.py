@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from tisim.live.clocks import STRETCHES, PeerClock
 
@@ -30,9 +31,8 @@ def test_the_intervals_cover_the_offset_and_the_drift():
 
 
 def test_an_uneven_path_errs_within_the_uncertainty():
-    estimate = measured(2, 3 * S, 0, lambda time: 9 * MS, lambda time: MS).estimate
-    assert estimate.offset - 3 * S == 4 * MS and estimate.uncertainty == 5 * MS
-    assert np.isnan(estimate.drift)
+    estimate = measured(1, 3 * S, 0, lambda time: 9 * MS, lambda time: MS).estimate
+    assert (estimate.offset - 3 * S, estimate.uncertainty) == pytest.approx((4 * MS, 5 * MS))
 
 
 def test_a_spell_of_queueing_in_one_direction_moves_nothing():

@@ -1,3 +1,6 @@
+import runpy
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -18,7 +21,7 @@ def pair(port, background):
     def connect(**keys):
         keys = {"predictor": "hold", "wait": "30s", "silence": "30s"} | keys
         robot = background(tisim.Endpoint, "robot", REST - 1, listen=port, **keys)
-        return tisim.Endpoint("human", REST, peer=port, **keys), robot.result()
+        return tisim.Endpoint("human", REST, peer=("127.0.0.1", port), **keys), robot.result()
 
     return connect
 
@@ -68,3 +71,11 @@ def test_a_device_loop_can_drive_the_simulated_robot(listening, trace):
             force = human.exchange(pressing)[2, 2]
     assert force == pytest.approx(0.005 * 1500 * 3000 / 4500, rel=0.2)  # the servo and the wall in series
     assert robot.result().result.metrics["stream"].tolist() == ["human"]
+
+
+def test_the_example_feels_the_simulated_wall(listening):
+    example = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "device_loop.py"))
+    trace = tisim.load_trace("generated/tap_and_hold", duration="1500ms")
+    robot, port = listening(Script(trace, tisim.load_scenario("ideal"), "hold", mode="closed_loop"))
+    assert example["operate"](f"127.0.0.1:{port}") > 2
+    assert robot.result().result.metrics["ticks"].tolist() == [1500]

@@ -12,6 +12,8 @@ from tisim.clock import SECOND
 STRETCHES = 300
 """Of a second each. Older ones are forgotten, as a crystal's drift changes with its temperature."""
 LEAST_FOR_DRIFT = 4
+FIRST_STRETCHES, FIRST_STRETCH = 8, SECOND // 4
+"""These are shorter, so that a drift is known before it has added up."""
 
 
 class ClockEstimate(NamedTuple):
@@ -24,7 +26,7 @@ class ClockEstimate(NamedTuple):
     uncertainty: float = inf
     """Half the shortest round trip, as no exchange can tell how that splits, plus the fit's 95% interval."""
     drift: float = nan
-    """What the offset gains in a unit of time; NaN until a few seconds have been measured."""
+    """What the offset gains in a unit of time; NaN until about two seconds have been measured."""
     drift_uncertainty: float = nan
     """Half the width of its 95% interval."""
 
@@ -44,6 +46,8 @@ class PeerClock:
         self.estimate, self.exchanges = ClockEstimate(), 0
         self.round_trip = 0
         """The shortest of the latest stretch."""
+        self.largest_correction = 0
+        """The most by which a new estimate has moved the offset, and so by which an earlier one was off."""
         self._points: deque[tuple[float, float, float]] = deque(maxlen=STRETCHES)
         self._began: int | None = None
         self._upper = self._lower = (0, 0)
@@ -55,7 +59,7 @@ class PeerClock:
             self._began, self._upper, self._lower = came, upper, lower
         self._upper, self._lower = min(self._upper, upper), max(self._lower, lower)
         self.exchanges += 1
-        if came - self._began >= SECOND:
+        if came - self._began >= (FIRST_STRETCH if len(self._points) < FIRST_STRETCHES else SECOND):
             self.settle()
 
     def settle(self) -> None:
@@ -65,7 +69,10 @@ class PeerClock:
         (upper, left), (lower, came) = self._upper, self._lower
         self._began, self.round_trip = None, max(upper - lower, 0)
         self._points.append(((left + came) / 2, (upper + lower) / 2, self.round_trip / 2))
-        self.estimate = _fitted(*np.array(self._points).T)
+        earlier, self.estimate = self.estimate, _fitted(*np.array(self._points).T)
+        if len(self._points) > 1:
+            correction = abs(self.estimate.offset_at(came) - earlier.offset_at(came))
+            self.largest_correction = max(self.largest_correction, correction)
 
 
 def _fitted(times: np.ndarray, offsets: np.ndarray, bounds: np.ndarray) -> ClockEstimate:

@@ -25,6 +25,7 @@ class LiveLoop(ClosedLoop):
             anchors[self._far] = record.anchor
             arrivals = Arrivals(tuple(anchors), self._forecasts)
             self._control = PassivityControl(self.plant, self.settings.energy_reserve, arrivals)
+            self._control.given_j.fill(0.0)  # takes its memory now
             record.applied = self._control.applied[self._far]
         (self._control or self.plant).advance(1, self.rendered, self.lag)
         self.rendered[:] = self.plant.signals[:, :1]

@@ -56,10 +56,14 @@ def _ask_linux(slack_ns: int, slice_ns: int) -> None:
 
 
 def yield_to_ticks() -> None:
-    """For a background thread: waking up never takes the core from another."""
+    """For a background thread: waking up never takes the core from the ticks.
+
+    Under a real-time policy it stays just below them, as they may have to wait for it.
+    """
     if sys.platform == "linux":
         with suppress(OSError):
-            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+            below = max(os.sched_getparam(0).sched_priority - 1, 0)
+            os.sched_setscheduler(0, os.SCHED_FIFO if below else os.SCHED_BATCH, os.sched_param(below))
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from tisim.core.record import PACKET, StreamRecord
 from tisim.core.trace import STREAMS, Stream, Trace, other_stream
 from tisim.endpoints.packing import Packing
 from tisim.live.greeting import counted
-from tisim.live.player import Player
+from tisim.live.player import INTERRUPTED, Player
 from tisim.live.record import Record
 from tisim.network.carrier import SENDERS
 from tisim.simulation.loop_result import LoopResult
@@ -40,6 +40,8 @@ class Scoring:
         """What kept the run from a whole result."""
         player, peers = self._player, self._player.peers
         told = {player.side: player.trouble, player.role.far: peers.facts["trouble"] if peers else None}
+        if player.trouble == told[player.role.far] == INTERRUPTED:
+            return ["both ends were interrupted"]
         troubles = [f"the {side}'s end {trouble}" for side, trouble in told.items() if trouble]
         if not troubles and self.ticks < len(player.script.trace):
             return ["the peer closed its end"]
@@ -124,7 +126,7 @@ class Scoring:
             )
         return result
 
-    def _measured(self, stream: Stream) -> dict[str, float]:
+    def _measured(self, stream: Stream) -> dict[str, Any]:
         """At the end that renders `stream`."""
         receiver = self.ends[other_stream(stream)]
         compute = receiver.compute[: self.ticks].astype(float) / MILLISECOND
@@ -139,14 +141,15 @@ class Scoring:
             "fit_mean_ms": fits[0] / MILLISECOND,
             "fit_max_ms": fits[1] / MILLISECOND,
         }
-        return columns if self._is_private else columns | self._clock()
+        return columns if self._is_private else columns | self._clock() | {"rare_gaps": True}
 
     def _clock(self) -> dict[str, float]:
         connection = self._player.end.connection
         estimate = connection.clock.estimate
         return {
             "clock_offset_ms": estimate.offset_at(connection.origin) / MILLISECOND,
-            "clock_uncertainty_ms": estimate.uncertainty / MILLISECOND,
+            "clock_uncertainty_ms": (estimate.uncertainty + connection.clock.largest_correction)
+            / MILLISECOND,
             "clock_drift_ppm": 1e6 * estimate.drift,
             "clock_drift_uncertainty_ppm": 1e6 * estimate.drift_uncertainty,
         }
@@ -177,7 +180,10 @@ class Scoring:
 
     def _notes_on_path(self) -> list[str]:
         notes = []
+        scenario = self._player.script.scenario
         if not self._is_private:
+            if any(key.startswith(("link.", *SENDERS)) for key in scenario.keys):
+                notes.append(f"The links of scenario {scenario.name} were laid over the real path.")
             offset, uncertainty, drift, margin = self._clock().values()
             drifting = "the run is too short to tell its drift"
             if not isnan(drift):

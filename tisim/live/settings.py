@@ -14,7 +14,14 @@ from tisim.live.addresses import LOOPBACK
 from tisim.live.greeting import Meeting
 
 DEFAULT_LISTEN = f"{LOOPBACK}:9750"
-Place = Annotated[str, BeforeValidator(str)]
+
+
+def _as_text(place: object) -> str:
+    """Python's sockets write an address as (host, port)."""
+    if isinstance(place, tuple) and len(place) == 2:
+        host, port = place
+        return f"[{host}]:{port}" if ":" in str(host) else f"{host}:{port}"
+    return str(place)
 
 
 def _long_enough(time: int) -> int:
@@ -31,6 +38,7 @@ def _checked_network(text: str) -> str:
     return str(ip_network(text, strict=False))
 
 
+Place = Annotated[str, BeforeValidator(_as_text)]
 Patience = Annotated[Duration, AfterValidator(_long_enough)]
 
 
