@@ -62,7 +62,9 @@ def listening(background):
 
     def start(script, **keys):
         lines = SimpleQueue()
-        settings = EndSettings.parse({"side": "robot", "listen": "0", "wait": "60s", "silence": "20s"} | keys)
+        settings = EndSettings.parse(
+            {"side": "robot", "listen": "0", "wait": "4min", "silence": "20s"} | keys
+        )
         robot = background(run_live, script, settings, say=lines.put)
         robot.add_done_callback(lambda future: lines.put(repr(future.exception())))
         line = lines.get(timeout=300)

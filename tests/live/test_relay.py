@@ -110,3 +110,9 @@ def test_it_refuses_to_be_its_own_target(target):
     address = parse_address("listen", target.getsockname()[1])
     with pytest.raises(tisim.InputError, match="the relay itself"):
         relaying.Relay(address, address, tisim.load_scenario("ideal"), Draw(), 1000, relaying.Limits())
+
+
+def test_the_target_is_never_served_as_a_client(start, target):
+    relay = start()
+    target.sendto(b"x", relay.address.place)
+    until(lambda: relay.dropped == {relaying.NOT_ALLOWED: 1})

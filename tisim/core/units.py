@@ -60,6 +60,11 @@ def parse_probability(value: object) -> float:
     return float(share)
 
 
+def parse_rate(value: object) -> float:
+    """Ticks a second, from `500Hz`, `1kHz` or a bare number."""
+    return float(parse_quantity(value, {"": 1, "hz": 1, "khz": 1000}, "a sample rate such as 500Hz or 1kHz"))
+
+
 def parse_bit_rate(value: object) -> float:
     """Bits a second, from `10Mbit/s`, `64kbps` or `1Gbit`."""
     if re.search(r"B(ps|/s)", str(value)):

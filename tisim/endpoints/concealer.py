@@ -45,8 +45,7 @@ class Concealer:
         scenario: Scenario | str | PathLike[str] | None = None,
         **options: Any,
     ) -> None:
-        if not (isinstance(rate, int | float | np.number) and isfinite(rate) and rate > 0):
-            raise InputError(f"rate: must be a number of ticks a second above 0, not {rate!r}")
+        check_rate(rate)
         self.predictor = load_predictor(predictor, stream, rate, device, present=present, **options)
         if isinstance(self.predictor, LocalPredictor):
             raise self.predictor.refusal()
@@ -75,7 +74,7 @@ class Concealer:
 
         Where the sender withholds samples, `previous` is the tick of the one that it sent before.
         """
-        tick, values = self._checked_tick(tick), self._checked_sample(sample)
+        tick, values = self._checked_tick(tick), checked_sample(sample, self._shape)
         previous = tick - 1 if previous is None else _whole("previous", previous)
         receiver = self.receiver or self._open(values.shape)
         self._ticks[0], self._previous[0] = tick, min(max(previous, -1), tick - 1)
@@ -132,15 +131,22 @@ class Concealer:
             )
         return tick
 
-    def _checked_sample(self, sample: ArrayLike) -> np.ndarray:
-        values = np.ascontiguousarray(real_array(sample, "sample"))
-        if self._shape and values.shape != self._shape:
-            raise InputError(f"sample: the shape must be {self._shape}, not {values.shape}")
-        if values.ndim != 2 or len(values) != 3 or not values.size:
-            raise InputError(f"sample: the shape must be (3, axes), not {values.shape}")
-        if np.count_nonzero(np.isfinite(values)) < values.size:
-            raise InputError("sample: holds a NaN or an infinite value")
-        return values
+
+def check_rate(rate: float) -> None:
+    if not (isinstance(rate, int | float | np.number) and isfinite(rate) and rate > 0):
+        raise InputError(f"rate: must be a number of ticks a second above 0, not {rate!r}")
+
+
+def checked_sample(sample: ArrayLike, shape: tuple[int, ...] | None) -> np.ndarray:
+    """As float64 (3, axes), if it is finite and has the stream's `shape`, where that is known."""
+    values = np.ascontiguousarray(real_array(sample, "sample"))
+    if shape and values.shape != shape:
+        raise InputError(f"sample: the shape must be {shape}, not {values.shape}")
+    if values.ndim != 2 or len(values) != 3 or not values.size:
+        raise InputError(f"sample: the shape must be (3, axes), not {values.shape}")
+    if np.count_nonzero(np.isfinite(values)) < values.size:
+        raise InputError("sample: holds a NaN or an infinite value")
+    return values
 
 
 def _whole(name: str, value: Any) -> int:

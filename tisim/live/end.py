@@ -71,7 +71,7 @@ class End:
         meeting: Meeting,
         port: Port,
         run: dict[str, Any] | None = None,
-        check: Callable[[], None] = lambda: None,
+        check: Callable[[], None] | None = None,
     ) -> None:
         """`run` holds further terms, and `check` is as for `meet`."""
         self._is_private = meeting.is_private

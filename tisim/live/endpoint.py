@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from contextlib import ExitStack, closing
-from math import isfinite
 from os import PathLike
 from typing import Any, Self
 
@@ -10,10 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tisim.clock import SECOND, send_time
-from tisim.core.arrays import real_array
 from tisim.core.errors import InputError
 from tisim.core.record import SOURCES
-from tisim.core.trace import MAX_AXES, STREAMS, Stream, default_axes
+from tisim.core.trace import STREAMS, Stream, default_axes
+from tisim.endpoints.concealer import check_rate, checked_sample
 from tisim.live.clocks import ClockEstimate
 from tisim.live.end import End
 from tisim.live.greeting import Meeting
@@ -47,12 +46,10 @@ class Endpoint:
         settings = EndSettings.parse({"side": side} | meeting)
         if settings.side is None:
             raise InputError("side: must be human or robot")
-        if not (isinstance(rate, int | float | np.number) and isfinite(rate) and rate > 0):
-            raise InputError(f"rate: must be a number of ticks a second above 0, not {rate!r}")
+        check_rate(rate)
         scenario = as_scenario(scenario)
         scenario = scenario if deadline is None else load_scenario(scenario, {"deadline": deadline})
-        self._shape: tuple[int, ...] | None = None
-        first = self._checked(first)
+        first = checked_sample(first, None)
         self._shape, self._rate, self._deadline = first.shape, rate, scenario.deadline
         present = dict.fromkeys(STREAMS, np.ones(first.shape, bool))
         axes, draw = default_axes(first.shape[1]), Draw.parse({"seed": seed})
@@ -70,8 +67,9 @@ class Endpoint:
 
     @property
     def running(self) -> bool:
-        """False once either end has closed."""
-        return not (self._connection.ended or self._connection.peer_ended)
+        """False once this end has closed, or has answered the last tick of a peer that has."""
+        connection = self._connection
+        return not (connection.ended or (connection.peer_ended and self.tick >= connection.peer_taken))
 
     @property
     def source(self) -> str:
@@ -94,7 +92,7 @@ class Endpoint:
         A loop that keeps its own time passes `wait=False`. It raises ConnectionError once the peer has
         not been heard for `silence`.
         """
-        connection, values = self._connection, self._checked(sample)
+        connection, values = self._connection, checked_sample(sample, self._shape)
         if connection.ended:
             raise InputError("exchange: this endpoint is closed")
         self._send(values, self._tick_at(connection.now()))
@@ -133,12 +131,3 @@ class Endpoint:
 
     def _tick_at(self, time: int) -> int:
         return int((time + 1) * self._rate // SECOND)  # send times are rounded
-
-    def _checked(self, sample: ArrayLike) -> np.ndarray:
-        values = np.ascontiguousarray(real_array(sample, "sample"))
-        fits = values.ndim == 2 and len(values) == 3 and 1 <= values.shape[1] <= MAX_AXES
-        if not fits or values.shape != (self._shape or values.shape):
-            raise InputError(f"sample: the shape must be {self._shape or '(3, axes)'}, not {values.shape}")
-        if np.count_nonzero(np.isfinite(values)) < values.size:
-            raise InputError("sample: holds a NaN or an infinite value")
-        return values

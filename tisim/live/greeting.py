@@ -50,13 +50,14 @@ class Meeting:
         return Port.listening(self.address) if self.listens else Port.toward("peer", self.address)
 
 
-def meet(meeting: Meeting, port: Port, check: Callable[[], None] = lambda: None) -> Connection:
+def meet(meeting: Meeting, port: Port, check: Callable[[], None] | None = None) -> Connection:
     """Wait for the peer. `check` is called all the while, and may raise to give up."""
     party = _Listener(meeting, port) if meeting.listens else _Caller(meeting, port)
     dropped: Counter[str] = Counter()
     given_up = monotonic_ns() + meeting.wait
     while monotonic_ns() < given_up:
-        check()
+        if check:
+            check()
         party.speak()
         select([port], [], [], GREET_EVERY / SECOND)
         for datagram, source, _ in port.receive(1):  # what follows a success belongs to the connection

@@ -103,7 +103,8 @@ class Outbox:
             self._transmit(packet, self._line.now(), delay, retries - 1)
 
     def acknowledge(self, body: bytes, arrival: int) -> None:
-        self._unacknowledged.pop(*wire.ACKNOWLEDGEMENT.unpack(body), None)
+        (tick,) = wire.ACKNOWLEDGEMENT.unpack(body)
+        self._unacknowledged.pop(tick, None)
 
     def _skip(self, tick: int, sample: np.ndarray) -> None:
         """A sender counts ticks, so it is shown `sample` for each one up to `tick` that had none."""

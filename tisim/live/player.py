@@ -50,9 +50,8 @@ class Script:
 
     @property
     def scales(self) -> tuple[Perception, MetricSettings]:
-        return Perception.parse(self.perception or {}, "perception"), MetricSettings.parse(
-            self.metrics or {}, "metrics"
-        )
+        perception = Perception.parse(self.perception or {}, "perception")
+        return perception, MetricSettings.parse(self.metrics or {}, "metrics")
 
 
 class Player:
@@ -87,7 +86,9 @@ class Player:
         self.trouble: str | None = None
         """What kept this end from a whole result, as a sentence's predicate."""
 
-    def play(self, meeting: Meeting, port: Port, check: Callable[[], None], shares: bool = True) -> None:
+    def play(
+        self, meeting: Meeting, port: Port, check: Callable[[], None] | None, shares: bool = True
+    ) -> None:
         """Once the ticks have begun, nothing is raised. Unless it `shares`, it keeps its record to itself."""
         with self.end as end:
             end.connect(meeting, port, self._terms(), check)
@@ -96,10 +97,11 @@ class Player:
                     self._tick_through(stop)
                     self._finish(shares)
                 except PeerGone as error:
-                    self._close_record(min(self.rendered, end.connection.peer_taken))
                     self.trouble = self.trouble or f"lost its peer: {error}"
+                    self._close_record()
                 except KeyboardInterrupt:
-                    self._close_record(min(self.rendered, end.connection.peer_taken))
+                    self._close_record()
+                if stop.is_set():
                     self.trouble = INTERRUPTED
 
     def _equip(self, predictor: Predictor) -> np.ndarray | None:
@@ -107,32 +109,37 @@ class Player:
 
     def _tick_through(self, stop: Event) -> None:
         """An end that falls behind catches up. It skips no tick, and counts those it renders late."""
-        end, connection, rate = self.end, self.end.connection, self.role.rate
-        deadline, last = self.script.scenario.deadline, len(self.record.samples)
-        renders_first = bool(self.loop and self.loop.looks_ahead)
+        connection, last = self.end.connection, len(self.record.samples)
         try:
             while self.rendered < last:
-                take_at = send_time(self.taken, rate) if self.taken < last else NEVER
-                render_at = send_time(self.rendered, rate) + deadline
-                takes = take_at < render_at + (not renders_first or self.taken == self.rendered)
-                end.wait_until(take_at if takes else render_at)
-                if takes:
-                    self._take()
-                if not takes or take_at < render_at:
-                    connection.poll()
-                if not takes:
-                    self._render(render_at)
+                self._step(last)
                 if stop.is_set() and self.taken < last:
                     self.trouble, last = INTERRUPTED, self.taken
                 if connection.peer_ended:
                     last = min(last, connection.peer_taken)
                 if self.taken >= last and not connection.ended:
-                    end.stop_sending()
+                    self.end.stop_sending()
         except PeerGone:
             raise
         except Exception as error:  # a predictor's fault, which must not cost what has been measured
             named = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
             self.trouble = f"failed: {named}{error}"
+
+    def _step(self, last: int) -> None:
+        """Take or render a tick, whichever is due first. In a tie, the sample leaves first if it can."""
+        end, rate = self.end, self.role.rate
+        take_at = send_time(self.taken, rate) if self.taken < last else NEVER
+        render_at = send_time(self.rendered, rate) + self.script.scenario.deadline
+        needs_rendering = self.loop is not None and self.loop.looks_ahead and self.rendered < self.taken
+        end.wait_until(min(take_at, render_at))
+        if take_at < render_at:
+            self._take()
+            end.connection.poll()
+        elif take_at == render_at and not needs_rendering:
+            self._take()
+        else:
+            end.connection.poll()
+            self._render(render_at)
 
     def _take(self) -> None:
         end, record, tick = self.end, self.record, self.taken
@@ -160,13 +167,15 @@ class Player:
         self._send_last_copies()
         is_player = end.peer_terms["run"] is not None
         given_up = connection.now() + connection.silence + self.script.scenario.deadline
-        while is_player and not connection.peer_ended and connection.now() < given_up:
+        while not connection.peer_ended and connection.now() < given_up:
+            if not is_player and connection.peer_taken >= self.taken:  # a user's loop need never end
+                break
             connection.listen(STRAGGLERS)
         settled = connection.now() + STRAGGLERS + connection.clock.round_trip
         with suppress(PeerGone):
             while connection.now() < settled:
                 connection.listen(STRAGGLERS // 10)
-        self._close_record(min(self.rendered, connection.peer_taken))
+        self._close_record()
         if is_player:
             self._swap_records(shares)
 
@@ -183,12 +192,12 @@ class Player:
             replayed = None if self.loop else script.trace.signals[self.role.far]
             self.peers = Record.unpacked(message, replayed, record.samples)
 
-    def _close_record(self, ticks: int) -> None:
+    def _close_record(self) -> None:
         end, connection = self.end, self.end.connection
         end.on_samples = lambda samples, arrival: None
         fits = [each for each in end.inbox.fitter.fits if each.count] if end.inbox else []
         connection.clock.settle()
-        self.record.ticks = ticks
+        self.record.ticks = min(self.rendered, connection.peer_taken)
         self.record.facts = {
             "trouble": self.trouble,
             "device": end.predictor.device_used(),

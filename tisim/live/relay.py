@@ -196,7 +196,8 @@ class Relay:
 
     def _admit(self, source: Any, time: int) -> _Client | None:
         allowed, ip = self._limits.allowed, Address(self.address.family, source).ip
-        if allowed and not any(ip in network for network in allowed):
+        is_target = (ip, source[1]) == (self.target.ip, self.target.port)  # an echo would go round for ever
+        if is_target or (allowed and not any(ip in network for network in allowed)):
             self._dropped[NOT_ALLOWED] += 1
             return None
         if len(self._clients) >= self._limits.clients:

@@ -42,10 +42,7 @@ class Scoring:
         told = {player.side: player.trouble, player.role.far: peers.facts["trouble"] if peers else None}
         if player.trouble == told[player.role.far] == INTERRUPTED:
             return ["both ends were interrupted"]
-        troubles = [f"the {side}'s end {trouble}" for side, trouble in told.items() if trouble]
-        if not troubles and self.ticks < len(player.script.trace):
-            return ["the peer closed its end"]
-        return troubles
+        return [f"the {side}'s end {trouble}" for side, trouble in told.items() if trouble]
 
     def result(self) -> tuple[Result, pd.DataFrame]:
         """The scores, and the log of the packets."""
@@ -168,7 +165,8 @@ class Scoring:
         trace, notes = self._player.script.trace, []
         if self.ticks < len(trace):
             span = f"{self.ticks / trace.rate:.4g} s of {len(trace) / trace.rate:.4g} s"
-            notes.append(f"The run was cut short, and is scored over {span}: {'; '.join(self.troubles)}.")
+            cause = "; ".join(self.troubles) or "the peer closed its end"
+            notes.append(f"The run was cut short, and is scored over {span}: {cause}.")
         if len(self.ends) == 1:
             notes.append(f"The peer left no record, so only the {self._player.role.far}'s stream is scored.")
         if (worst := result.metrics["overrun_rate"].max()) > NOTABLE_OVERRUNS:

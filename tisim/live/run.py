@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from tisim.clock import SECOND
 from tisim.core.errors import InputError
 from tisim.core.units import format_duration
 from tisim.live.addresses import parse_address
@@ -22,8 +23,8 @@ from tisim.simulation.result import Result
 
 LEAST_TICKS = 10
 """A run that is cut shorter has measured nothing."""
-PARTNER_WAIT = 10 * 60 * 10**9
-"""Nanoseconds. Each process also sees the other end, and a first start has kernels to compile."""
+PARTNER_WAIT = 600 * SECOND
+"""Long, since a first start has kernels to compile, and each process notices if the other has ended."""
 
 
 class Outcome(NamedTuple):
@@ -44,7 +45,7 @@ def run_live(
     meeting = settings.meeting() if settings.side else _private_meeting(settings)
     with ExitStack() as stack:
         port = stack.enter_context(closing(meeting.open_port()))
-        check = lambda: None  # noqa: E731
+        check = None
         if meeting.is_private:
             check = stack.enter_context(
                 partner(script, replace(meeting, address=port.address, listens=False))
@@ -59,7 +60,7 @@ def run_live(
     if scoring.ticks < min(LEAST_TICKS, len(script.trace)) or not scoring.streams:
         if player.trouble == INTERRUPTED:
             raise KeyboardInterrupt
-        raise PeerGone(f"nothing was measured: {'; '.join(scoring.troubles) or 'the peer sends no stream'}")
+        raise PeerGone(f"nothing was measured: {'; '.join(scoring.troubles) or 'the peer sent no samples'}")
     return Outcome(*scoring.result(), scoring.troubles, player.trouble == INTERRUPTED)
 
 
@@ -67,8 +68,8 @@ def _private_meeting(settings: EndSettings) -> Meeting:
     for key in ("listen", "peer", "key", "wait"):
         if key in settings.model_fields_set and getattr(settings, key) is not None:
             raise InputError(f"{key}: goes with side=human or side=robot")
-    address, key = parse_address("listen", 0), secrets.token_bytes(32)
-    return Meeting(address, True, key, PARTNER_WAIT, settings.silence, is_private=True)
+    address, secret = parse_address("listen", 0), secrets.token_bytes(32)
+    return Meeting(address, True, secret, PARTNER_WAIT, settings.silence, is_private=True)
 
 
 def _progress(player: Player) -> str:

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, StrictInt
 from tisim.clock import MILLISECOND, SECOND
 from tisim.core.errors import InputError
 from tisim.core.settings import Settings
-from tisim.core.units import Duration, parse_quantity
+from tisim.core.units import Duration, parse_rate
 from tisim.live.addresses import LOOPBACK
 from tisim.live.greeting import Meeting
 
@@ -28,10 +28,6 @@ def _long_enough(time: int) -> int:
     if time < 100 * MILLISECOND:
         raise InputError("must be 100ms or more")
     return time
-
-
-def _parse_rate(value: object) -> float:
-    return float(parse_quantity(value, {"": 1, "hz": 1, "khz": 1000}, "a rate such as 500Hz or 1kHz"))
 
 
 def _checked_network(text: str) -> str:
@@ -70,7 +66,7 @@ class RelaySettings(Settings):
     scenario: Any = "outage"
     seed: Annotated[StrictInt, Field(ge=0, lt=2**62)] = 0
     """The network's seed."""
-    rate: Annotated[float, BeforeValidator(_parse_rate), Field(ge=1, le=100_000)] = 1000
+    rate: Annotated[float, BeforeValidator(parse_rate), Field(ge=1, le=100_000)] = 1000
     """Steps a second of bursts and correlated delays. At the program's own rate, `burst` counts packets."""
     duration: Duration | None = None
     """Stop after this long. Unset, it runs until Ctrl-C or SIGTERM."""

@@ -5,14 +5,10 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, PlainSerializer, field_validator
 
 from tisim.core.settings import Settings
-from tisim.core.units import Duration, format_duration, parse_duration, parse_quantity
+from tisim.core.units import Duration, format_duration, parse_duration, parse_rate
 from tisim.formats.headings import plain_name
 from tisim.traces.grid import MAX_RATE, MIN_RATE
 from tisim.traces.mapping import check_entry
-
-
-def _parse_rate(value: object) -> float:
-    return float(parse_quantity(value, {"": 1, "hz": 1, "khz": 1000}, "a sample rate such as 500Hz or 1kHz"))
 
 
 def _parse_offset(value: object) -> int:
@@ -25,7 +21,7 @@ def _format_offset(ns: int) -> str:
 
 
 class ReadingSettings(Settings):
-    rate: Annotated[float, BeforeValidator(_parse_rate), Field(ge=MIN_RATE, le=MAX_RATE)] | None = None
+    rate: Annotated[float, BeforeValidator(parse_rate), Field(ge=MIN_RATE, le=MAX_RATE)] | None = None
     """Samples a second, for a file without times. A file with times is resampled to it."""
     columns: dict[str, Any] | None = None
     """From our names to the file's names or column numbers, as in {"time_ms": "t", "human_pos_x": 2}."""
