@@ -1,4 +1,4 @@
-"""Taking an array from a user without losing any of it."""
+"""Taking an array from a user without losing any of it, and finding the runs in a mask."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,3 +21,10 @@ def real_array(values: ArrayLike, name: str) -> np.ndarray:
     if array.dtype.kind not in "biuf":
         raise InputError(f"{name}: must hold only real numbers")
     return array.astype(np.float64, copy=False)
+
+
+def runs_of(mask: np.ndarray) -> np.ndarray:
+    """The runs of True in `mask`, as half-open ranges (runs, 2)."""
+    padded = np.zeros(len(mask) + 2, bool)
+    padded[1:-1] = mask
+    return np.flatnonzero(padded[1:] != padded[:-1]).reshape(-1, 2)

@@ -1,5 +1,6 @@
-"""Writing files so that a kill leaves either the old content or the new."""
+"""Writing files so that a kill leaves either the old content or the new, and telling which it is."""
 
+import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,6 +24,11 @@ def remove_scratch(folder: Path) -> None:
     """Remove what writers that were killed have left in `folder`."""
     for path in folder.glob(f"{SCRATCH}*"):
         path.unlink(missing_ok=True)
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def expand_home(path: str | Path) -> Path:

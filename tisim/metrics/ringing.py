@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from tisim.core.arrays import runs_of
+
 LEAST_DECAY_PER_S = 0.1
 """Ringing that decays more slowly than this lasts as long as any task."""
 MAX_TRAVEL_RATIO = 1.5
@@ -56,7 +58,7 @@ def judge(press: Press, travel: float, ideal_travel: float) -> tuple[float, bool
 
     `travel` and `ideal_travel` are the travel ratios of this run and of its reference.
     """
-    starts, stops = np.flatnonzero(np.diff(press.pressing, prepend=False, append=False)).reshape(-1, 2).T
+    starts, stops = runs_of(press.pressing).T
     if not (len(starts) and press.touched):
         return np.nan, False if travel >= MAX_TRAVEL_RATIO * max(ideal_travel, 1) else None
     round_trip = int(np.median(press.round_trip[press.pressing]))

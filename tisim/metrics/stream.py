@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from tisim.clock import MILLISECOND
+from tisim.core.arrays import runs_of
 from tisim.core.record import StreamRecord
 from tisim.core.trace import Stream, Trace
 from tisim.metrics.scores import (
@@ -27,13 +28,6 @@ WAVEFORM_MARGIN, WAVEFORM_LONGEST_GAP = 150, 700
 """Ticks shown around the worst gap, and of the gap itself."""
 
 Fields = dict[str, Any]
-
-
-def runs_of(mask: np.ndarray) -> np.ndarray:
-    """The runs of True in `mask`, as half-open ranges (runs, 2)."""
-    padded = np.zeros(len(mask) + 2, bool)
-    padded[1:-1] = mask
-    return np.flatnonzero(padded[1:] != padded[:-1]).reshape(-1, 2)
 
 
 class StreamScores:

@@ -5,7 +5,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from tisim.metrics.stream import WAVEFORM_MARGIN, runs_of
+from tisim.core.arrays import runs_of
+from tisim.metrics.stream import WAVEFORM_MARGIN
 from tisim.report.details import drawn_streams
 from tisim.report.document import Document
 from tisim.report.labels import SIDES

@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from tisim.core.files import expand_home
+from tisim.core.files import expand_home, sha256
 from tisim.core.imports import import_named
 from tisim.core.keys import leaves
 from tisim.core.trace import Trace
@@ -74,5 +74,4 @@ def _path_digest(path: Path) -> str | None:
 
 @lru_cache(maxsize=MOST_FILES)
 def _file_digest(path: Path, *version: int) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return sha256(path)

@@ -132,7 +132,8 @@ class Result(Presentable):
             if len(scores.glitches):
                 yield (
                     f"{self.trace.name}: the errors leave out {len(scores.glitches)} of the {stream}'s "
-                    f"samples as glitches, far outside the rest; the first is tick {scores.glitches[0]}"
+                    f"samples as glitches, far outside the rest; the first is tick {scores.glitches[0]}. "
+                    "Predictors still receive them"
                 )
 
     def _table(self, columns_of: Callable[[StreamScores], Fields], categorical: bool = False) -> pd.DataFrame:

@@ -18,7 +18,8 @@ ERRORS = (*DECIBELS, "accuracy", "accuracy_all")
 MISS_RATES = ("loss_rate", "late_rate", "deadline_miss_rate", "uncovered_rate", "perceptible_miss_rate")
 WORST_USER = ("worst_psnr_all_db", "worst_perceptible_miss_rate", "fairness")
 """Extremes, whose spread over a few runs says too little for an interval."""
-_OVER_MISSED_TICKS = ("psnr_db", "accuracy")
+OVER_MISSED_TICKS = ("psnr_db", "accuracy", "burst_mean")
+"""Columns that are empty, and rightly so, when no tick was missed."""
 
 SKEW_ALLOWANCE = 1.8
 """Over n seeds, a skewed measure's standard error is raised by this over the root of n. Set by simulation."""
@@ -70,7 +71,7 @@ class Runs:
         if metric not in ERRORS:
             return values
         weights = self._column("ticks", 1.0)
-        if metric in _OVER_MISSED_TICKS:
+        if metric in OVER_MISSED_TICKS:
             weights = weights * self._column("deadline_miss_rate", 1.0)
         weights = np.where(np.isnan(values), 0.0, weights)
         errors = np.nan_to_num(10 ** (-values / 10) if metric in DECIBELS else values) * weights

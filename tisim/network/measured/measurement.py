@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from tisim.core.arrays import runs_of
 from tisim.network.delay import Histogram
 
 SLOT_BYTES = 1504
@@ -24,8 +25,8 @@ class Probes:
     @property
     def bursts(self) -> np.ndarray:
         """The length of each run of lost probes."""
-        edges = np.flatnonzero(np.diff(self.lost, prepend=False, append=False))
-        return edges[1::2] - edges[::2]
+        starts, stops = runs_of(self.lost).T
+        return stops - starts
 
 
 @dataclass(frozen=True, eq=False)

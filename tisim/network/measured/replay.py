@@ -1,6 +1,5 @@
 """Reading what `replay` names, whatever its kind."""
 
-import hashlib
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -12,6 +11,7 @@ import numpy as np
 from tisim.clock import MILLISECOND, SECOND
 from tisim.core.errors import InputError
 from tisim.core.extras import import_extra
+from tisim.core.files import sha256
 from tisim.formats.opening import check_file, naming, open_bytes
 from tisim.formats.tables import Table
 from tisim.formats.text import CONSOLE_ENCODINGS, read_text
@@ -54,8 +54,8 @@ def _has_delays(roles: dict[str, int]) -> bool:
 
 def _digest(path: Path) -> str:
     check_file(path)
-    with naming(path), path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    with naming(path):
+        return sha256(path)
 
 
 @lru_cache(maxsize=8)

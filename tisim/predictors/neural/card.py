@@ -8,7 +8,7 @@ from typing import Annotated, Any, Final, Literal
 from pydantic import BeforeValidator, Field, PlainSerializer, ValidationError
 
 from tisim.core.errors import InputError
-from tisim.core.files import atomic
+from tisim.core.files import atomic, sha256
 from tisim.core.settings import Settings
 from tisim.core.units import parse_quantity
 from tisim.predictors.neural.knots import SLOTS
@@ -100,10 +100,6 @@ def run_folder(folder: Path, run: int) -> Path:
 def write_card(folder: Path, card: Card) -> None:
     with atomic(folder / CARD) as scratch:
         scratch.write_text(card.model_dump_json() + "\n", encoding="utf-8")
-
-
-def sha256(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 def read_card(folder: Path) -> Card:

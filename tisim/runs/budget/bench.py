@@ -93,5 +93,5 @@ class Bench:
             | ({kind.peak: search.score(index, kind.peak)} if kind.peak else {})
             for index, probe in sorted((search.glances | search.probes).items())
         ]
-        first = search.rows(min(search.probes))
-        return Outcome(limit, probes, columns | {name: first[name].max() for name in TERMS if name in first})
+        last = search.rows(max(search.probes))  # A short deadline lets no later sample in.
+        return Outcome(limit, probes, columns | {name: last[name].max() for name in TERMS if name in last})

@@ -8,9 +8,8 @@ import pandas as pd
 
 from tisim.runs.budget.settings import Goal
 from tisim.statistics import DECIBELS, MISS_RATES, REPLICATES, estimate, pooled
+from tisim.statistics.runs import OVER_MISSED_TICKS
 
-OVER_MISSED_TICKS = ("accuracy", "psnr_db", "burst_mean")
-"""The metrics that are empty, and rightly so, when no tick was missed."""
 FAR_DB, FAR_FACTOR = 15.0, 10.0
 
 

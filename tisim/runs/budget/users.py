@@ -21,13 +21,13 @@ from tisim.predictors.load import PredictorSpec
 from tisim.runs.budget.axes import Axis
 from tisim.runs.budget.bench import TERMS, USUAL_PROBES, Bench, Outcome
 from tisim.runs.budget.intervals import margin_of
-from tisim.runs.budget.probe import OVER_MISSED_TICKS
 from tisim.runs.budget.search import Limit
 from tisim.runs.budget.settings import Goal
 from tisim.runs.budget.verdicts import BEYOND, FOUND, NONE, UNMEASURED, UNMEASURED_BEYOND
 from tisim.runs.schedule import Run
 from tisim.simulation.crowd import Crowd, Repertoire
 from tisim.simulation.queueing import MAX_PACKETS
+from tisim.statistics.runs import OVER_MISSED_TICKS
 
 FIRST_LOAD = 0.9
 """The search starts with as many users as fill this share of the link."""
