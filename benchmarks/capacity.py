@@ -155,9 +155,9 @@ def crowds() -> Iterator[Row]:
         sent = [own.to_numpy() / trace.rate for _, own in samples.groupby("stream", observed=True)["tick"]]
         few, many = (partial(_crowd, trace, count, keys, bits) for count in (100, 1000))
         ours, tenfold = medians(few, many, rounds=2)
-        start = process_time()
+        start = perf_counter()
         _ns_py(sent, len(trace) / trace.rate, 100, bits)
-        yield Row(f"100 users for 10 s, hold, {way}", ours, "ns.py, network only", process_time() - start, 10)
+        yield Row(f"100 users for 10 s, hold, {way}", ours, "ns.py, network only", perf_counter() - start, 10)
         memory = f"{_peak_mb(many):.0f} MB against {_peak_mb(few):.0f} MB"
         yield Row(f"1,000 users, {way} ({memory})", tenfold, "100 users", ours, 1 / 12)
     with TemporaryDirectory() as folder:

@@ -5,6 +5,5 @@ duration: 10s
 scenario.deadline: 5ms
 scenario.transport.predictive: true
 scenario.shared.rate: 10Mbit/s
-scenario.shared.scheduler: deadline
-scenario.shared.users: 50,100,150,200,250,300,400
+scenario.shared.users: 25,50,75,100,125,150,200
 predictor: hold,ar,dmd_smv

@@ -15,6 +15,7 @@ from tisim.metrics.users import across_users
 from tisim.network.background import Video
 from tisim.network.draw import Draw
 from tisim.network.server import Offered, Server
+from tisim.simulation.crowd import Crowd, Repertoire
 from tisim.simulation.simulate import simulator
 
 TRACE = tisim.load_trace("generated/tapping", duration="1s")
@@ -191,3 +192,26 @@ def test_fairness_is_jains_index_of_what_came_on_time():
     rows = pd.DataFrame({"user": range(4), "deadline_miss_rate": [0, 0, 0.5, 0.5], "withheld_rate": 0.5})
     rows = rows.assign(stream="human", psnr_all_db=[9, 8, 2, 3], perceptible_miss_rate=[0, 0, 0.1, 0.2])
     assert across_users(rows, ["stream"]).iloc[0].tolist() == ["human", 4, 2, 2, 0.2, 0.5]
+
+
+@pytest.mark.parametrize("way", ["predictive=true", "deadband=30%"])
+@pytest.mark.parametrize("predictor", ["interpolate", "dmd_smv"])
+def test_users_whose_packets_are_on_time_have_the_rendering_that_each_would_make(predictor, way, monkeypatch):
+    keys = "deadline=9ms", f"transport.{way}", "link.delay=4ms", "link.jitter=4ms"
+    link = scenario(*keys, users=3, rate="5Mbit/s")
+    shared = tisim.simulate(TRACE, link, predictor, device="cpu")
+    assert shared.rendered("robot", 2) is shared.rendered("robot", 1)
+    monkeypatch.setattr("tisim.simulation.crowd._is_punctual", lambda pair, stream: False)
+    pd.testing.assert_frame_equal(
+        tisim.simulate(TRACE, link, predictor, device="cpu").metrics, shared.metrics
+    )
+
+
+def test_a_best_case_has_the_misses_of_its_first_ticks_alone():
+    link = scenario(users=3, rate="2Mbit/s")
+    crowd = Crowd(Repertoire([TRACE], link, "linear", {}), link, Draw())
+    whole, start = crowd.run_user(1), crowd.best_case(1, 0.25)
+    np.testing.assert_array_equal(start.rendered("human")[:250], whole.rendered("human")[:250])
+    late = whole.samples.query("tick < 250 and status == 'late'")
+    assert start.metrics["deadline_miss_rate"].sum() == approx(len(late) / 1000)
+    assert (start.metrics["psnr_all_db"] > whole.metrics["psnr_all_db"]).all()

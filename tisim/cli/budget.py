@@ -30,6 +30,8 @@ from tisim.runs.provenance import package_versions
 from tisim.runs.store import FORMAT, read_json, write_json
 
 USERS_DEADLINE = "5ms"
+BUDGET_DURATION = "10s"
+"""That of conf/budget.yaml."""
 
 
 def budget(arguments: Sequence[str]) -> int:
@@ -40,6 +42,8 @@ def budget(arguments: Sequence[str]) -> int:
         raise InputError("samples belongs to `tisim run`; a budget keeps none")
     settings = _settings(request)
     request = replace(request, grid=without(request.grid, ["budget"]))
+    if settings.search == ("users",):
+        request = _lengthened(request)
     if request.flags.cfg:
         searches = {"budget": settings.model_dump(mode="json")}
         show_config(request, [config | searches for config in job_configs(request)])
@@ -72,6 +76,13 @@ def _settings(request: Request) -> BudgetSettings:
         return settings
     deadline = {"users.deadline": [Choice(USERS_DEADLINE, USERS_DEADLINE)]}
     return settings_from(BudgetSettings, deadline | keys, "budget")
+
+
+def _lengthened(request: Request) -> Request:
+    """A predictive sender sends most at its start, which a short trace would repeat too often."""
+    if "duration" in request.typed or request.grid["duration"][0].text != BUDGET_DURATION:
+        return request
+    return replace(request, grid=request.grid | {"duration": default_grid()["duration"]})
 
 
 def _plan(request: Request) -> tuple[list[Job], Path | None, bool]:

@@ -22,7 +22,7 @@ _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Shelf:
-    """Keeps the forecasts of one predictor, until it is full."""
+    """Keeps the forecasts of one predictor. When full it starts again, so that rare ones do not stay."""
 
     def __init__(self) -> None:
         self._streams: dict[Hashable, dict[int, np.ndarray]] = {}
@@ -62,9 +62,12 @@ class Shelf:
         return {kind: np.array([found[place] for place in own]) for kind, own in places.items() if own}
 
     def _keep(self, kept: dict[int, np.ndarray], key: int, forecast: np.ndarray) -> None:
-        if self._bytes < MOST_BYTES:
-            kept[key] = forecast.copy()
-            self._bytes += forecast.nbytes
+        kept[key] = forecast.copy()
+        self._bytes += forecast.nbytes
+        if self._bytes > MOST_BYTES:
+            for each in self._streams.values():
+                each.clear()
+            self._bytes = 0
 
 
 @exact

@@ -95,7 +95,8 @@ def _sharing(summary: Summary) -> str:
     if rows.empty:
         return ""
     worst = rows.loc[rows["worst_psnr_all_db"].idxmin()]
-    where = f" of seed {worst['seed']}" if rows["seed"].nunique() > 1 else ""
+    run = [f"{name} {worst[name]}" for name in ("trace", "seed") if rows[name].nunique() > 1]
+    where = f" in the run with {listing(run)}" if run else ""
     return (
         f"With {summary.reference}, user {worst['worst_user']}{where} does worst, with an all-tick PSNR of "
         f"{worst['worst_psnr_all_db']:.1f} dB from {SIDES[worst['stream']].lower()}; "

@@ -14,6 +14,7 @@ from tisim.network.draw import Draw
 from tisim.network.invalid import InvalidCombination
 from tisim.network.scenario.scenario import Scenario
 from tisim.predictors.load import PredictorSpec
+from tisim.simulation.endpoint import Incoming
 from tisim.simulation.outgoing import Outgoing
 from tisim.simulation.queueing import Traffic, waits
 from tisim.simulation.result import Result
@@ -30,13 +31,14 @@ class Repertoire:
         self, clips: Sequence[Trace], scenario: Scenario, predictor: PredictorSpec, options: Mapping[str, Any]
     ) -> None:
         self.clips, self.scenario, self._predictor, self._options = clips, scenario, predictor, options
-        self._is_replay = options.get("mode") != "closed_loop"
-        if scenario.transport.withholds and not self._is_replay:
+        self.is_replay = options.get("mode") != "closed_loop"
+        if scenario.transport.withholds and not self.is_replay:
             raise InvalidCombination(
                 "scenario.shared: in closed loop it cannot be combined with transport.deadband or "
                 "transport.predictive; connect tisim.Teleoperation and tisim.Bottleneck yourself"
             )
         self._shelf = Shelf()
+        self._punctual: dict[tuple[int, Stream], Incoming] = {}
         self._chosen: dict[int, dict[Stream, Outgoing]] = {}
         self._traffic: dict[int, dict[Stream, Traffic]] = {}
 
@@ -63,13 +65,31 @@ class Repertoire:
         pair = self._new_pair(clip, scenario, seed)
         for stream, outgoing in pair.outgoing.items():
             outgoing.choose_as(self._chosen[clip][stream])
-            if self._is_replay:
+            if self.is_replay:
                 self._shelf.serve(pair.incoming[stream].receiver, (clip, stream))
         return pair
+
+    def run(self, pair: Teleoperation, clip: int) -> Result:
+        """Run a booked pair. Streams whose packets are all on time are rendered once for all such users."""
+        punctual = [stream for stream in pair.outgoing if self.is_replay and _is_punctual(pair, stream)]
+        for stream in punctual:
+            if (clip, stream) in self._punctual:
+                pair.incoming[stream].adopt(self._punctual[clip, stream])
+        pair.env.run()
+        result = pair.result()
+        for stream in punctual:
+            self._punctual.setdefault((clip, stream), pair.incoming[stream])
+        return result
 
     def _new_pair(self, clip: int, scenario: Scenario, seed: int) -> Teleoperation:
         options = {**self._options, "scenario": scenario, "seed": seed}
         return Teleoperation(simpy.Environment(), self.clips[clip], self._predictor, **options)
+
+
+def _is_punctual(pair: Teleoperation, stream: Stream) -> bool:
+    outgoing, incoming = pair.outgoing[stream], pair.incoming[stream]
+    late = incoming.arrival > outgoing.sent + incoming.receiver.timing.lead
+    return not (late & outgoing.selected).any()
 
 
 class Crowd:
@@ -93,8 +113,18 @@ class Crowd:
         }
 
     def run_user(self, user: int) -> Result:
+        return self.repertoire.run(self._booked(user), self.plays[user])
+
+    def best_case(self, user: int, share: float) -> Result:
+        """In replay: the user's result if all but the first `share` of the ticks were delivered."""
+        pair = self._booked(user)
+        for stream, incoming in pair.incoming.items():
+            incoming.assume_exact(int(share * len(pair.trace)), pair.outgoing[stream].samples)
+        pair.env.run()
+        return pair.result()
+
+    def _booked(self, user: int) -> Teleoperation:
         pair = self.repertoire.pair(self.plays[user], self.scenario, self._draw.seed)
         links = pair.connect(self.scenario, self._draw.model_copy(update={"user": user}))
         pair.book(links, self._block, {stream: each[user] for stream, each in self.waits.items()})
-        pair.env.run()
-        return pair.result()
+        return pair

@@ -26,6 +26,8 @@ class Incoming:
         self.anchor = np.zeros(len(rendered), np.int32)
         self._flat = rendered.reshape(len(rendered), -1)
         self._unread: list[tuple[int, int, int, np.ndarray]] = []
+        self._end = len(rendered)
+        """The ticks from this one on need no rendering."""
 
     @cached_property
     def arrival(self) -> np.ndarray:
@@ -41,13 +43,22 @@ class Incoming:
             previous = tick
 
     def take_block(self, block: Block) -> None:
-        self.receiver.accept(block.ticks, block.previous, block.payloads, block.times)
+        if self.receiver.done < self._end:
+            self.receiver.accept(block.ticks, block.previous, block.payloads, block.times)
+
+    def adopt(self, other: "Incoming") -> None:
+        """Before the run: take the rendering of another, which is known to be the same."""
+        self.rendered, self.source, self.anchor, self._end = other.rendered, other.source, other.anchor, 0
+
+    def assume_exact(self, start: int, truth: np.ndarray) -> None:
+        """Before the run: count the ticks from `start` on as delivered, for a quick bound on the scores."""
+        self.rendered[start:], self._end = truth[start:], start
 
     def render(self, stop: int) -> None:
         """Render the ticks before `stop`. All that arrives by the time they are due must have been taken."""
         if self._unread:
             self._read()
-        start = self.receiver.done
+        start, stop = self.receiver.done, min(stop, self._end)
         if stop > start:
             ticks = slice(start, stop)
             self.receiver.render(Span(start, self._flat[ticks], self.source[ticks], self.anchor[ticks]))

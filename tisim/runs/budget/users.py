@@ -29,8 +29,11 @@ from tisim.simulation.crowd import Crowd, Repertoire
 from tisim.simulation.queueing import MAX_PACKETS
 from tisim.statistics.runs import OVER_MISSED_TICKS
 
-FIRST_LOAD = 0.9
-"""The search starts with as many users as fill this share of the link."""
+BURSTY_LOAD = 0.85
+"""The search starts with as many users as fill the link, or this share of it with a predictive sender."""
+GLANCE = 0.05
+"""The share of a swamped user's ticks that is rendered first."""
+OVER_ALL_TICKS = ("perceptible_miss_rate", "deadline_miss_rate", "psnr_all_db", "accuracy_all")
 UNKNOWN = -np.inf
 """The merit of a user whose metric cannot be measured."""
 
@@ -79,8 +82,17 @@ class Trials:
             return
         crowd = Crowd(self._repertoire, self._link_at(users), Draw(**run._asdict()), run.clip)
         for user in _longest_waits_first(crowd)[len(known) :]:
-            known.append(self._score(crowd.run_user(user).rows))
+            known.append(self._sure_failure(crowd, user) or self._score(crowd.run_user(user).rows))
             yield known[-1]
+
+    def _sure_failure(self, crowd: Crowd, user: int) -> Score | None:
+        """On a swamped link every tick costs a forecast, and the first few already spoil the whole run."""
+        late = [own[user] > crowd.scenario.slack(stream) for stream, own in crowd.waits.items()]
+        is_swamped = any(2 * own.sum() > len(own) for own in late)
+        if not (is_swamped and crowd.repertoire.is_replay and self._goal.metric in OVER_ALL_TICKS):
+            return None
+        score = self._score(crowd.best_case(user, GLANCE).rows)
+        return None if self.meets(score) else score
 
     def _score(self, rows: list[dict[str, Any]]) -> Score:
         self.terms = {name: max(rows[0][name], self.terms.get(name, 0)) for name in TERMS}
@@ -121,7 +133,8 @@ def search_users(
         return trials.meets(trials.deciding(counts[index], [run]))
 
     with progress(f"Searching for the {axis.kind.limit}", USUAL_PROBES) as advance:
-        last = last_passing(passes, _place(counts, FIRST_LOAD * _filling(repertoire)), len(counts))
+        load = BURSTY_LOAD if link.transport.predictive else 1.0
+        last = last_passing(passes, _place(counts, load * _filling(repertoire)), len(counts))
         limit = _limit(counts, last, tried)
         if limit.verdict == FOUND and len(runs) > 1:
             own = [counts[max(last_passing(partial(passes_in, run), last, len(counts)), 0)] for run in runs]
