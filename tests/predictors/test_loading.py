@@ -133,3 +133,11 @@ def test_a_careless_class_sees_neither_the_future_nor_the_other_stream_nor_an_ea
 def test_a_class_with_an_impossible_attribute_is_refused(key, value):
     with pytest.raises(InputError, match=f"predictor.{key}"):
         load_predictor(type("Odd", (Zero,), {key: value})())
+
+
+def test_the_three_methods_with_memory_start_from_one_trunk_and_are_finished_alike():
+    baseline, dmd, smv = (read_card(SHIPPED / name) for name in ("baseline", "dmd", "dmd_smv"))
+    for key in ("fine_tuned_from", "recipe", "data", "seed"):
+        assert baseline.training[key] == dmd.training[key] == smv.training[key]
+    assert smv.flops < dmd.flops
+    assert smv.architecture.slots == (np.argmax(smv.shapley_db),)

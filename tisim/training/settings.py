@@ -24,7 +24,7 @@ class Recipe(Settings):
     """Batches per epoch."""
     batch: int = Field(1024, ge=2, le=65_536)
     examples: int = Field(300_000, ge=100, le=5_000_000)
-    """Windows prepared for training, at about 8 kB each."""
+    """Windows prepared for training, at about 7 kB each."""
     generated_share: Share = 0.33
     """The share of the examples that come from generated runs."""
     transplanted_share: Share = 0.3
@@ -33,7 +33,7 @@ class Recipe(Settings):
     """The share of the examples whose history a predictive sender has thinned."""
     set_shares: tuple[Annotated[float, Field(ge=0)], ...] = ()
     """How often each set in `data` is drawn. By default, as the square root of its size."""
-    draws: int = Field(1, ge=1)
+    draws: int = Field(4, ge=1)
     """How many times the examples are prepared anew, at even steps through the epochs."""
     felt_weight: float = Field(0.7, ge=0, le=100)
     """The weight of perceptible errors in the loss, beside that of squared errors."""
@@ -57,6 +57,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "steps": 10,
         "batch": 64,
         "examples": 1500,
+        "draws": 1,
         "milestones": (3,),
         "masked_epochs": 2,
     },
@@ -66,6 +67,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "steps": 160,
         "batch": 256,
         "optimiser": "adam",
+        "draws": 1,
         "learning_rate": 1e-3,
         "weight_decay": 0,
         "milestones": (80, 120, 170),
