@@ -35,7 +35,8 @@ def add_waveform(document: Document, summary: Summary) -> None:
     streams = list(table["stream"].unique())
     where = [describe_traces([run["trace"]], [run["trace"]] * generated), *summary.conditions(table)]
     caption = (
-        f"The worst gap (shaded) in each direction: {', '.join(filter(None, where))}, seed {run['seed']}."
+        "In each direction, the gap (shaded) in which the true signal moves furthest: "
+        f"{', '.join(filter(None, where))}, seed {run['seed']}."
     )
     if closed:
         caption += " Each predictor's loop takes its own course; dashed lines are what was sent in it."

@@ -21,6 +21,8 @@ from tisim.network.scenario.scenario import Scenario
 from tisim.predictors.base import Predictor
 
 DETAILS = ("channels", "ages", "bursts", "delays", "waveform")
+SELDOM = 0.005
+"""Where a smaller share of ticks is missed, few runs have a gap at an impact."""
 OWN_LINKS = "custom"
 """The scenario's name where the links are the user's own."""
 
@@ -61,14 +63,15 @@ class Result(Presentable):
             "uses_later_samples": bool(predictor.uses_later_samples) and lag_steps(deadline, trace.rate) > 1,
             "trained_on": _was_trained_on(predictor, trace),
         }
+        summaries = {stream: scores.summary() for stream, scores in self._streams.items()}
         self.rows: list[Fields] = [
             run
             | {"stream": stream}
-            | scores.summary()
+            | summary
             | terms
             | {"rare_gaps": _has_rare_gaps(scenario, stream)}
-            | {"heavy_tail": _has_heavy_tail(scenario, stream, predictor)}
-            for stream, scores in self._streams.items()
+            | {"heavy_tail": _has_heavy_tail(scenario, stream, predictor, summary)}
+            for stream, summary in summaries.items()
         ]
         """Those of `metrics`, for a caller that gathers many runs."""
 
@@ -168,7 +171,7 @@ def _has_rare_gaps(scenario: Scenario | None, stream: Stream) -> bool:
     return bool(delay_has_memory or replayed or crowded_out or (link.recurring and link.recurring.random))
 
 
-def _has_heavy_tail(scenario: Scenario | None, stream: Stream, predictor: Predictor) -> bool:
+def _has_heavy_tail(scenario: Scenario | None, stream: Stream, predictor: Predictor, scores: Fields) -> bool:
     """Whether one gap in many can outweigh the rest: a very long burst, or an extrapolation that runs away.
 
     Holding cannot run away, and a trained network has learnt not to.
@@ -177,7 +180,8 @@ def _has_heavy_tail(scenario: Scenario | None, stream: Stream, predictor: Predic
         return True
     link = scenario.link(stream)
     extrapolates = predictor.horizon > 0 and not hasattr(predictor, "card")
-    return isinstance(link.loss, MarkovLoss) or (link.recurring is not None and extrapolates)
+    few_gaps = link.recurring is not None or scores["deadline_miss_rate"] < SELDOM
+    return isinstance(link.loss, MarkovLoss) or bool(extrapolates and few_gaps)
 
 
 def metrics_table(rows: list[Fields]) -> pd.DataFrame:
