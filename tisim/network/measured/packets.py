@@ -79,7 +79,7 @@ class _Rows:
         return np.array([word.lower() in yes for word in words])[codes]
 
     def delay(self, role: str) -> np.ndarray:
-        """In nanoseconds, and NaN where the packet was lost."""
+        """In nanoseconds, and NaN where the packet was lost. It takes the place of the role's cells."""
         delay = self._from_stamps() if role == "received" else self._stated(role)
         if "lost" in self.used:
             delay[self.either("lost", _YES | _LOST, _NO | _BLANK, "0 or 1")] = np.nan
@@ -99,7 +99,7 @@ class _Rows:
             values = np.where(np.isin(values, markers), np.nan, values)
             spelled = " or ".join(f"{marker:.10g}" for marker in markers)
             self.notes.append(f"{spelled} in {self.columns.label(role)} is taken to mean lost")
-        return values * self.columns.unit(role)
+        return np.multiply(values, self.columns.unit(role), out=values)
 
     def _from_stamps(self) -> np.ndarray:
         sent, received = self.cells["sent"], self.cells["received"]
@@ -112,7 +112,7 @@ class _Rows:
             received = np.where(marked, np.nan, received)
             self.notes.append(f"0 or -1 in {self.columns.label('received')} is taken to mean lost")
         require(self.table, ~np.isnan(sent) | np.isnan(received), "a received packet has no send time")
-        delay = received - sent
+        delay = np.subtract(received, sent, out=received)
         delay *= unit
         return delay
 

@@ -140,7 +140,7 @@ def _interval(log: ProbeLog) -> int | None:
         if len(twice := sequence[order][1:][(steps == 0) & (times != 0)]):
             raise InputError(f"sequence number {twice[0]:.0f} was sent twice; keep one run in each file")
         steps, times = steps[steps > 0], times[steps > 0]
-    spacing = _usual(times / steps) if len(steps) else log.interval
+    spacing = _usual(np.divide(times, steps, out=times)) if len(steps) else log.interval
     if spacing is None:
         return None
     if not 1 <= spacing <= MAX_DURATION:
