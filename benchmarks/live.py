@@ -107,7 +107,7 @@ def overruns(data: Path, folder: Path, seconds: int = 20) -> Iterator[Figure]:
 
 
 def memory(data: Path, folder: Path, seconds: int = 600) -> Iterator[Figure]:
-    """Resident memory, from a fifth of the way through to shortly before the end. Linux only."""
+    """Resident memory, on Linux. It grows by 10 MB in the first 80 s, as the predictor's own fills."""
 
     def megabytes(pid: int) -> float:
         return int(re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
@@ -124,7 +124,7 @@ def memory(data: Path, folder: Path, seconds: int = 600) -> Iterator[Figure]:
             readings.append([megabytes(pid) for pid in pids])
         human.wait(seconds + 600)
     growth = np.max(readings, axis=0) - readings[0]
-    what = f"Growth of each end's memory in {seconds} s (MB)"
+    what = f"Growth of each end's memory from {seconds // 5} s to {seconds} s (MB)"
     yield Figure(what, pair(growth, 1), f"at first: {pair(readings[0], 0)}", "under 2", growth.max() < 2)
     yield Figure(
         "Overruns in that run (%)", pair(100 * read_results(folder / "live").metrics["overrun_rate"], 3), ""

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from threading import Event, get_ident
-from time import monotonic_ns
+from time import monotonic_ns, sleep
 
 import numpy as np
 import pytest
@@ -141,6 +141,30 @@ def test_no_tick_loads_a_kernel(both, trace, monkeypatch, sending):
     monkeypatch.setattr(Player, "_tick_through", watched_ticks)
     human, _ = both(script_of(trace, ROUGH | sending, "dmd_smv"))
     assert loaded == [] and human.troubles == []
+
+
+class Slow(tisim.Predictor):
+    """At the robot's end, a forecast takes several ticks."""
+
+    window = 1
+
+    def forecast(self, history, steps):
+        sleep(0.008 * (self.info.stream == "human"))
+        return history.repeat(steps, axis=-3)
+
+
+def test_an_end_that_falls_far_behind_is_waited_for_and_its_overruns_count(both, trace, monkeypatch):
+    finish = Player._finish
+
+    def impatient(player, shares):
+        player.end.connection.silence = 10**9
+        finish(player, shares)
+
+    monkeypatch.setattr(Player, "_finish", impatient)
+    human, _ = both(script_of(trace, {"link.delay": "5ms"}, Slow()))
+    assert human.troubles == [] and human.result.metrics["ticks"].tolist() == [400, 400]
+    assert human.result.metrics["overrun_rate"][0] > 0.99
+    assert "over a period late" in human.result.provenance["notes"][0]
 
 
 class Failing(tisim.Predictor):

@@ -68,16 +68,19 @@ def yield_to_ticks() -> None:
 
 @contextmanager
 def stop_requests() -> Iterator[Event]:
-    """The first Ctrl-C or SIGTERM only sets the event, and a second interrupts as usual."""
+    """Ctrl-C, SIGTERM or a closed terminal only sets the event. A second Ctrl-C or SIGTERM interrupts."""
     requested = Event()
 
-    def request(*_: object) -> None:
-        if requested.is_set():
+    def request(number: int, frame: object) -> None:
+        if requested.is_set() and number in (signal.SIGINT, signal.SIGTERM):
             raise KeyboardInterrupt
         requested.set()
 
-    numbers = (signal.SIGINT, signal.SIGTERM) if current_thread() is main_thread() else ()
-    handlers = {number: signal.signal(number, request) for number in numbers}
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as nohup has it
+        numbers.append(signal.SIGHUP)
+    is_main = current_thread() is main_thread()
+    handlers = {number: signal.signal(number, request) for number in numbers if is_main}
     try:
         yield requested
     finally:

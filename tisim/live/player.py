@@ -166,11 +166,7 @@ class Player:
         end.stop_sending()
         self._send_last_copies()
         is_player = end.peer_terms["run"] is not None
-        given_up = connection.now() + connection.silence + self.script.scenario.deadline
-        while not connection.peer_ended and connection.now() < given_up:
-            if not is_player and connection.peer_taken >= self.taken:  # a user's loop need never end
-                break
-            connection.listen(STRAGGLERS)
+        self._await_peer(is_player)
         settled = connection.now() + STRAGGLERS + connection.clock.round_trip
         with suppress(PeerGone):
             while connection.now() < settled:
@@ -178,6 +174,18 @@ class Player:
         self._close_record()
         if is_player:
             self._swap_records(shares)
+
+    def _await_peer(self, is_player: bool) -> None:
+        """For as long as it makes progress: a busy host may be far behind. A user's loop need never end."""
+        connection = self.end.connection
+        patience = connection.silence + self.script.scenario.deadline
+        reached, progressed = connection.peer_taken, connection.now()
+        while not connection.peer_ended and connection.now() - progressed < patience:
+            if not is_player and reached >= self.taken:
+                return
+            connection.listen(STRAGGLERS)
+            if reached < min(connection.peer_taken, len(self.record.samples)):
+                reached, progressed = connection.peer_taken, connection.now()
 
     def _send_last_copies(self) -> None:
         outbox, connection = self.end.outbox, self.end.connection
