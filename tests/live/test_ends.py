@@ -68,6 +68,7 @@ def test_the_scenario_loses_what_it_loses_in_simulation_and_delays_no_less(both,
     np.testing.assert_array_equal(live.samples["delay_ms"].isna(), simulated.samples["delay_ms"].isna())
     assert (live.samples["delay_ms"] - simulated.samples["delay_ms"]).min() >= 0
     assert live.metrics["packets_per_s"].tolist() == [2000, 2000]
+    assert live.metrics["bytes_per_s"].tolist() == [2000 * 178] * 2
     assert live.metrics["overrun_rate"].between(0, 1).all() and (live.metrics["compute_mean_ms"] > 0).all()
 
 

@@ -39,6 +39,8 @@ class End:
     connection: Connection
     sharing: Sharing
     peer_terms: dict[str, Any]
+    header_bytes: int | None
+    """As for an `Outbox`."""
 
     def __init__(
         self,
@@ -82,7 +84,8 @@ class End:
         connection.beat()
         terms = self.role.terms(self._first, self.predictor, run)
         self.peer_terms = read_terms(terms, self.sharing.swap(json.dumps(terms).encode(), meeting.silence))
-        self._open_boxes(None if meeting.is_private else meeting.address.header_bytes)
+        self.header_bytes = None if meeting.is_private else meeting.address.header_bytes
+        self._open_boxes(self.header_bytes)
         self._stack.enter_context(punctual())
         self._compare_clocks()
         self._agree_on_start()

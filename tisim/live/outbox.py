@@ -3,21 +3,19 @@
 from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache, partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from tisim.clock import NEVER, send_time
 from tisim.core.errors import InputError
-from tisim.endpoints.packing import Packing
 from tisim.endpoints.predictive import Predictive
 from tisim.live import wire
 from tisim.live.emulation import Emulation
 from tisim.live.fits import Fitter
 from tisim.live.role import Role
 from tisim.live.wire import Kind
-
-LARGEST_DATAGRAM = 65_507
 
 
 class Line(Protocol):
@@ -46,9 +44,9 @@ class Outbox:
         self._role, self._line, self._header_bytes = role, line, header_bytes
         self._sender = role.open_sender(role.side)
         self._emulation: Emulation[_Packet] = Emulation(role.scenario, role.side, role.draw, role.rate)
-        size, bundle = role.scenario.link(role.side).packet_size, role.scenario.transport.bundle
-        self._packing = Packing(size, int(role.present[role.side].sum()), bundle)
-        if wire.samples_size(bundle, len(role.axes)) > LARGEST_DATAGRAM:
+        self._packing, bundle = role.packing(role.side), role.scenario.transport.bundle
+        self._size_of = cache(partial(role.packet_bytes, role.side, header_bytes=header_bytes))
+        if wire.samples_size(bundle, len(role.axes)) > wire.LARGEST_DATAGRAM:
             raise InputError(f"scenario.transport.bundle: {bundle} samples do not fit one datagram")
         twin = self._sender.twin if isinstance(self._sender, Predictive) else None
         if twin:
@@ -114,12 +112,9 @@ class Outbox:
             self._previous = self._next + lost.item(-1)
 
     def _packed(self, ticks: Sequence[int], energy: Sequence[float], values: bytes) -> _Packet:
-        """On a real path, a datagram is padded to the scenario's `packet_size`, and counts as it is."""
-        content, size = wire.pack_samples(ticks, energy, values), self._packing.bytes_of(len(ticks))
+        content, size = wire.pack_samples(ticks, energy, values), self._size_of(len(ticks))
         if self._header_bytes is not None:
-            bare = wire.samples_size(len(ticks), len(self._role.axes))
-            padded = min(max(size - self._header_bytes, bare), LARGEST_DATAGRAM)
-            content, size = content + bytes(padded - bare), padded + self._header_bytes
+            content += bytes(size - self._header_bytes - wire.samples_size(len(ticks), len(self._role.axes)))
         return _Packet(ticks[0], len(ticks), self._previous, content, size)
 
     def _dispatch(self, copies: list[tuple[_Packet, int, int]]) -> None:

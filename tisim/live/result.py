@@ -10,7 +10,6 @@ import pandas as pd
 from tisim.clock import MILLISECOND, NEVER, SECOND, send_times
 from tisim.core.record import PACKET, StreamRecord
 from tisim.core.trace import STREAMS, Stream, Trace, other_stream
-from tisim.endpoints.packing import Packing
 from tisim.live.greeting import counted
 from tisim.live.player import INTERRUPTED, Player
 from tisim.live.record import Record
@@ -75,11 +74,8 @@ class Scoring:
         else:
             truth, selected = self._inferred(stream, receiver)
             transport = role.scenario.transport
-            packing = Packing(
-                role.scenario.link(stream).packet_size, int(role.present[stream].sum()), transport.bundle
-            )
             packets = int(selected.sum()) // transport.bundle * transport.redundancy
-            size = packets * packing.bytes_of(transport.bundle)
+            size = packets * role.packet_bytes(stream, transport.bundle, self._player.end.header_bytes)
         return StreamRecord(
             truth=np.ascontiguousarray(truth),
             rendered=receiver.rendered[ticks],
@@ -143,10 +139,10 @@ class Scoring:
     def _clock(self) -> dict[str, float]:
         connection = self._player.end.connection
         estimate = connection.clock.estimate
+        uncertainty = estimate.uncertainty + connection.clock.largest_correction
         return {
             "clock_offset_ms": estimate.offset_at(connection.origin) / MILLISECOND,
-            "clock_uncertainty_ms": (estimate.uncertainty + connection.clock.largest_correction)
-            / MILLISECOND,
+            "clock_uncertainty_ms": uncertainty / MILLISECOND,
             "clock_drift_ppm": 1e6 * estimate.drift,
             "clock_drift_uncertainty_ppm": 1e6 * estimate.drift_uncertainty,
         }

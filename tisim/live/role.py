@@ -12,8 +12,10 @@ from tisim.core.errors import InputError
 from tisim.core.trace import STREAMS, Stream, axis_groups, other_stream
 from tisim.core.units import format_duration
 from tisim.endpoints.opening import open_sender
+from tisim.endpoints.packing import Packing
 from tisim.endpoints.predictive import Tolerance
 from tisim.endpoints.sender import Sender
+from tisim.live import wire
 from tisim.network.draw import Draw
 from tisim.network.scenario.scenario import Scenario
 from tisim.predictors.base import Predictor
@@ -51,6 +53,18 @@ class Role:
     def open_sender(self, stream: Stream) -> Sender:
         predictor, groups = partial(self.open_predictor, stream), axis_groups(self.axes)
         return open_sender(self.scenario.transport, self.rate, groups, predictor, self.tolerance)
+
+    def packing(self, stream: Stream) -> Packing:
+        size = self.scenario.link(stream).packet_size
+        return Packing(size, int(self.present[stream].sum()), self.scenario.transport.bundle)
+
+    def packet_bytes(self, stream: Stream, samples: int, header_bytes: int | None) -> int:
+        """The scenario's size or, on a real path that adds `header_bytes`, a datagram's, padded to it."""
+        size = self.packing(stream).bytes_of(samples)
+        if header_bytes is None:
+            return size
+        padded = max(size - header_bytes, wire.samples_size(samples, len(self.axes)))
+        return min(padded, wire.LARGEST_DATAGRAM) + header_bytes
 
     def terms(self, first: np.ndarray, predictor: Predictor, run: dict[str, Any] | None) -> Terms:
         """`first` is this side's sample 0."""

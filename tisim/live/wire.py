@@ -12,6 +12,7 @@ MAGIC, VERSION = b"TISM", 1
 HEADER = Struct("<4sBBQ")
 """The magic, the version, the kind, and a counter that rises with every datagram of a sender."""
 TAG_BYTES = NONCE_BYTES = 16
+LARGEST_DATAGRAM = 65_507
 REPLAY_WINDOW = 8192
 """A datagram that this many later ones have overtaken counts as a replay."""
 
