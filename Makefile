@@ -29,6 +29,7 @@ bench: .venv/.bench
 
 reports: .venv/.base
 	$(BIN)/python scripts/build_reports.py $(DATA)
+	$(BIN)/python scripts/draw_tutorial.py $(DATA)
 
 weights: .venv/.base
 	$(BIN)/python scripts/train_shipped.py $(DATA) outputs/weights

@@ -6,10 +6,12 @@ import sys
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
+from pkgutil import resolve_name
 from threading import Thread
 
 import pytest
 
+import tisim
 from tisim.cli.main import execute
 
 ROOT = Path(__file__).parents[1]
@@ -81,3 +83,24 @@ def test_the_links_lead_somewhere(page):
         if heading:
             titles = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.MULTILINE)
             assert heading in [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]
+
+
+def documented_names():
+    return set(re.findall(r"`(tisim(?:\.\w+)+)", (ROOT / "docs/python.md").read_text(encoding="utf-8")))
+
+
+def test_the_python_reference_has_every_public_name():
+    assert {f"tisim.{public}" for public in tisim.__all__} <= documented_names()
+
+
+def test_every_name_in_the_python_reference_exists():
+    for dotted in documented_names():
+        assert resolve_name(dotted) is not None
+
+
+def test_the_front_page_leads_to_every_page():
+    front = ROOT / "docs/README.md"
+    linked = {
+        front.parent / target for target in re.findall(r"\]\((.*?)\)", front.read_text(encoding="utf-8"))
+    }
+    assert set(ROOT.glob("docs/**/*.md")) - linked == {front}
