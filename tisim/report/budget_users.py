@@ -23,15 +23,16 @@ def add_user_figures(document: Document, budget: Budget, styles: Styles) -> None
 
 
 def _limits(document: Document, limits: pd.DataFrame, styles: Styles) -> None:
-    ways, first = list(limits["sending"].unique()), next(limits.itertuples())
-    caption = f"The most users {words.condition(first)}. Whiskers are 95% intervals."
-    size = {"width": width_for(2), "height": 0.9 + 0.17 * (len(limits) + len(ways))}
+    ways = list(limits["sending"].unique())
+    rows: list[Any] = list(limits.itertuples())
+    caption = f"The most users {words.condition(rows[0])}. Whiskers are 95% intervals."
+    size: dict[str, Any] = {"width": width_for(2), "height": 0.9 + 0.17 * (len(limits) + len(ways))}
     with document.figure("budget users", caption, **size) as grid:
         axes, thickness = grid[0, 0], 1 / (len(styles) + 1)
-        for row in limits.itertuples():
+        for row in rows:
             place = ways.index(row.sending) + thickness * (list(styles).index(row.predictor) + 1) - 0.5
             length = np.nan_to_num(row.limit)
-            axes.barh(place, length, 0.9 * thickness, color=styles[str(row.predictor)]["color"], linewidth=0)
+            axes.barh(place, length, 0.9 * thickness, color=styles[row.predictor]["color"], linewidth=0)
             axes.hlines(place, row.low, row.high, color="black", linewidth=0.9)
             end = np.fmax(length, row.high), place
             label = words.limit_text(row)

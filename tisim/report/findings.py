@@ -94,7 +94,7 @@ def _sharing(summary: Summary) -> str:
     rows = summary.rows[summary.rows["predictor"] == summary.reference].dropna(subset="worst_psnr_all_db")
     if rows.empty:
         return ""
-    worst = rows.loc[rows["worst_psnr_all_db"].idxmin()]
+    worst = rows.iloc[rows["worst_psnr_all_db"].argmin()]
     run = [f"{name} {worst[name]}" for name in ("trace", "seed") if rows[name].nunique() > 1]
     where = f" in the run with {listing(run)}" if run else ""
     return (

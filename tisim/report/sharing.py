@@ -33,5 +33,7 @@ def per_run(rows: pd.DataFrame, swept: Sequence[str]) -> pd.DataFrame:
     pooled = estimates(rows, ["run"], errors, over=())
     columns |= {name: pooled.loc[pooled["metric"] == name, "mean"] for name in errors}
     columns |= dict(across_users(rows, ["run"]).items())
-    first = rows.drop_duplicates("run").assign(**{name: np.asarray(each) for name, each in columns.items()})
+    first = rows.drop_duplicates("run").assign(
+        **{str(name): np.asarray(each) for name, each in columns.items()}
+    )
     return first.drop(columns=["run", "user", "plays"], errors="ignore")

@@ -1,5 +1,7 @@
 """The figures of capacity: quality against the packets that it costs, and user by user."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullFormatter, PercentFormatter, StrMethodFormatter
@@ -31,7 +33,7 @@ def add_packets(drawing: Comparisons) -> None:
     key, streams = summary.keys[0], drawing.streams(metrics)
     values = ", ".join(map(key.quantity, key.values))
     caption = f"Quality against the packets sent, as the {key.words} takes the values {values}."
-    layout = {"sharex": True, "sharey": "row", "width": width_for(len(streams))}
+    layout: dict[str, Any] = {"sharex": True, "sharey": "row", "width": width_for(len(streams))}
     with document.figure("quality by packets", caption, len(metrics), len(streams), **layout) as grid:
         for (row, column), axes in np.ndenumerate(grid):
             metric, stream = METRICS[metrics[row]], streams[column]
@@ -64,7 +66,7 @@ def add_users(drawing: Comparisons) -> None:
         return
     streams = drawing.streams(metrics)
     caption = "Each user's score, from the worst user to the best, over all runs."
-    layout = {"sharex": True, "sharey": "row", "width": width_for(len(streams))}
+    layout: dict[str, Any] = {"sharex": True, "sharey": "row", "width": width_for(len(streams))}
     with document.figure("users", caption, len(metrics), len(streams), **layout) as grid:
         for (row, column), axes in np.ndenumerate(grid):
             metric, side = METRICS[metrics[row]], users[users["stream"] == streams[column]]

@@ -59,12 +59,17 @@ class Shared:
 
 
 def build_transport(keys: Keys) -> TransportOptions:
-    needs = {"retries": ["retransmit"], "spacing": ["redundancy"], "heartbeat": ["deadband", "predictive"]}
-    needs["threshold"] = ["predictive"]
+    needs = {
+        "retries": ["retransmit"],
+        "spacing": ["redundancy"],
+        "heartbeat": ["deadband", "predictive"],
+        "threshold": ["predictive"],
+    }
     for key, needed in needs.items():
         if keys.get(key) and keys.keys().isdisjoint(needed):
             raise InvalidCombination(f"scenario.transport.{key} has no effect without {' or '.join(needed)}")
-    options = TransportOptions(**{"retries": DEFAULT_RETRIES if "retransmit" in keys else 0} | keys)
+    defaults: Keys = {"retries": DEFAULT_RETRIES if "retransmit" in keys else 0}
+    options = TransportOptions(**defaults | keys)
     ways = {"deadband": options.deadband > 0, "predictive": options.predictive, "bundle": options.bundle > 1}
     chosen = [name for name, is_on in ways.items() if is_on]
     if len(chosen) > 1:

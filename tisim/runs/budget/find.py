@@ -74,38 +74,15 @@ def find_budget(
         runs[name] = [run for run in _runs(wanted, traces, scenario, seed, seeds) if run.clip in clips]
         notes += _shortcomings(goal, traces, runs[name])
 
-    ways: dict[str, dict[str, Axis]] = {name: {"": axis} for name, axis in axes.items()}
+    cases = _cases(axes, list(named), settings, traces[0].rate, mode)
+    needed = dict(cases)
     if "users" in axes:
-        ways["users"] = ways_of(axes["users"], settings.users.sending, traces[0].rate, mode)
-    cases = {
-        Case(name, sending, label): axis
-        for name in goals
-        for sending, axis in ways[name].items()
-        for label in named
-    }
-    plain = (
-        {PLAIN_HOLD: ways_of(axes["users"], [PLAIN], traces[0].rate, mode)[PLAIN]} if "users" in axes else {}
-    )
-
-    def work(case: Case, axis: Axis) -> Callable[[], Outcome]:
+        needed[PLAIN_HOLD] = ways_of(axes["users"], [PLAIN], traces[0].rate, mode)[PLAIN]
+    work = []
+    for case, axis in needed.items():
         search = partial(search_users, bench) if case.search == "users" else bench.search
-        return partial(search, axis, goals[case.search], runs[case.search], named[case.predictor])
-
-    needed = cases | plain
-    outcomes = dict(zip(needed, launcher([work(*each) for each in needed.items()]), strict=True))
-
-    limits, probes = [], []
-    for case, axis in cases.items():
-        outcome, hold = outcomes[case], outcomes[case._replace(predictor=REFERENCE)]
-        asked = {"search": case.search, "predictor": case.predictor, **vars(goals[case.search])}
-        asked["unit"] = axis.kind.unit
-        found = _limit_row(outcome.limit, hold.limit, axis)
-        if case.sending:
-            asked["sending"] = case.sending
-            found["multiple_of_plain"] = _multiple(outcome.limit, outcomes[PLAIN_HOLD].limit)
-            found["plain_limit"] = outcomes[PLAIN_HOLD].limit.passed
-        limits.append(asked | found | outcome.columns)
-        probes += [asked | probe for probe in outcome.probes]
+        work.append(partial(search, axis, goals[case.search], runs[case.search], named[case.predictor]))
+    limits, probes = _tables(cases, goals, dict(zip(needed, launcher(work), strict=True)))
     subject = Subject(
         traces=[trace.name for trace in traces],
         generated=[trace.name for trace in traces if trace.generated],
@@ -116,7 +93,36 @@ def find_budget(
         notes=list(dict.fromkeys([*notes, *trace_notes])),
     )
     fixed = pd.DataFrame(map(_fixed_row, axes.values()))
-    return Budget(pd.DataFrame(limits), pd.DataFrame(probes), fixed, subject)
+    return Budget(limits, probes, fixed, subject)
+
+
+def _cases(
+    axes: dict[str, Axis], predictors: list[str], settings: BudgetSettings, rate: float, mode: str
+) -> dict[Case, Axis]:
+    cases: dict[Case, Axis] = {}
+    for name, axis in axes.items():
+        ways = ways_of(axis, settings.users.sending, rate, mode) if name == "users" else {"": axis}
+        cases |= {Case(name, sending, label): ways[sending] for sending in ways for label in predictors}
+    return cases
+
+
+def _tables(
+    cases: dict[Case, Axis], goals: dict[str, Goal], outcomes: dict[Case, Outcome]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The limits and the probes."""
+    limits, probes = [], []
+    for case, axis in cases.items():
+        outcome, hold = outcomes[case], outcomes[case._replace(predictor=REFERENCE)]
+        asked = {"search": case.search, "predictor": case.predictor, **vars(goals[case.search])}
+        asked["unit"] = axis.kind.unit
+        found = _limit_row(outcome.limit, hold.limit, axis)
+        if case.sending:
+            plain = outcomes[PLAIN_HOLD].limit
+            asked["sending"] = case.sending
+            found |= {"plain_limit": plain.passed, "multiple_of_plain": _multiple(outcome.limit, plain)}
+        limits.append(asked | found | outcome.columns)
+        probes += [asked | probe for probe in outcome.probes]
+    return pd.DataFrame(limits), pd.DataFrame(probes)
 
 
 def _runs(
