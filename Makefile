@@ -26,6 +26,7 @@ wheel-check: .venv/.dev
 bench: .venv/.bench
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks $(DATA)
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.live $(DATA)
+	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.capacity $(DATA)
 
 reports: .venv/.base
 	$(BIN)/python scripts/build_reports.py $(DATA)
