@@ -1,4 +1,4 @@
-# The most accurate predictor here: a larger network that weighs and corrects the extrapolators.
+# The network of baseline, with attention that also searches the window for analogues itself.
 name: mixture
 _target_: tisim.predictors.neural.Neural
 method: mixture

@@ -58,7 +58,7 @@ def test_a_tone_lands_in_the_slot_of_its_frequency():
 def test_the_networks_beat_hold_on_unseen_generated_tap_and_hold(name):
     trace = tisim.load_trace("generated/tap_and_hold", duration="60s", seed=11)
     ours, hold = (tisim.simulate(trace, "outage", p).metrics["psnr_db"].mean() for p in (name, "hold"))
-    assert ours > hold
+    assert ours > hold + 4
 
 
 @pytest.mark.parametrize("name", ["ar", "kalman", "dmd_smv", "mixture"])

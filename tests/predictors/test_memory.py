@@ -157,3 +157,20 @@ def test_a_long_run_is_causal_and_the_same_in_any_blocks(tapping):
     np.testing.assert_array_equal(
         tisim.simulate(changed, "outage", "dmd_smv", seed=1).rendered("robot")[:30_000], whole[:30_000]
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "pinned"),
+    [
+        ("dmd", [-0.992, -0.0306, 0.0009, -0.9498, 0.1604, 0.0043, -0.5974, 0.4154, -0.0025]),
+        ("mixture", [-0.992, -0.0309, 0.001, -0.9496, 0.1619, 0.0049, -0.5954, 0.4207, 0.0026]),
+    ],
+)
+def test_a_folder_of_format_2_keeps_its_forecasts(name, pinned):
+    """With the same weights, a change here means that the inputs have changed, which needs a new format."""
+    t = np.arange(6000.0)
+    pos = np.sin(t / 90 + np.sin(t / 700))
+    history = np.stack([pos, 50 * np.gradient(pos), np.maximum(pos, 0) ** 2], axis=1)[..., None]
+    history += np.random.RandomState(0).normal(0, 0.01, history.shape)
+    future = tisim.load_predictor(name, device="cpu").forecast(history, 100)
+    assert future[[5, 40, 99]].ravel() == pytest.approx(pinned, abs=3e-4)

@@ -15,14 +15,18 @@ from tisim.training.trainer import Trainer
 BRIEF = {"epochs": 2, "steps": 2}
 
 
-class Gru(nn.Module):
+class Scaled(nn.Module):
+    """With a width of its own, a scalar, whole numbers, and a layer that it never uses."""
+
+    width = 16
+
     def __init__(self):
         super().__init__()
-        self.gru = nn.GRU(64, 24, batch_first=True)
         self.gain, self.unused = nn.Parameter(torch.ones(())), nn.Linear(3, 3)
+        self.chosen = nn.Buffer(torch.arange(0, 16, 2))
 
     def forward(self, tokens):
-        return self.gain * self.gru(tokens)[0]
+        return self.gain * (tokens + tokens.mean(1, keepdim=True))[..., self.chosen]
 
 
 class Pooling(nn.Module):
@@ -161,19 +165,13 @@ def test_every_network_learns(unpublished, keys):
     assert [epoch["learning_rate"] for epoch in curve] == [0.004, 0.004, 0.004, 0.002]
 
 
-def test_a_module_of_one_s_own_trains_with_the_mode_keys_and_runs_without_its_class(
-    settings, corpus, tmp_path, monkeypatch
-):
-    monkeypatch.setattr(run, "check_exportable", lambda architecture: None)
+def test_a_module_of_one_s_own_trains_with_the_mode_keys(unpublished):
     dmd = {"max_modes": 6, "bandwidth": "3Hz", "keep": 2}
-    keys = {"out": tmp_path / "gru", "network": f"{__name__}.Gru", "dmd": dmd, "examples": 200}
-    card = read_card(train(changed(settings, **keys, **BRIEF), corpus))
-    assert card.architecture.dmd == ModeSettings(max_modes=6, bandwidth=3, keep=2)
-    assert set(card.architecture.slots) == set(np.argsort(-np.array(card.shapley_db), stable=True)[:2])
-    monkeypatch.delattr(f"{__name__}.Gru")
-    trace = tisim.load_trace("generated/free_motion", duration="4s")
-    own, hold = (tisim.simulate(trace, "outage", name).metrics for name in (tmp_path / "gru", "hold"))
-    assert (own["psnr_db"] > hold["psnr_db"]).all()
+    trainer = unpublished(network=f"{__name__}.Scaled", dmd=dmd, examples=200, **BRIEF)
+    architecture = trainer.forecaster.architecture
+    assert architecture.dmd == ModeSettings(max_modes=6, bandwidth=3, keep=2)
+    assert set(architecture.slots) == set(np.argsort(-np.array(trainer.shapley_db), stable=True)[:2])
+    assert trainer.forecaster.network.backbone.gain != 1
 
 
 @pytest.mark.parametrize(

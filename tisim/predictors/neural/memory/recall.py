@@ -37,7 +37,8 @@ STANDING, PER_SEARCH = 5, 5
 MISFIT = STANDING + PACING // 3
 SEARCHED = MISFIT + 4
 CONTEXT = SEARCHED + PER_SEARCH * SEARCHES
-"""Per channel: its standing in the run, the pacing, the regression's misfit, and each search's traits."""
+"""Per channel: its standing in the run, the pacing, the regression's misfit, and each search's traits.
+What concerns the whole axis is spread over its three channels, in the last place of a group."""
 REACH = 200.0
 """In the window's deviations. After a long rest, what memory foresees is far outside the window."""
 
@@ -63,7 +64,7 @@ def recall(
     present, alike = np.empty((3, PAST), np.float32), np.empty((3, PAST + AHEAD), np.float32)
     terms, difference, targets = np.empty(TERMS), np.empty(TERMS), np.empty(3 * TARGETS)
     scratch, pacing = np.empty(RECENT, np.float32), np.empty(PACING, np.float32)
-    noise = np.empty(3)
+    noise = np.empty(3)  # the newest sample, less the mean of the present moment
     for row in range(start * axes, stop * axes):
         axis, guesses, traits = row % axes, recalled[row], context[row]
         window = windows[row // axes, axis]
@@ -76,8 +77,9 @@ def recall(
             noise[q] = window[q, -1] - origin[axis, q] - present[q, -1]
             describe_standing(window[q, -1], origin[axis, q], extent[axis, q], scales[row, q], q, traits[q])
             traits[q, STANDING], traits[q, STANDING + 1] = pacing[q], pacing[3 + q]
-            traits[q, MISFIT], traits[q, MISFIT + 1] = misfit[axis, q, 0], misfit[axis, q, 1]
-            traits[q, MISFIT + 2] = np.log(misfit[axis, q, 2] * abs(factors[q]) + 1e-2)
+            early, late, typical = misfit[axis, q, 0], misfit[axis, q, 1], misfit[axis, q, 2]
+            traits[q, MISFIT], traits[q, MISFIT + 1] = early, late
+            traits[q, MISFIT + 2] = np.log(typical * abs(factors[q]) + 1e-2)
         traits[0, MISFIT + 3] = np.log(last - first + 10.0)
         if first == last:
             continue

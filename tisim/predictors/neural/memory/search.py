@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tisim.core.jit import vectorised
+from tisim.core.jit import inlined, vectorised
 from tisim.predictors.neural.memory.layout import GRAIN
 
 LAGS = np.array([0, 1, 4, 12, 28, 48, 80, 127])
@@ -15,6 +15,8 @@ CARRIED = 0.5
 MATCHES, APART = 4, 12
 """The matches that a search takes, and the fewest moments between them."""
 FAR = np.float32(1e6)
+_BLOCK = 512
+"""Moments whose minimum is kept, so that taking a match costs no pass over the others."""
 _PLACE_BITS, _TAKEN = np.int32(2**13 - 1), np.int32(2**31 - 1)
 
 
@@ -53,22 +55,34 @@ def best_matches(
         ranks[m] = distance[m] * doubt[m]
     for m in range(count):
         bits[m] = np.int32((bits[m] | _PLACE_BITS) - np.int32(m))  # of equal matches, the newest wins
+    minima = np.empty(-(-count // _BLOCK), np.int32)
+    for block in range(len(minima)):
+        minima[block] = _least(bits[block * _BLOCK : (block + 1) * _BLOCK])
     found, total = 0, 0.0
     weights[:] = 0
     while found < MATCHES:
-        least = _TAKEN
-        for m in range(count):
-            least = min(least, bits[m])
+        least = _least(minima)
         if least == _TAKEN:
             break
         places[found] = place = _PLACE_BITS - (least & _PLACE_BITS)
         weights[found] = 1 / (min(FAR, distance[place]) * doubt[place] + 1e-5)
-        bits[max(0, place - APART) : min(count, place + APART + 1)] = _TAKEN
+        low, high = max(0, place - APART), min(count - 1, place + APART)
+        bits[low : high + 1] = _TAKEN
+        for block in range(low // _BLOCK, high // _BLOCK + 1):
+            minima[block] = _least(bits[block * _BLOCK : (block + 1) * _BLOCK])
         total += weights[found]
         found += 1
     for k in range(found):
         weights[k] /= total
     return found
+
+
+@inlined
+def _least(bits: np.ndarray) -> np.int32:
+    least = _TAKEN
+    for m in range(len(bits)):
+        least = min(least, bits[m])
+    return least
 
 
 @vectorised
