@@ -76,17 +76,7 @@ FINISH = {
     "masked_epochs": 2,
 }
 """The same for all four."""
-WINDOW_ONLY = {
-    "memory": False,
-    "steps": 160,
-    "batch": 256,
-    "optimiser": "adam",
-    "draws": 1,
-    "generated_share": 0.4,
-    "transplanted_share": 0,
-    "sparse_share": 0,
-    "felt_weight": 0,
-}
+WINDOW_ONLY = {"memory": False, "generated_share": 0.4, "transplanted_share": 0, "felt_weight": 0}
 FORMS = [("transformer", True, 3), ("transformer", False, 3), ("resnet", True, 1), ("lstm", True, 1)]
 """For the paper's tables: the network, whether it has extrapolators, and the number of runs."""
 

@@ -17,7 +17,8 @@ MOMENTUM, ADAM_RMS = 0.95, 0.2
 
 def build_optimisers(module: nn.Module, recipe: Recipe) -> list[torch.optim.Optimizer]:
     heads = {id(part.weight) for part in module.modules() if isinstance(part, Head)}
-    hidden, others = [], []
+    hidden: list[Tensor] = []
+    others: list[Tensor] = []
     for parameter in module.parameters():
         matrix = parameter.ndim == 2 and min(parameter.shape) >= SMALLEST_SIDE and id(parameter) not in heads
         (hidden if matrix and recipe.optimiser == "muon" else others).append(parameter)

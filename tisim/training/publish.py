@@ -75,7 +75,7 @@ def _scores(part: str, folder: Path, traces: list[Trace]) -> dict[str, float]:
         clips = []
     if not clips:
         return {}
-    row = score(folder, clips, [PERIOD], "cpu").loc[PERIOD, ["psnr_db", "accuracy", "perceptible"]]
+    row = score(folder, clips, [PERIOD], "cpu")[["psnr_db", "accuracy", "perceptible"]].iloc[0]
     return {f"{part}_{name}": round(float(value), 4) for name, value in row.dropna().items()}
 
 

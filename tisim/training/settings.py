@@ -77,6 +77,8 @@ PRESETS: dict[str, dict[str, Any]] = {
         "runs": 10,
     },
 }
+WINDOW_ONLY = {"steps": 160, "batch": 256, "optimiser": "adam", "draws": 1, "sparse_share": 0}
+"""`standard` for the paper's forms, which are smaller and have no memory."""
 FINE_TUNING_RATE = 5e-4
 
 
@@ -157,7 +159,8 @@ class TrainSettings(Settings):
         `tuning` says that the network is trained already, slots and all.
         """
         given = self.model_dump(include=set(Recipe.model_fields), exclude_none=True)
-        preset = Recipe.parse(PRESETS[self.preset])
+        window_only = self.preset == "standard" and not (self.memory and self.extrapolate)
+        preset = Recipe.parse(WINDOW_ONLY if window_only else PRESETS[self.preset])
         epochs = max(1, given.get("epochs", preset.epochs))
         stretch = epochs / preset.epochs
         implied: dict[str, Any] = {

@@ -122,5 +122,5 @@ class _OnnxRunner:
 
     def __call__(self, inputs: AnyInputs) -> np.ndarray:
         if len(inputs.features) == 1:  # a lone row would take a kernel that rounds differently
-            return self(inputs._make(array.repeat(2, axis=0) for array in inputs))[:1]
+            return self(type(inputs)(*(array.repeat(2, axis=0) for array in inputs)))[:1]
         return self._session.run(["change"], {name: getattr(inputs, name) for name in self._names})[0]
