@@ -95,3 +95,26 @@ def test_a_command_hands_its_settings_over_and_says_where_it_wrote(tisim, monkey
     monkeypatch.setattr(COMMANDS[command].function.replace(":", "."), lambda it: given.append(it) or it.out)
     assert f"outputs/{command}-" in tisim(line).out
     assert getattr(given[0], key) == value
+
+
+@pytest.mark.parametrize(
+    ("line", "meant"),
+    [
+        ("run deadline=5ms", "'scenario.deadline'?"),
+        ("run loss=1%", "'scenario.link.loss' or 'scenario.forward.loss' or 'scenario.backward.loss'?"),
+        ("run link.delay=5ms", "'scenario.link'?"),
+        ("run scenario.users=10", "'shared.users'?"),
+        ("run passivity=true", "'loop.passivity'?"),
+        ("run trace=tapping", "generated/tapping?"),
+        ("run trace=m1_f_rigid", "lever/test/m1_f_rigid?"),
+        ("budget search=deadline", "'budget.search'?"),
+        ("train keep=2", "'dmd.keep'?"),
+    ],
+)
+def test_a_name_without_its_prefix_is_shown_in_full(tisim, line, meant):
+    outcome = tisim(line)
+    assert outcome.code == 2 and outcome.err.endswith(f"did you mean {meant}\n")
+
+
+def test_the_help_of_train_has_the_standard_presets_values(tisim):
+    assert "epochs=20" in tisim("train --help").out

@@ -146,3 +146,8 @@ def test_tones_of_any_phase_are_one_mode_each(seed):
     tones = np.array([[12], [54], [288]]) + rng.uniform(0, 1, (3, 1))
     x = (np.cos(2 * np.pi * tones * T + rng.uniform(0, 7, (3, 1))) / [[1], [2], [3]]).sum(axis=0)
     assert decompose(x).frequencies == pytest.approx(tones.ravel(), abs=0.5)
+
+
+def test_a_bandwidth_may_carry_its_unit_as_in_training():
+    x = np.random.default_rng(0).normal(size=300).cumsum()
+    assert np.array_equal(decompose(x, bandwidth="3Hz").modes, decompose(x, bandwidth=3).modes)

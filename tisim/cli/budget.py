@@ -17,6 +17,7 @@ from tisim.cli.show_config import show_config
 from tisim.core.errors import InputError
 from tisim.core.folder import new_folder
 from tisim.core.keys import section, without
+from tisim.core.settings import unknown_key
 from tisim.report.budget import budget_figures, present_budget
 from tisim.runs.budget.find import find_budget
 from tisim.runs.budget.settings import BudgetSettings
@@ -40,6 +41,8 @@ def budget(arguments: Sequence[str]) -> int:
     request = compose_request("budget", keys)
     if "samples" in request.typed:
         raise InputError("samples belongs to `tisim run`; a budget keeps none")
+    for key in {"search", "metric", "target"}.intersection(request.typed):
+        raise InputError(unknown_key(key, [f"budget.{key}"], []))
     settings = _settings(request)
     request = replace(request, grid=without(request.grid, ["budget"]))
     if settings.search == ("users",):

@@ -20,6 +20,8 @@ class Command(NamedTuple):
     """With `-m`, the function that takes the request, each combination's settings and the arguments."""
     keys: str | None = None
     """For the help alone: the settings class of a function that takes the arguments."""
+    preset: str | None = None
+    """For the help alone: the settings class whose defaults and descriptions stand in for unset keys."""
     usage: str = "[KEY=VALUE ...]"
     footer: str = UNITS
     """Ends the command's help."""
@@ -31,17 +33,18 @@ COMMANDS = {
         "tisim.cli.run:run",
         usage="[-m] [KEY=VALUE ...]",
         footer=f"{UNITS}\n"
-        "With -m, a value may be a list (a,b,c), range(1,5), range(10ms,50ms,10ms) or glob(*).",
+        "With -m, a value may be a list (a,b,c), range(1,5), range(10ms,50ms,10ms) or glob(*).\n"
+        "The keys loop.* are for mode=closed_loop, and are bare numbers in SI units.",
     ),
     "report": Command(
-        "Write the page, figures and tables of a stored run or sweep",
+        "Write the page, figures and tables of a stored run, sweep or budget",
         "tisim.cli.report:report",
         keys="tisim.report.settings:ReportSettings",
         usage="DIR [KEY=VALUE ...]",
-        footer="DIR is the `out` of a run or a sweep. The page is DIR/report.html.",
+        footer="DIR is the `out` of a run, a sweep or a budget. The page is DIR/report.html.",
     ),
     "budget": Command(
-        "Find the longest outage, highest loss and longest delay that each predictor tolerates",
+        "Find each predictor's limit: of outage, loss, delay, deadline, bit rate or users",
         "tisim.cli.budget:budget",
         footer=f"{UNITS} predictor takes a list: predictor=ar,dmd_smv.",
     ),
@@ -65,8 +68,9 @@ COMMANDS = {
         "tisim.training.run:train",
         "tisim.training.settings:TrainSettings",
         sweep="tisim.cli.ablation:ablate",
+        preset="tisim.training.settings:Recipe",
         usage="[-m] [KEY=VALUE ...]",
-        footer="The keys from epochs to runs default to the preset's values. Then: tisim run predictor=DIR\n"
+        footer="From epochs to runs, the defaults are preset=standard's. Then: tisim run predictor=DIR\n"
         "With -m, each combination of the values listed is trained, and one report compares them.",
     ),
     "evaluate": Command(
@@ -90,8 +94,8 @@ COMMANDS = {
         "Download real recordings",
         "tisim.cli.fetch:fetch",
         usage="[lever]",
-        footer="`tisim fetch lever` gets the lever recordings, or `lever/test` or one clip a part of them.\n"
-        "Then trace=lever/test/m1_f_rigid, lever/test and lever/train work.\n"
+        footer="`tisim fetch lever` gets the lever recordings. `lever/train`, `lever/test` or one clip, as\n"
+        "`lever/test/m1_f_rigid`, gets that part alone. The same names then work after trace=.\n"
         "Bare `tisim fetch` gets the paper's data set, and lists the tasks that trace=zenodo/<task> names.",
     ),
 }

@@ -11,8 +11,7 @@ from tisim.cli.commands import COMMANDS, Command
 from tisim.cli.compose import compose_request
 from tisim.cli.flags import FLAGS
 from tisim.cli.groups import EXTRAS, FILE_GROUPS, option_names, trace_names
-from tisim.cli.settings import alternatives, inner_settings
-from tisim.core.settings import Settings
+from tisim.core.settings import Settings, alternatives
 from tisim.network.scenario.keys import LinkKeys, SharedKeys, TransportKeys
 from tisim.predictors.config import predictor_config
 from tisim.report.settings import ReportSettings
@@ -41,7 +40,9 @@ def _settings_rows(command: Command) -> Iterator[HelpRow]:
     """A key without a description means what it does in `tisim run`."""
     shared = {key: text for key, _, text in _rows(RunSettings)}
     shared["out"] = "The output folder; by default a new one under outputs/."
-    for key, default, text in _rows(resolve_name(str(command.settings))):
+    preset = {row[0]: row for row in _rows(resolve_name(command.preset))} if command.preset else {}
+    for row in _rows(resolve_name(str(command.settings))):
+        key, default, text = preset.get(row[0], row)
         if key in ("out", "trace", "duration", "trace_seed", *command.groups):
             text = text or shared[key]
         yield key, default, text
@@ -85,16 +86,16 @@ def _rows_after(key: str, command: str) -> Iterator[HelpRow]:
 def _rows(model: type[Settings], prefix: str = "") -> Iterator[HelpRow]:
     """The plain keys, and then the groups."""
     defaults = model.model_construct().model_dump(mode="json", warnings=False)
-    groups = {name: inner_settings(field.annotation) for name, field in model.model_fields.items()}
+    groups = model.groups()
     for name, field in model.model_fields.items():
-        if not groups[name]:
+        if name not in groups:
             text = " ".join((field.description or "").split())
             for kind in alternatives(field.annotation):
                 if get_origin(kind) is Literal:
                     text += f" One of {', '.join(map(str, get_args(kind)))}."
             yield prefix + name, _as_typed(defaults.get(name)), text.strip()
     for name, group in groups.items():
-        yield from _rows(group, f"{prefix}{name}.") if group else ()
+        yield from _rows(group, f"{prefix}{name}.")
 
 
 def _as_typed(default: Any) -> str:

@@ -3,15 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from types import NoneType, UnionType
-from typing import Annotated, Any, Union, get_args, get_origin
+from typing import Any, get_origin
 
 from tisim.cli.compose import Request, compose_request
 from tisim.cli.flags import split_flags
 from tisim.cli.overrides import single_values
 from tisim.core.folder import new_folder
 from tisim.core.keys import overridden, section, without
-from tisim.core.settings import Settings
+from tisim.core.settings import Settings, alternatives
 from tisim.runs.combinations import Choice, ChoicesByKey, distinct
 
 ONE = "it takes only one here"
@@ -65,27 +64,13 @@ def _chosen(group: str, values: dict[str, Any]) -> Any:
     return predictor_configs({"": values[group]}, section(values, group))[""]
 
 
-def alternatives(annotation: Any) -> list[Any]:
-    """The types that a field may have other than None, without their constraints."""
-    if get_origin(annotation) is Annotated:
-        return alternatives(get_args(annotation)[0])
-    if get_origin(annotation) in (Union, UnionType):
-        return [inner for member in get_args(annotation) for inner in alternatives(member)]
-    return [] if annotation is NoneType else [annotation]
-
-
-def inner_settings(annotation: Any) -> type[Settings] | None:
-    """The settings class that a field holds, if it is a group of keys."""
-    classes = (kind for kind in alternatives(annotation) if isinstance(kind, type))
-    return next((kind for kind in classes if issubclass(kind, Settings)), None)
-
-
 def _types_of(model: type[Settings] | None, key: str) -> list[Any]:
     name, _, rest = key.partition(".")
     if model is None or name not in model.model_fields:
         return []
-    annotation = model.model_fields[name].annotation
-    return _types_of(inner_settings(annotation), rest) if rest else alternatives(annotation)
+    if rest:
+        return _types_of(model.groups().get(name), rest)
+    return alternatives(model.model_fields[name].annotation)
 
 
 def _takes_only_text(types: list[Any]) -> bool:

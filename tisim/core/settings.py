@@ -1,7 +1,9 @@
 """The base of every group of settings: typed, frozen, and strict about unknown keys."""
 
+from collections.abc import Iterator
 from difflib import get_close_matches
-from typing import Any, Self
+from types import NoneType, UnionType
+from typing import Annotated, Any, Self, Union, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
@@ -22,19 +24,55 @@ class Settings(BaseModel):
             fault = error.errors()[0]
             key = ".".join(str(part) for part in (prefix, *fault["loc"]) if part != "")
             cause = fault["msg"].removeprefix("Value error, ")
-            if fault["type"] not in ("value_error", "missing"):
+            if fault["type"] == "missing":
+                cause = "it is required, and was not given"
+            elif fault["type"] != "value_error":
                 cause = f"{cause[0].lower()}{cause[1:]}, not {fault['input']!r}"
             raise InputError(f"{key}: {cause}" if key else cause) from None
+
+    @classmethod
+    def groups(cls) -> dict[str, type["Settings"]]:
+        """The fields that hold further keys."""
+        return {
+            name: kind
+            for name, field in cls.model_fields.items()
+            for kind in alternatives(field.annotation)
+            if isinstance(kind, type) and issubclass(kind, Settings)
+        }
+
+    @classmethod
+    def homes(cls, key: str) -> Iterator[str]:
+        """The dotted names under which `key` exists, here or in any group."""
+        if key in cls.model_fields:
+            yield key
+            return
+        for name, group in cls.groups().items():
+            yield from (f"{name}.{home}" for home in group.homes(key))
 
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, values: Any) -> Any:
         for key in values if isinstance(values, dict) else ():
             if key not in cls.model_fields:
-                near = get_close_matches(str(key), cls.model_fields, n=1)
-                hint = f"did you mean '{near[0]}'?" if near else f"the keys are {', '.join(cls.model_fields)}"
-                raise ValueError(f"unknown key '{key}'; {hint}")
+                raise ValueError(unknown_key(key, [*cls.homes(key)], [*cls.model_fields]))
         return values
+
+
+def unknown_key(key: object, homes: list[str], known: list[str]) -> str:
+    """The message for a key that belongs in one of `homes`, or else may be a typo of a `known` one."""
+    meant = homes or get_close_matches(str(key), known, n=1)
+    if not meant:
+        return f"unknown key '{key}'; the keys are {', '.join(known)}"
+    return f"unknown key '{key}'; did you mean {' or '.join(map(repr, meant))}?"
+
+
+def alternatives(annotation: Any) -> list[Any]:
+    """The types that a field may have other than None, without their constraints."""
+    if get_origin(annotation) is Annotated:
+        return alternatives(get_args(annotation)[0])
+    if get_origin(annotation) in (Union, UnionType):
+        return [inner for member in get_args(annotation) for inner in alternatives(member)]
+    return [] if annotation is NoneType else [annotation]
 
 
 def skip_descriptions() -> None:

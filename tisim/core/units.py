@@ -65,6 +65,11 @@ def parse_rate(value: object) -> float:
     return float(parse_quantity(value, {"": 1, "hz": 1, "khz": 1000}, "a sample rate such as 500Hz or 1kHz"))
 
 
+def parse_frequency(value: object) -> float:
+    """Hertz, from `3Hz` or a bare number."""
+    return float(parse_quantity(value, {"hz": 1, "": 1}, "a frequency such as 3Hz"))
+
+
 def parse_bit_rate(value: object) -> float:
     """Bits a second, from `10Mbit/s`, `64kbps` or `1Gbit`."""
     if re.search(r"B(ps|/s)", str(value)):

@@ -2,16 +2,17 @@
 
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 from scipy.fft import dct, idct
 
 from tisim.core.arrays import real_array
 from tisim.core.errors import InputError
 from tisim.core.settings import Settings
+from tisim.core.units import parse_frequency
 from tisim.modes.admm import Admm
 from tisim.modes.closed_form import ModeSearch, find_modes
 
@@ -23,7 +24,7 @@ NOISE_MARGIN = 1.7
 
 
 class DmdOptions(Settings):
-    bandwidth: float = Field(4.0, gt=0)
+    bandwidth: Annotated[float, BeforeValidator(parse_frequency)] = Field(4.0, gt=0)
     """Hz from its centre at which a mode takes half of the signal. 3 to 5 suits a second of motion."""
     max_modes: int = Field(10, ge=1, le=1000)
     """Stop at this many modes."""

@@ -99,7 +99,7 @@ def plan_jobs(
                 job.inputs |= digests
         idle = [name for name in ("duration", "trace_seed") if name in typed]
         if idle and not _is_generated(trace := config["trace"]):
-            job.notes.append(f"{trace} is replayed whole: {' and '.join(idle)} only shape generated traces.")
+            job.notes.append(f"{trace} is replayed whole: only a generated trace takes {' or '.join(idle)}.")
     refuse_if_none_can_run(jobs)
     if swept:
         _refuse_shared_seeds(jobs)

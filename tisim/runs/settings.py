@@ -1,5 +1,6 @@
 """The keys of `tisim run`. Their defaults are in conf/run.yaml."""
 
+from collections.abc import Iterator
 from typing import Annotated, Literal
 
 from pydantic import Field, StrictInt
@@ -9,6 +10,7 @@ from tisim.core.limits import MAX_SEEDS
 from tisim.core.settings import Settings
 from tisim.core.units import Duration
 from tisim.metrics.scores import MetricSettings, Perception
+from tisim.network.scenario.keys import ScenarioKeys
 from tisim.plant.settings import LoopSettings
 from tisim.traces.reading import ReadingSettings
 
@@ -39,8 +41,13 @@ class RunSettings(Settings):
     samples: bool
     """Also write samples.parquet, with a row per stream and tick."""
     device: Device
-    """Where batches of forecasts run."""
+    """Where batches of forecasts run: auto, cpu, cuda, or a numbered GPU such as cuda:1."""
     plots: bool
     """Write the figures and the report."""
     out: str | None
     """The output folder; by default a new one under outputs/. The same command resumes in it."""
+
+    @classmethod
+    def homes(cls, key: str) -> Iterator[str]:
+        yield from (f"scenario.{home}" for home in ScenarioKeys.homes(key))
+        yield from super().homes(key)

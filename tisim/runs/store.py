@@ -48,7 +48,8 @@ def read_json(path: Path) -> Any:
 
 def read_manifest(folder: Path) -> dict[str, Any]:
     if not (folder / MANIFEST).is_file():
-        cause = f"it has no {MANIFEST}" if folder.is_dir() else "there is no such folder"
+        no_folder = "it is a file; name its folder" if folder.exists() else "there is no such folder"
+        cause = f"it has no {MANIFEST}" if folder.is_dir() else no_folder
         raise InputError(f"{folder} holds no results of `tisim run`: {cause}")
     manifest = read_json(folder / MANIFEST)
     if not isinstance(manifest, dict) or "tisim_format" not in manifest:

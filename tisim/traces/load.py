@@ -118,7 +118,17 @@ def _read(name: str, duration: str, seed: int, reading: ReadingSettings) -> Desc
         path = zenodo.tasks()[task]
     elif clip := _fetched(name, "lever"):
         path = lever.clip_files(clip)[clip]
+    elif not path.exists() and (meant := _built_in(name)):
+        raise InputError(f"{name}: no such file; did you mean {meant}?")
     return (read_pair if path.is_dir() and not is_bag_folder(path) else read_file)(path, name, reading)
+
+
+def _built_in(short: str) -> str | None:
+    """The full name of a generated task or a lever clip that was typed without its prefix."""
+    from tisim.traces.generate import TASKS
+
+    names = [*(f"generated/{task}" for task in TASKS), *(f"lever/{clip}" for clip in lever.workspaces())]
+    return next((name for name in names if name.endswith(f"/{short}")), None)
 
 
 def _generate(task: str, duration: str, seed: int, reading: ReadingSettings) -> Trace:

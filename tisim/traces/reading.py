@@ -38,7 +38,7 @@ class ReadingSettings(Settings):
     clock_offset: Annotated[
         int, BeforeValidator(_parse_offset), PlainSerializer(_format_offset, when_used="json")
     ] = 0
-    """Nanoseconds added to the server file's timestamps in a client/server folder."""
+    """Added to the server file's timestamps in a client/server folder, such as -2.5s."""
 
     @field_validator("columns")
     @classmethod

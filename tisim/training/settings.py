@@ -23,6 +23,7 @@ class Recipe(Settings):
     steps: int = Field(100, ge=1)
     """Batches per epoch."""
     batch: int = Field(1024, ge=2, le=65_536)
+    """Examples per batch."""
     examples: int = Field(300_000, ge=100, le=5_000_000)
     """Windows prepared for training, at about 7 kB each."""
     generated_share: Share = 0.33
@@ -40,6 +41,7 @@ class Recipe(Settings):
     optimiser: Optimiser = "muon"
     """With muon, Adam still takes all but the matrices of hidden layers."""
     learning_rate: float = Field(4e-3, gt=0, le=1)
+    """With `init`, the default is 0.0005."""
     weight_decay: float = Field(0.1, ge=0, le=10)
     milestones: tuple[int, ...] = (10, 13, 15, 17, 18, 19)
     """After each of these epochs, the learning rate is multiplied by `factor`."""
@@ -49,6 +51,7 @@ class Recipe(Settings):
     patience: int = Field(12, ge=1)
     """Stop after this many epochs without a better validation loss."""
     runs: int = Field(1, ge=1, le=100)
+    """Further runs go into run_2, run_3 and so on, with the next seeds."""
 
 
 PRESETS: dict[str, dict[str, Any]] = {
@@ -94,7 +97,7 @@ class TrainSettings(Settings):
     split: tuple[Share, Share, Share] = (0.7, 0.1, 0.2)
     """The shares of the recordings for training, validation and testing."""
     predictor: Method = "dmd_smv"
-    """The method: baseline, dmd, dmd_smv or mixture."""
+    """The method."""
     network: str = "transformer"
     """transformer, resnet, lstm, or a torch module of your own, as my.Module."""
     extrapolate: bool = True
@@ -106,7 +109,9 @@ class TrainSettings(Settings):
     """A shipped name or a trained folder to fine-tune. Another predictor or dmd.* starts from its layers."""
     preset: Preset = "standard"
     seed: int = Field(0, ge=0, le=2**62)
+    """The split and the examples are the same for every seed."""
     device: Device = "auto"
+    """auto, cpu, cuda, or a numbered GPU such as cuda:1."""
 
     epochs: int | None = None
     steps: int | None = None

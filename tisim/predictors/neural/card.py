@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, PlainSerializer, ValidationError
 from tisim.core.errors import InputError
 from tisim.core.files import atomic, sha256
 from tisim.core.settings import Settings
-from tisim.core.units import parse_quantity
+from tisim.core.units import parse_frequency
 from tisim.predictors.neural.knots import SLOTS
 
 CARD, WEIGHTS, GRAPH, NEAR_GRAPH = "card.json", "weights.safetensors", "graph.onnx", "near.onnx"
@@ -22,11 +22,7 @@ Method = Literal["baseline", "dmd", "dmd_smv", "mixture"]
 Backbone = Literal["transformer", "resnet", "lstm"]
 
 
-def _hertz(value: object) -> float:
-    return float(parse_quantity(value, {"hz": 1, "": 1}, "a frequency such as 3Hz"))
-
-
-Hertz = Annotated[float, BeforeValidator(_hertz), PlainSerializer("{}Hz".format, when_used="json")]
+Hertz = Annotated[float, BeforeValidator(parse_frequency), PlainSerializer("{}Hz".format, when_used="json")]
 
 
 class ModeSettings(Settings):
