@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from tisim.report import budget_words as words
-from tisim.report.budget_users import add_user_figures
+from tisim.report.budget_users import add_user_limits
 from tisim.report.document import Document
 from tisim.report.labels import BLANK, axis_label
 from tisim.report.lettering import points
@@ -30,7 +30,7 @@ def add_figures(document: Document, budget: Budget) -> None:
         styles = predictor_styles(budget.limits["predictor"])
     document.section("Limits")
     if searches.pop("users", None):
-        add_user_figures(document, budget, styles)
+        add_user_limits(document, budget, styles)
     probes = {name: budget.probes[budget.probes["search"] == name] for name in searches}
     for name, rows in searches.items():
         if KINDS[name].peak in probes[name] and not np.isnan(words.peak_of(rows[0])[0]):

@@ -1,28 +1,22 @@
-"""The figures of a users budget."""
+"""The figure of a users budget."""
 
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from tisim.report import budget_words as words
 from tisim.report.document import Document
 from tisim.report.lettering import points
 from tisim.report.panels import Styles, width_for
 from tisim.report.style import legend
-from tisim.runs.budget.settings import Goal
 from tisim.runs.budget.store import Budget
 
 
-def add_user_figures(document: Document, budget: Budget, styles: Styles) -> None:
-    limits, probes = (table[table["search"] == "users"] for table in (budget.limits, budget.probes))
-    if limits["limit"].notna().any():
-        _limits(document, limits, styles)
-    if probes["mean"].notna().any():
-        _curves(document, probes, next(limits.itertuples()), styles)
-
-
-def _limits(document: Document, limits: pd.DataFrame, styles: Styles) -> None:
+def add_user_limits(document: Document, budget: Budget, styles: Styles) -> None:
+    """A bar for each predictor and way of sending. The few numbers tried make no curve worth drawing."""
+    limits = budget.limits[budget.limits["search"] == "users"]
+    if limits["limit"].isna().all():
+        return
     ways = list(limits["sending"].unique())
     rows: list[Any] = list(limits.itertuples())
     caption = f"The most users {words.condition(rows[0])}. Whiskers are 95% intervals."
@@ -42,31 +36,3 @@ def _limits(document: Document, limits: pd.DataFrame, styles: Styles) -> None:
         axes.set(xlabel="Users", xlim=(0, 1.25 * longest), ylim=(len(ways) - 0.5, -0.5))
         axes.grid(False, axis="y")
         legend(axes.figure, {name: {"color": own["color"], "linewidth": 5} for name, own in styles.items()})
-
-
-def _curves(document: Document, probes: pd.DataFrame, first: Any, styles: Styles) -> None:
-    metric, goal = words.metric_named(first.metric), Goal(first.metric, first.target)
-    ways = list(probes["sending"].unique())
-    caption = (
-        f"The score that {words.share_text(first)} of the users meet. The dashed line is the target. "
-        "Scoring stops once too many have missed it, so the true score at a hollow point may be worse."
-    )
-    columns = min(len(ways), 2 if document.width > 4 else 1)
-    rows = -(-len(ways) // columns)
-    with document.figure("budget users curves", caption, rows, columns, width=width_for(columns)) as grid:
-        for axes, way in zip(grid.flat, ways, strict=False):
-            for name, style in styles.items():
-                own = probes[(probes["sending"] == way) & (probes["predictor"] == name)]
-                users, score = own["value"], own["mean"] * metric.scale
-                passes = goal.sign * (own["mean"] - goal.target) >= 0
-                axes.plot(users[passes], score[passes], **style)
-                axes.plot(users[~passes], score[~passes], **style | {"linestyle": "none"}, fillstyle="none")
-            axes.axhline(goal.target * metric.scale, color="black", linestyle="--", linewidth=0.8)
-            axes.set_title(words.way_text(way).capitalize())
-            axes.locator_params(axis="x", integer=True, nbins=5)
-        for spare in grid.flat[len(ways) :]:
-            spare.set_visible(False)
-        figure = grid[0, 0].figure
-        figure.supxlabel("Users")
-        figure.supylabel(metric.label)
-        legend(figure, styles)

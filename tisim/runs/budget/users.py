@@ -142,6 +142,7 @@ def search_users(
             limit = Limit(FOUND, limit.passed, limit.failed, limit.stream, margin_of(shifts), shifts)
     probes = [
         {"value": counts[index], "mean": _shown(score, goal), "stream": score.stream, "runs": len(runs)}
+        | {"is_bound": not trials.meets(score)}
         for index, score in sorted(tried.items())
     ]
     packets = max(repertoire.mean_per_second(stream)[0] for stream in STREAMS)
