@@ -5,54 +5,74 @@ import subprocess
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
-from train_shipped import CREDIT, SPLIT
+from train_shipped import LEVER, SPLIT
 
 from tisim.traces.data_sets import find_set
 
 REPORTS = Path(__file__).parents[1] / "reports"
-REAL = "trace=lever/test/m1_f_rigid.csv"
+REAL = "trace=lever/test/m1_f_rigid"
+RIGS = ("lever/test", "arm", "wam_door", "panda_guided", "fr3_follower")
 COMPARED = "predictor=hold,ar,baseline,dmd,dmd_smv,mixture"
 OUTAGES = f"run -m scenario.link.outage.duration=10ms,25ms,50ms,100ms,200ms {COMPARED} seeds=20"
-COMMANDS = {
-    "paper": "evaluate trace=generated/tap_and_hold,lever/test data=lever/train retrain=false "
-    f"split={','.join(map(str, SPLIT))} duration=60s periods=600",
-    "outages_generated": f"{OUTAGES} duration=60s",
-    "outages_real": f"{OUTAGES} {REAL}",
-    "budget_generated": f"budget {COMPARED} duration=20s seeds=5",
-    "budget_real": f"budget {COMPARED} {REAL} seeds=20",
-    "quality_by_packets": "run experiment=quality_by_packets",
-    "quality_by_users": "run experiment=quality_by_users",
-    "budget_users": "budget budget.search=users scenario.shared.rate=10Mbit/s predictor=hold,dmd_smv",
-    "stability_delay": "run experiment=stability_delay",
-    "stability_outage": "run experiment=stability_outage",
-    "stability_budget": f"budget mode=closed_loop {COMPARED},linear,kalman,model_mediated seeds=2 "
-    "scenario.link.delay=5ms scenario.link.outage.every=250ms budget.search=outage,delay "
-    "budget.outage.min=25ms budget.outage.max=240ms budget.delay.min=4ms budget.delay.max=200ms",
+
+
+class Report(NamedTuple):
+    command: str
+    figure: str
+    """The one figure that is kept beside the page, which holds them all."""
+    sets: tuple[str, ...] = ()
+    """The recordings without which it is skipped."""
+
+
+RECIPES = {
+    "outages_real": Report(f"{OUTAGES} {REAL}", "predictors", ("lever/test/m1_f_rigid",)),
+    "rigs": Report(f"run -m trace={{rigs}} {COMPARED} duration=60s seeds=8", "predictors"),
+    "paper": Report(
+        "evaluate trace=generated/tap_and_hold,lever/test data=lever/train retrain=false "
+        f"split={','.join(map(str, SPLIT))} duration=60s periods=600",
+        "",
+        ("lever/test", "lever/train"),
+    ),
+    "budget_real": Report(f"budget {COMPARED} {REAL}", "", ("lever/test/m1_f_rigid",)),
+    "quality_by_packets": Report("run experiment=quality_by_packets", ""),
+    "quality_by_users": Report("run experiment=quality_by_users", ""),
+    "budget_users": Report(
+        "budget budget.search=users scenario.shared.rate=10Mbit/s predictor=hold,dmd_smv", ""
+    ),
+    "stability_delay": Report("run experiment=stability_delay", ""),
+    "stability_budget": Report(
+        "budget mode=closed_loop predictor=hold,ar,dmd_smv,mixture,model_mediated seeds=2 "
+        "scenario.link.delay=5ms scenario.link.outage.every=250ms budget.search=outage,delay "
+        "budget.outage.min=25ms budget.outage.max=240ms budget.delay.min=4ms budget.delay.max=200ms",
+        "",
+    ),
 }
-KEPT = ("report.html", "figures", "tables")
 
 
-def build(name: str, work: Path) -> None:
-    """Commands run beside a link to the recordings, so that no page names a local path."""
-    arguments = [*COMMANDS[name].split(), f"out={name}", *([f"credit='{CREDIT}'"] if name == "paper" else [])]
-    subprocess.run([sys.executable, "-m", "tisim.cli", *arguments], cwd=work, check=True)
-    shutil.rmtree(REPORTS / name, ignore_errors=True)
-    (REPORTS / name).mkdir()
-    for entry in KEPT:
-        shutil.move(work / name / entry, REPORTS / name)
+def build(name: str, work: Path, rigs: list[str]) -> None:
+    """Commands run beside links to the recordings, so that no page names a local path."""
+    report = RECIPES[name]
+    arguments = report.command.format(rigs=",".join([*rigs, "generated/tap_and_hold"])).split()
+    if name == "paper":
+        arguments.append(f"credit='{LEVER.credit}'")
+    subprocess.run([sys.executable, "-m", "tisim.cli", *arguments, f"out={name}"], cwd=work, check=True)
+    shutil.copy(work / name / "report.html", REPORTS / f"{name}.html")
+    if report.figure:
+        shutil.copy(work / name / "figures" / f"{report.figure}.png", REPORTS / f"{name}.png")
 
 
 def main(data: str, *names: str) -> None:
-    lever = find_set("lever", data)
     with TemporaryDirectory() as work:
-        if lever:
-            Path(work, "lever").symlink_to(lever.resolve())
-        for name in names or COMMANDS:
-            if lever or "lever/" not in COMMANDS[name]:
-                build(name, Path(work))
+        for folder in Path(data).resolve().glob("*/"):
+            Path(work, folder.name).symlink_to(folder)
+        rigs = [rig for rig in RIGS if find_set(rig, data)]
+        for name in names or RECIPES:
+            if all(find_set(each, data) for each in RECIPES[name].sets):
+                build(name, Path(work), rigs)
             else:
-                print(f"Skipping the report {name}, which needs the lever recordings", file=sys.stderr)
+                print(f"Skipping the report {name}, whose recordings are absent", file=sys.stderr)
 
 
 if __name__ == "__main__":
