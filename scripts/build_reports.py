@@ -12,7 +12,8 @@ from train_shipped import LEVER, SPLIT
 from tisim.traces.data_sets import find_set
 
 REPORTS = Path(__file__).parents[1] / "reports"
-REAL = "trace=lever/test/m1_f_rigid"
+CLIP = "lever/test/m1_f_rigid"
+REAL = "trace={clip}"
 RIGS = ("lever/test", "arm", "wam_door", "panda_guided", "fr3_follower")
 COMPARED = "predictor=hold,ar,baseline,dmd,dmd_smv,mixture"
 OUTAGES = f"run -m scenario.link.outage.duration=10ms,25ms,50ms,100ms,200ms {COMPARED} seeds=20"
@@ -27,7 +28,7 @@ class Report(NamedTuple):
 
 
 RECIPES = {
-    "outages_real": Report(f"{OUTAGES} {REAL}", "predictors", ("lever/test/m1_f_rigid",)),
+    "outages_real": Report(f"{OUTAGES} {REAL}", "predictors", (CLIP,)),
     "rigs": Report(f"run -m trace={{rigs}} {COMPARED} duration=60s seeds=8", "predictors"),
     "paper": Report(
         "evaluate trace=generated/tap_and_hold,lever/test data=lever/train retrain=false "
@@ -35,7 +36,7 @@ RECIPES = {
         "",
         ("lever/test", "lever/train"),
     ),
-    "budget_real": Report(f"budget {COMPARED} {REAL}", "", ("lever/test/m1_f_rigid",)),
+    "budget_real": Report(f"budget {COMPARED} {REAL}", "", (CLIP,)),
     "quality_by_packets": Report("run experiment=quality_by_packets", ""),
     "quality_by_users": Report("run experiment=quality_by_users", ""),
     "budget_users": Report(
@@ -54,7 +55,8 @@ RECIPES = {
 def build(name: str, work: Path, rigs: list[str]) -> None:
     """Commands run beside links to the recordings, so that no page names a local path."""
     report = RECIPES[name]
-    arguments = report.command.format(rigs=",".join([*rigs, "generated/tap_and_hold"])).split()
+    clip = f"{CLIP}.csv" if (work / f"{CLIP}.csv").exists() else CLIP  # the latter names the fetched one
+    arguments = report.command.format(clip=clip, rigs=",".join([*rigs, "generated/tap_and_hold"])).split()
     if name == "paper":
         arguments.append(f"credit='{LEVER.credit}'")
     subprocess.run([sys.executable, "-m", "tisim.cli", *arguments, f"out={name}"], cwd=work, check=True)

@@ -31,7 +31,7 @@ class Timing(NamedTuple):
 
 @inlined
 def taken(timing: tuple, tick: int) -> int:
-    return np.int64(np.rint(tick * timing[0]))
+    return int(np.rint(tick * timing[0]))
 
 
 @inlined

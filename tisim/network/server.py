@@ -1,7 +1,7 @@
 """The queue and the scheduler of a shared bottleneck. Like `Transport`, it keeps no clock of its own."""
 
 from collections.abc import Iterator
-from typing import NamedTuple, get_args
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
@@ -103,7 +103,7 @@ def _merged(
 ) -> tuple[Offered, np.ndarray]:
     """With the background's packets among them, each ahead of any at the same time."""
     places = packets.times.searchsorted(times)
-    columns = zip(
+    columns: Any = zip(
         (*packets, numbers), (times, sizes, BACKGROUND, NEVER // 2 + times, BACKGROUND), strict=True
     )
     *merged, numbers = (np.insert(own, places, other) for own, other in columns)

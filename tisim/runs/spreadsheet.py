@@ -12,6 +12,8 @@ from tisim.core.files import atomic
 
 _FORMULA = re.compile(r"(?![+-]?\d*\.?\d+(e[+-]?\d+)?\Z)\s*[=+\-@']|[\t\r]")
 """Text that a spreadsheet would evaluate, or that starts with the apostrophe which prevents that."""
+_EXACT: dict[str, Any] = {"float_precision": "round_trip"} if pd.__version__ < "3.1" else {}
+"""Older pandas loses a number's last digit unless asked not to, and newer pandas deprecates the asking."""
 
 
 def _guard(cell: object) -> object:
@@ -36,9 +38,7 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
 def read_csv(path: Path, text_columns: Iterable[str]) -> pd.DataFrame:
     """Undo `write_csv`. The columns named are text even where they hold "NA" or "001"."""
     texts = dict.fromkeys(text_columns, str)
-    table = pd.read_csv(
-        path, dtype=texts, keep_default_na=False, na_values=[""], float_precision="round_trip"
-    )
+    table = pd.read_csv(path, dtype=texts, keep_default_na=False, na_values=[""], **_EXACT)
     for name in texts.keys() & set(table.columns):
         table[name] = table[name].fillna("").str.removeprefix("'")
     return table
