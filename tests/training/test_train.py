@@ -122,14 +122,17 @@ def test_a_trained_folder_runs_and_is_never_overwritten(settings, corpus, traine
         train(changed(settings, out=trained.parent), corpus)
 
 
+@pytest.mark.parametrize("loss_falls", [False, True])
 def test_fine_tuning_says_its_scores_never_ends_worse_and_knows_what_it_has_seen(
-    settings, corpus, trained, tmp_path, capsys, monkeypatch
+    settings, corpus, trained, tmp_path, capsys, monkeypatch, loss_falls
 ):
     def copy_graphs(_, folder):
         for graph in trained.glob("*.onnx"):
             (folder / graph.name).write_bytes(graph.read_bytes())
 
     monkeypatch.setattr("tisim.training.publish.export_graphs", copy_graphs)
+    if loss_falls:  # though the forecasts get worse
+        monkeypatch.setattr(Trainer, "_loss", lambda self, errors, _: 0 * errors[0].sum() - len(self.curve))
     second, other = (tisim.load_trace("generated/dragging", duration="6s", seed=seed) for seed in (0, 1))
     keys = {"out": tmp_path / "tuned", "init": str(trained), "learning_rate": 1, "weight_decay": 10} | BRIEF
     capsys.readouterr()

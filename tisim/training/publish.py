@@ -79,6 +79,12 @@ def _scores(part: str, folder: Path, traces: list[Trace]) -> dict[str, float]:
     return {f"{part}_{name}": round(float(value), 4) for name, value in row.dropna().items()}
 
 
+def ended_worse(card: Card) -> bool:
+    """Whether fine-tuning has lowered the validation PSNR, as a lower loss at times does."""
+    before, after = (card.training.get(f"{part}_psnr_db", 0) for part in ("initial_validation", "validation"))
+    return card.training["best_epoch"] > 0 and round(after, 2) < round(before, 2)  # as they are printed
+
+
 def score_lines(card: Card) -> list[str]:
     """The card's scores as a person reads them."""
     tuned = "initial_validation_psnr_db" in card.training
@@ -96,5 +102,5 @@ def score_lines(card: Card) -> list[str]:
                 line += f", perceptible errors {felt:.1%}"
             lines.append(f"{line} over forecasts of {PERIOD} samples")
     if tuned and card.training["best_epoch"] == 0:
-        lines.append("No epoch lowered the validation loss, so the weights are the initial ones")
+        lines.append("Training did not improve on that, so the weights are the initial ones")
     return lines

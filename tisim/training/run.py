@@ -16,7 +16,7 @@ from tisim.predictors.neural.nets.forecaster import load_forecaster
 from tisim.predictors.neural.predictor import Neural
 from tisim.training.arithmetic import training_device
 from tisim.training.corpus import Corpus
-from tisim.training.publish import publish, score_lines, store_compute_time
+from tisim.training.publish import ended_worse, publish, score_lines, store_compute_time
 from tisim.training.settings import Recipe, TrainSettings
 from tisim.training.trainer import Trainer
 
@@ -37,30 +37,10 @@ def train(settings: TrainSettings, corpus: Corpus | None = None) -> Path:
         for run in range(recipe.runs):
             folder, seed = run_folder(settings.out, run), settings.seed + run
             request = _request(architecture, origin, recipe, corpus) | {"seed": seed}
-            if not _unfinished(folder, request):
-                continue
-            trainer = Trainer(corpus, recipe, seed, device)
-            try:
-                _fit(trainer, folder, architecture, origin)
-            except RuntimeError as error:
-                if device == "cpu" or not is_out_of_memory(error):
-                    raise
-                if settings.device != "auto":
-                    raise InputError(
-                        f"device={device}: out of memory; lower batch, or use device=cpu"
-                    ) from None
-                trainer = Trainer(corpus, recipe, seed, "cpu")
-                _fit(trainer, folder, architecture, origin)
-            credit = {
-                "credit": settings.credit,
-                "initial_credit": _credit_of(origin),
-                "device": trainer.device,
-            }
-            card = publish(trainer, folder, request | credit, origin)
-            (folder / REQUEST).unlink()
-            (folder / CHECKPOINT).unlink()
-            for line in score_lines(card):
-                print(line)
+            if _unfinished(folder, request):
+                trainer = Trainer(corpus, recipe, seed, device)
+                trainer = _fit_on_any_device(trainer, folder, architecture, origin, settings.device == "auto")
+                _finish(trainer, folder, request | {"credit": settings.credit}, origin)
     return settings.out
 
 
@@ -141,3 +121,34 @@ def _fit(trainer: Trainer, folder: Path, architecture: Architecture, origin: Neu
     else:
         trainer.start(architecture, load_forecaster(origin.folder, origin.card.architecture))
     trainer.run(f"Training {folder.name}", folder / CHECKPOINT)
+
+
+def _fit_on_any_device(
+    trainer: Trainer, folder: Path, architecture: Architecture, origin: Neural | None, may_move: bool
+) -> Trainer:
+    """The trainer that finished. If a GPU's memory runs out, one on the CPU goes on from the last epoch."""
+    try:
+        _fit(trainer, folder, architecture, origin)
+    except RuntimeError as error:
+        if trainer.device == "cpu" or not is_out_of_memory(error):
+            raise
+        if not may_move:
+            raise InputError(
+                f"device={trainer.device}: out of memory; lower batch, or use device=cpu"
+            ) from None
+        trainer = Trainer(trainer.corpus, trainer.recipe, trainer.seed, "cpu")
+        _fit(trainer, folder, architecture, origin)
+    return trainer
+
+
+def _finish(trainer: Trainer, folder: Path, training: dict[str, Any], origin: Neural | None) -> None:
+    architecture = trainer.forecaster.architecture
+    training = training | {"initial_credit": _credit_of(origin), "device": trainer.device}
+    card = publish(trainer, folder, training, origin)
+    if origin and _tunes(origin, architecture) and ended_worse(card):
+        trainer.prefer(load_forecaster(origin.folder, architecture))
+        card = publish(trainer, folder, training, origin)
+    (folder / REQUEST).unlink()
+    (folder / CHECKPOINT).unlink()
+    for line in score_lines(card):
+        print(line)

@@ -112,6 +112,10 @@ class Trainer:
         self.curve.append({"epoch": epoch + 1, "learning_rate": rate, "loss": float(total) / recipe.steps})
         self.curve[-1] |= self._validate()
 
+    def prefer(self, initial: Forecaster) -> None:
+        """Make the starting weights the result after all."""
+        self.best, self.best_epoch = initial.state_dict(), 0
+
     def result(self) -> Forecaster:
         """The weights that did best in validation, on the CPU."""
         self.forecaster.load_state_dict(self.best)
