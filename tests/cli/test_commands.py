@@ -118,3 +118,9 @@ def test_a_name_without_its_prefix_is_shown_in_full(tisim, line, meant):
 
 def test_the_help_of_train_has_the_standard_presets_values(tisim):
     assert "epochs=20" in tisim("train --help").out
+
+
+def test_a_budget_names_its_measured_link_as_a_run_does(tisim):
+    Path("probes.csv").write_text("seq,delay_ms\n0,3\n1,5\n2,4\n")
+    keys = "budget.search=deadline predictor=hold duration=1s plots=false"
+    assert "measured link probes.csv" in tisim(f"budget scenario.link.replay=probes.csv {keys}").out

@@ -9,7 +9,7 @@ import pandas as pd
 
 from tisim.core.units import parse_bit_rate
 from tisim.report.labels import BLANK, METRICS, Metric, counted, listing, significant, with_unit
-from tisim.report.summary import describe_traces
+from tisim.report.summary import describe_link, describe_traces
 from tisim.runs.budget.kinds import KINDS
 from tisim.runs.budget.sending import PLAIN
 from tisim.runs.budget.settings import Goal
@@ -28,7 +28,7 @@ def title(budget: Budget) -> str:
     traces = describe_traces(subject.traces, subject.generated or [])
     if subject.generated is None:
         traces = traces.replace("recorded ", "", 1)
-    parts = [f"Link budget for {traces}", f"scenario {subject.scenario}"]
+    parts = [f"Link budget for {traces}", describe_link(subject.scenario, [subject.replay])]
     if subject.mode == "closed_loop":
         parts.append("closed loop")
     parts.append(" or ".join([*map(str, subject.seeds[:-1]), counted(subject.seeds[-1], "seed")]))

@@ -170,8 +170,8 @@ def _winner(ranking: Ranking) -> str:
     name = f"your {best}" if _is_own(best) else best
     top = "best" if ranking.metric.better > 0 else "lowest"
     sentence = f"{name} has the {top} {words}, {score}{' on average' if cases > 1 else ''}: {leads}"
-    if close and beaten:
-        sentence += f"; its lead over {listing(close)} is within noise"
+    if beaten and (unnamed := [rival for rival in close if rival not in rivals]):
+        sentence += f"; its lead over {listing(unnamed)} is within noise"
     elif wins < cases:
         sentence += f"; it is best in {wins} of {cases} {'cases' if ranking.summary.keys else 'directions'}"
     if not beaten:

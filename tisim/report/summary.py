@@ -1,6 +1,6 @@
 """Results arranged for comparison: which keys vary, which measure leads, and the estimates."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -248,23 +248,23 @@ class Summary:
         return "users" in self.rows and self.rows["users"].nunique() == 1
 
     def _links(self) -> str:
-        """A measurement that replaces a built-in scenario's link is named in its place."""
         scenarios = list(self.rows["scenario"].unique())
         if len(scenarios) > 1:
             return counted(len(scenarios), "scenario")
-        if scenarios[0] in scenario_names():
-            files = {_file_names(keys.get("link.replay")) for keys, _ in self.source.links()}
-            if len(files) > 1 and all(files):
-                return counted(len(files), "measured link")
-            if all(files):
-                return f"measured link {files.pop()}"
-        return f"scenario {scenarios[0]}"
+        return describe_link(scenarios[0], (keys.get("link.replay") for keys, _ in self.source.links()))
 
     @cached_property
     def averaged_over(self) -> str:
         """Such as "9 clips and 5 seeds"; empty if each condition was run once."""
         counts = {name: self.rows[name].nunique() for name in REPLICATES}
         return listing([counted(count, name) for name, count in counts.items() if count > 1])
+
+
+def describe_link(scenario: str, replays: Iterable[str | Sequence[str] | None]) -> str:
+    """Measurements that replace a built-in scenario's link are named in its place."""
+    if scenario in scenario_names() and all(files := set(map(_file_names, replays))):
+        return counted(len(files), "measured link") if len(files) > 1 else f"measured link {files.pop()}"
+    return f"scenario {scenario}"
 
 
 def _file_names(replay: str | Sequence[str] | None) -> str:

@@ -91,6 +91,7 @@ def find_budget(
         seeds=sorted({len({run.seed for run in own}) for own in runs.values()}),
         stream=settings.stream,
         notes=list(dict.fromkeys([*notes, *trace_notes])),
+        replay=scenario.keys.get("link.replay"),
     )
     fixed = pd.DataFrame(map(_fixed_row, axes.values()))
     return Budget(limits, probes, fixed, subject)

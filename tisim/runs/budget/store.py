@@ -39,6 +39,8 @@ class Subject:
     """Whose samples had to meet the targets."""
     notes: list[str]
     """How the traces and links were read, and what the searches left out."""
+    replay: str | list[str] | None = None
+    """The scenario's `link.replay`."""
 
 
 @dataclass(frozen=True)
