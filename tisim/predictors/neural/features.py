@@ -8,7 +8,7 @@ import numpy as np
 
 from tisim.core.jit import exact, vectorised
 from tisim.predictors.base import HORIZON, WINDOW, sharing
-from tisim.predictors.classical.burg import BOUND, continuation, replace_if_outdated
+from tisim.predictors.classical.burg import BOUND, continuation
 from tisim.predictors.neural.analogues import LENGTHS, SEARCH_FLOPS, TRAITS, continue_analogues
 from tisim.predictors.neural.coupled import continue_coupled
 from tisim.predictors.neural.fitting import (
@@ -17,6 +17,7 @@ from tisim.predictors.neural.fitting import (
     FINE_COUPLED_ORDER,
     FINE_ORDER,
     Fit,
+    continue_fine,
 )
 from tisim.predictors.neural.knots import BINS, COARSE, EXTENSION, KNOTS, coarse_index
 from tisim.predictors.neural.memory.recall import CONTEXT, RECALLED, recall, room
@@ -103,14 +104,8 @@ def _describe(
         standardise(windows[row // axes, axis], centres, scale, fine, coarse)
         for q in range(3):
             ratios[q] = scale[q] * inverse(fitted_scale[axis, q])
-        continuation(fine, fine_burg[axis], ahead[0])
+        outdated = continue_fine(fine, scale, ratios, worst[axis], fine_burg[axis], fine_coupled[axis], ahead)
         continuation(coarse, coarse_burg[axis], slow[0])
-        outdated = False
-        for q in range(3):
-            allowed = worst[axis, q] * inverse(scale[q]) ** 2
-            outdated |= replace_if_outdated(fine[q], fine_burg[axis, q], allowed, ahead[0, q])
-        if not outdated:
-            continue_coupled(fine, fine_coupled[axis], ratios, ahead[1])
         continue_coupled(coarse, coarse_coupled[axis], ratios, slow[1])
         for q in range(3):
             guess, newest, factor = guesses[row, q], fine[q, -1], inverse(scale[q])

@@ -7,9 +7,9 @@ import numpy as np
 from tisim.core.jit import vectorised
 from tisim.modes.closed_form import ModeSearch, find_modes
 from tisim.predictors.base import HORIZON, WINDOW
-from tisim.predictors.classical.burg import burg, continuation, extend
+from tisim.predictors.classical.burg import burg, continuation, extend, replace_if_outdated
 from tisim.predictors.neural.card import DEFAULT_MODES, ModeSettings
-from tisim.predictors.neural.coupled import fit_coupled
+from tisim.predictors.neural.coupled import continue_coupled, fit_coupled
 from tisim.predictors.neural.knots import (
     ANALYSIS,
     BINS,
@@ -21,7 +21,7 @@ from tisim.predictors.neural.knots import (
     STRIDE,
 )
 from tisim.predictors.neural.memory.layout import Remembered
-from tisim.predictors.neural.window import standardise
+from tisim.predictors.neural.window import inverse, standardise
 
 FINE_ORDER, COARSE_ORDER = 128, 24
 FINE_COUPLED_ORDER, COARSE_COUPLED_ORDER, RIDGE = 12, 6, 1e-3
@@ -148,3 +148,26 @@ def _fill_slots(
             if slots[kept] == slot:
                 for k in range(BINS):
                     gains[kept, k] += filters[mode, k]
+
+
+@vectorised
+def continue_fine(
+    fine: np.ndarray,
+    scale: np.ndarray,
+    ratios: np.ndarray,
+    worst: np.ndarray,
+    fine_burg: np.ndarray,
+    fine_coupled: np.ndarray,
+    ahead: np.ndarray,
+) -> bool:
+    """Fill `ahead` (2, 3, steps) by one axis's full-rate Burg and coupled models, from `fine` in `scale`.
+
+    Gives whether the fit is outdated. The coupled model's part is then left unfilled.
+    """
+    continuation(fine, fine_burg, ahead[0])
+    outdated = False
+    for q in range(3):
+        outdated |= replace_if_outdated(fine[q], fine_burg[q], worst[q] * inverse(scale[q]) ** 2, ahead[0, q])
+    if not outdated:
+        continue_coupled(fine, fine_coupled, ratios, ahead[1])
+    return outdated

@@ -7,9 +7,7 @@ import numpy as np
 
 from tisim.core.jit import exact, vectorised
 from tisim.predictors.base import sharing
-from tisim.predictors.classical.burg import continuation, replace_if_outdated
-from tisim.predictors.neural.coupled import continue_coupled
-from tisim.predictors.neural.fitting import Fit
+from tisim.predictors.neural.fitting import Fit, continue_fine
 from tisim.predictors.neural.knots import BOX_EDGES
 from tisim.predictors.neural.memory.drawn import PACING, RECENT, describe_pacing
 from tisim.predictors.neural.memory.recall import STANDING, describe_standing, follow
@@ -87,13 +85,7 @@ def _describe(
                 ratios[q] = deviation[q] * inverse(fitted_scale[axis, q])
                 units[q] = inverse(max(extent[axis, q, 2], abs(scale[q])))
                 rescale(window[q], centre[axis, q], inverse(deviation[q]), fine[q])
-            continuation(fine, burg[axis], ahead[0])
-            outdated = False
-            for q in range(3):
-                allowed = worst[axis, q] * inverse(deviation[q]) ** 2
-                outdated |= replace_if_outdated(fine[q], burg[axis, q], allowed, ahead[0, q])
-            if not outdated:
-                continue_coupled(fine, coupled[axis], ratios, ahead[1])
+            outdated = continue_fine(fine, deviation, ratios, worst[axis], burg[axis], coupled[axis], ahead)
             read_present(window, origin[axis], present)
             add_distances(0, moments[axis], first, present, units, distance)
             matches = places[: best_matches(distance, doubt[axis, first:], ranks, places, weights)]
