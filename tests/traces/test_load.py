@@ -194,3 +194,8 @@ def test_real_recordings_are_read_row_for_row(shared_data, folder, clips, rate):
     assert [(trace.rate, trace.notes) for trace in traces] == [(rate, ())] * clips
     rows = np.loadtxt(traces[0].name, delimiter=",", skiprows=1)
     assert np.array_equal(traces[0].signals["robot"][:, -1, -1], rows[:, -1])
+
+
+def test_a_trace_prints_as_one_line():
+    shown = repr(load_trace("generated/tapping", duration="2s"))
+    assert shown == "<Trace generated/tapping: 2,000 samples at 1000 Hz, of human and robot, on x, y, z>"

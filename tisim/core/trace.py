@@ -94,6 +94,10 @@ class Trace:
     def __len__(self) -> int:
         return len(self.signals["human"])
 
+    def __repr__(self) -> str:
+        sides, axes = " and ".join(self.streams), ", ".join(self.axes)
+        return f"<Trace {self.name}: {len(self):,} samples at {self.rate:g} Hz, of {sides}, on {axes}>"
+
     @property
     def channels(self) -> list[str]:
         """Names such as "pos_x", in the order of a flattened (3, axes) sample."""
