@@ -10,9 +10,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import tisim
 from tisim.report import document
+from tisim.report.summary import Summary
 from tisim.runs.store import read_results
 from tisim.statistics import estimate
+from tisim.traces.save import save_trace
 
 NAMES = ["<b>x.csv", "=1+1 $_$.csv"]
 INSPECT = """<script>onload = () => document.title = JSON.stringify({
@@ -135,3 +138,30 @@ def test_closed_loop_opens_with_the_stability_map(simulated, drawn):
     folder = simulated(f"-m mode=closed_loop predictor=hold scenario=ideal duration=3s {keys}")
     assert drawn[0].axes[0].collections[0].get_array().tolist() == [[100, 0], [100, 0]]
     assert "Injected energy (J)" in (folder / "tables/closed_loop.tex").read_text("utf-8")
+
+
+def test_a_swept_folder_is_one_condition_and_its_clips_are_averaged(simulated, tmp_path):
+    for seed, name in enumerate(["rig/a.csv", "rig/b.csv", "lone.csv"]):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        save_trace(tisim.load_trace("generated/tapping", duration="1s", seed=seed), tmp_path / name)
+    rig, keys = tmp_path / "rig", "predictor=hold,linear scenario=lossy seeds=2"
+    folder = simulated(f"-m trace={rig},{tmp_path / 'lone.csv'},generated/tapping duration=1s {keys}")
+    swept, alone = (
+        Summary(read_results(folder)),
+        Summary(read_results(simulated(f"-m trace={rig} {keys} plots=false"))),
+    )
+    assert len(swept.keys[0].values) == 3 and swept.subject.startswith("4 generated traces")
+    own = swept.select("psnr_db").query("trace == @swept.keys[0].values[0]")
+    np.testing.assert_allclose(own[["mean", "margin"]], alone.select("psnr_db")[["mean", "margin"]])
+    assert not any("replayed whole" in note for note in swept.source.notes)
+    assert (folder / "figures/waveform.png").exists()
+
+
+def test_a_note_on_one_of_the_swept_traces_names_it(simulated, tmp_path):
+    (tmp_path / "lone.csv").write_text(
+        "time_s,robot_pos_x\n" + "".join(f"{n / 1000},{n}\n" for n in range(50))
+    )
+    folder = simulated(
+        f"-m trace={tmp_path / 'lone.csv'},generated/tapping duration=1s predictor=hold plots=false"
+    )
+    assert read_results(folder).notes[0].startswith(f"{tmp_path / 'lone.csv'}: Only the robot's side")

@@ -146,7 +146,7 @@ def label_x(axes: Axes, key: Key, positions: np.ndarray) -> None:
         axes.set_xticks(positions[kept], [labels[i] for i in kept])
         return
     line = 1.15 * size / 72
-    if places[1] > 1.6 * line and max(widths) < 0.9:
+    if places[1] > 1.6 * line and max(widths) < 1.4:
         axes.set_xticks(positions, labels, rotation=45, ha="right", rotation_mode="anchor")
     else:
         step = int(np.ceil(line / places[1]))

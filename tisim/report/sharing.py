@@ -21,7 +21,7 @@ def per_run(rows: pd.DataFrame, swept: Sequence[str]) -> pd.DataFrame:
     """
     if "user" not in rows:
         return rows
-    run = list(dict.fromkeys([*_RUN, *swept]))
+    run = list(dict.fromkeys([*_RUN, *swept, *(["clip"] if "clip" in rows else [])]))
     rows = rows.assign(user=rows["user"].fillna(0).astype(int), run=rows.groupby(run, sort=False).ngroup())
     groups = rows.groupby("run")
     columns = dict(groups[list(rows.select_dtypes(float).columns)].mean().items())

@@ -7,6 +7,7 @@ import pandas as pd
 
 from tisim.core.keys import flatten
 from tisim.runs.store import FORMAT, PROVENANCE, Results, read_json
+from tisim.statistics.runs import with_replicates
 
 if TYPE_CHECKING:
     from tisim.simulation.result import Result
@@ -15,8 +16,32 @@ if TYPE_CHECKING:
 class Stored:
     def __init__(self, results: Results) -> None:
         self._results = results
-        self.metrics, self.jobs, self.swept = results.metrics, results.jobs, results.swept
-        self.format = results.format
+        self.jobs, self.swept, self.format = results.jobs, results.swept, results.format
+        self._trace_labels: dict[str, str] = {}
+        self.metrics = (
+            self._by_trace("metrics", results.manifest["jobs"]) if self._sweeps_traces else results.metrics
+        )
+
+    @property
+    def _sweeps_traces(self) -> bool:
+        return "trace" in self.swept and self.jobs["trace"].nunique() > 1
+
+    def _read(self, name: str, jobs: list[dict[str, Any]]) -> pd.DataFrame:
+        return replace(self._results, manifest=self._results.manifest | {"jobs": jobs}).detail(name)
+
+    def _by_trace(self, name: str, jobs: list[dict[str, Any]]) -> pd.DataFrame:
+        """A table whose `trace` is the swept value: a folder as typed, or one trace by its own name.
+
+        `clip_name` then holds the name of each row's own trace.
+        """
+        parts = []
+        for typed in dict.fromkeys(job["values"]["trace"] for job in jobs):
+            part = self._read(name, [job for job in jobs if job["values"]["trace"] == typed])
+            if len(part):
+                names = part["trace"]
+                label = self._trace_labels.setdefault(typed, typed if names.nunique() > 1 else names.iloc[0])
+                parts.append(with_replicates(part).assign(trace=label, clip_name=names))
+        return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
 
     @property
     def notes(self) -> list[str]:
@@ -26,9 +51,9 @@ class Stored:
         """A table such as "ages", from the jobs whose swept keys agree with a row of `wanted`."""
         keys = [key for key in wanted if key in self.swept and set(wanted[key]) <= set(self.jobs[key])]
         chosen = set(wanted[keys].itertuples(index=False, name=None)) if keys else {()}
-        manifest = self._results.manifest
-        jobs = [job for job in manifest["jobs"] if tuple(map(job["values"].get, keys)) in chosen]
-        return replace(self._results, manifest=manifest | {"jobs": jobs}).detail(name)
+        every = self._results.manifest["jobs"]
+        jobs = [job for job in every if tuple(map(job["values"].get, keys)) in chosen]
+        return self._by_trace(name, jobs) if self._sweeps_traces else self._read(name, jobs)
 
     def links(self) -> list[tuple[dict[str, Any], float]]:
         """Per row of `metrics`, its scenario's dotted keys and its rate. Equal links are one object."""

@@ -49,7 +49,10 @@ class Summary:
             )
         self.reference = reference or ("hold" if "hold" in self.predictors else self.predictors[0])
         self.reference_chosen = reference is not None
-        keys = [Key.of(name, self._values(name)) for name in source.swept if name not in _NOT_CONDITIONS]
+        swept = [name for name in source.swept if name not in _NOT_CONDITIONS]
+        if "clip_name" not in source.metrics:  # The clips of one folder are no conditions.
+            swept = [name for name in swept if name != "trace"]
+        keys = [Key.of(name, self._values(name)) for name in swept]
         self.keys = [key for key in keys if len(key.values) > 1]
         self.names = [key.name for key in self.keys]
         self.links_differ = any(name.partition(".")[0] == "scenario" for name in self.names)
@@ -65,7 +68,7 @@ class Summary:
         self._selected: dict[str, pd.DataFrame] = {}
 
     def _values(self, name: str) -> pd.Series:
-        """Traces go by their own names, not by what was typed. Other keys keep values whose jobs failed."""
+        """Traces go by the labels of their rows. Other keys keep values whose jobs failed."""
         return (self.source.metrics if name == "trace" else self.source.jobs)[name].astype(str)
 
     def arrange(self, table: pd.DataFrame) -> pd.DataFrame:
@@ -73,8 +76,7 @@ class Summary:
         orders = {key.name: key.values for key in self.keys}
         orders |= {"predictor": tuple(self.predictors), "stream": tuple(SIDES)}
         ordered = {name: pd.Categorical(table[name], pd.Index(order)) for name, order in orders.items()}
-        table = with_replicates(table.drop(columns="trace") if "trace" in self.names else table)
-        return table.assign(**ordered)
+        return with_replicates(table).assign(**ordered)
 
     @cached_property
     def measure(self) -> str | None:
@@ -232,9 +234,9 @@ class Summary:
     def subject(self) -> str:
         """What was run, such as "generated/tapping (generated) over outage, 5 seeds"."""
         rows = self.rows
-        traces = list(rows["trace"].unique())
+        names = rows.get("clip_name", rows["trace"])
         parts = [
-            describe_traces(traces, list(rows.loc[rows["generated"].astype(bool), "trace"].unique())),
+            describe_traces(list(names.unique()), list(names[rows["generated"].astype(bool)].unique())),
             self._links(),
             *(["closed loop"] if "stable" in rows else []),
             *([counted(rows["trace_seed"].nunique(), "trace seed")] if "trace_seed" in rows else []),
@@ -256,8 +258,14 @@ class Summary:
     @cached_property
     def averaged_over(self) -> str:
         """Such as "9 clips and 5 seeds"; empty if each condition was run once."""
-        counts = {name: self.rows[name].nunique() for name in REPLICATES}
-        return listing([counted(count, name) for name, count in counts.items() if count > 1])
+        clips, seeds = self.rows["clip"].nunique(), self.rows["seed"].nunique()
+        words = counted(clips, "clip")
+        if "trace" in self.names:
+            clips = self.rows.groupby("trace", observed=True)["clip"].nunique().max()
+            words = "each folder's clips"
+        return listing(
+            [text for text, count in ((words, clips), (counted(seeds, "seed"), seeds)) if count > 1]
+        )
 
 
 def describe_link(scenario: str, replays: Iterable[str | Sequence[str] | None]) -> str:

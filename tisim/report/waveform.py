@@ -33,7 +33,8 @@ def add_waveform(document: Document, summary: Summary) -> None:
     table["quantity"] = table["channel"].str.partition("_")[0]
     quantities = [name for name in _QUANTITIES if name in set(table["quantity"])]
     streams = list(table["stream"].unique())
-    where = [describe_traces([run["trace"]], [run["trace"]] * generated), *summary.conditions(table)]
+    played = run.get("clip_name", run["trace"])
+    where = [describe_traces([played], [played] * generated), *summary.conditions(table)]
     caption = (
         "In each direction, the gap (shaded) in which the true signal moves furthest: "
         f"{', '.join(filter(None, where))}, seed {run['seed']}."

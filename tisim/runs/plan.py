@@ -97,9 +97,12 @@ def plan_jobs(
             else:
                 digests, job.ticks = found
                 job.inputs |= digests
-        idle = [name for name in ("duration", "trace_seed") if name in typed]
-        if idle and not _is_generated(trace := config["trace"]):
-            job.notes.append(f"{trace} is replayed whole: only a generated trace takes {' or '.join(idle)}.")
+    idle = [name for name in ("duration", "trace_seed") if name in typed]
+    if idle and not any(_is_generated(job.config["trace"]) for job in jobs):
+        for job in jobs:
+            job.notes.append(
+                f"A recording is replayed whole: only a generated trace takes {' or '.join(idle)}."
+            )
     refuse_if_none_can_run(jobs)
     if swept:
         _refuse_shared_seeds(jobs)

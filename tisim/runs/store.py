@@ -108,12 +108,27 @@ class Results(Presentable):
     def notes(self) -> list[str]:
         """What a reader should know about how the traces and links were read, each note once."""
         facts = [read_json(folder / PROVENANCE) for folder in self._finished]
-        notes = [note for own in facts for note in own["notes"]]
+        notes = self._attributed([own["notes"] for own in facts])
         devices = {device for own in facts for device in own.get("device", "cpu").split("+")}
         if "cpu" in devices and len(devices) > 1:
             listed = " and ".join(sorted(devices))
             notes.append(f"The forecasts ran on {listed}, whose results differ by rounding.")
         return list(dict.fromkeys(notes))
+
+    def _attributed(self, notes_by_job: list[list[str]]) -> list[str]:
+        """A note that holds for only some of the swept traces begins with their names."""
+        done = self.jobs[self.jobs["status"] == "done"]
+        traces = list(done["trace"]) if "trace" in self.swept else [""] * len(done)
+        holders: dict[str, list[str]] = {}
+        for trace, notes in zip(traces, notes_by_job, strict=True):
+            for note in notes:
+                holders.setdefault(note, []).append(trace)
+        return [
+            note
+            if set(names) == set(traces) or note.startswith(names[0])
+            else f"{', '.join(dict.fromkeys(names))}: {note}"
+            for note, names in holders.items()
+        ]
 
     @cached_property
     def provenance(self) -> dict[str, Any]:
