@@ -1,5 +1,6 @@
 """python -m benchmarks DATA_FOLDER [GROUP ...]: prints a Markdown table."""
 
+import compileall
 import os
 import sys
 from functools import partial
@@ -8,7 +9,7 @@ from pathlib import Path
 if hasattr(os, "sched_setaffinity"):  # before any library counts the cores
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
 
-from benchmarks import budgets, capacity, commands, engine, library, measured, reading, sweeps
+from benchmarks import budgets, capacity, commands, engine, library, measured, reading, release, sweeps
 
 GROUPS = {
     "links": library.links,
@@ -30,6 +31,7 @@ def _time(seconds: float) -> str:
     return f"{seconds:.3g} s" if seconds >= 1 else f"{1000 * seconds:.3g} ms"
 
 
+compileall.compile_dir(release.ROOT / "tisim", quiet=1)  # pip has done so for the peers
 print("| Work | tisim | Peer | Peer's time | Times as fast | Target |\n|---|---|---|---|---|---|")
 for group in sys.argv[2:] or GROUPS:
     for row in GROUPS[group]():

@@ -1,5 +1,6 @@
 """Timings through the command line, start-up included."""
 
+import os
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -7,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.timing import Row, medians
+from benchmarks.timing import Row, medians, use_every_core
 
 TISIM = str(Path(sys.executable).with_name("tisim"))
 
@@ -28,3 +29,7 @@ def commands() -> Iterator[Row]:
             works = partial(run, [TISIM, *line.split()]), partial(run, [sys.executable, "-c", "import torch"])
             ours, theirs = medians(*works, rounds=3)
             yield Row(f"tisim {line}", ours, "import torch", theirs, target)
+        run = partial(run, preexec_fn=use_every_core)
+        works = partial(run, [TISIM, "run"]), partial(run, [sys.executable, "-c", "import torch"])
+        ours, theirs = medians(*works)
+        yield Row(f"tisim run, on {os.cpu_count()} cores", ours, "import torch", theirs, lines["run"])

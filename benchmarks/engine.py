@@ -21,6 +21,7 @@ def beside_release() -> Iterator[Row]:
     for work, base, keys, predictor, mode, lengths, target in (
         ("simulate, hold", "ideal", JITTERY, "hold", "replay", (6, 60, 600), 0.9),
         ("replay, dmd_smv, outage", "outage", [], "dmd_smv", "replay", (60, 600), 0.9),
+        ("The same, with memory=false", "outage", [], "dmd_smv_transformer", "replay", (60,), 0.9),
         ("replay, dmd_smv, all late", "ideal", LATE, "dmd_smv", "replay", (6, 60), 2),
         ("closed loop, hold, 5 ms", "ideal", LATE, "hold", "closed_loop", (30,), 0.9),
         ("closed loop, dmd_smv, 5 ms", "ideal", LATE, "dmd_smv", "closed_loop", (10,), 0.9),
@@ -28,7 +29,7 @@ def beside_release() -> Iterator[Row]:
         for seconds in lengths:
             simulator = partial(release.simulator, [seconds, base, keys, predictor, mode])
             with simulator(released=False) as ours, simulator(released=True) as theirs:
-                rounds, burst = (7, 5) if predictor == "hold" else (3, 1)
+                rounds, burst = (10, 5) if predictor == "hold" else (3, 1) if keys else (7, 2)
                 times = medians(ours, theirs, rounds=rounds, burst=burst)
             yield Row(f"{work}, {seconds} s", times[0], release.NAME, times[1], target)
 

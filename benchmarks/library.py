@@ -70,7 +70,7 @@ def forecasts() -> Iterator[Row]:
     for name in ("dmd_smv", "mixture"):
         predictor = tisim.load_predictor(name, device="cpu")
         works = ticking(name, 100), ticking(name, 1), lambda p=predictor: p.forecast(next(histories), 100)
-        *ours, theirs = medians(*works, encoder, rounds=10, burst=50)
-        kinds = ("in the receiver", 10), ("with an update", 3), ("from a bare history", 3)
+        *ours, theirs = medians(*works, ticking(name, 100, age=5), encoder, rounds=10, burst=50)
+        kinds = ("in the receiver", 10), ("with an update", 3), ("from a bare history", 3), ("near", None)
         for seconds, (kind, target) in zip(ours, kinds, strict=True):
             yield Row(f"one forecast, {name}, {kind}", seconds, ENCODER, theirs, target)

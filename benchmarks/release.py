@@ -1,5 +1,6 @@
 """The first release as a peer. It is taken from git history, and runs in a process of its own."""
 
+import compileall
 import json
 import os
 import shutil
@@ -18,10 +19,12 @@ NAME = "tisim 0.1.0"
 ROOT = Path(__file__).parents[1]
 
 _SIMULATOR = """
-import json, sys, tisim
+import importlib.resources, json, sys, tisim
 seconds, base, keys, predictor, mode = json.loads(sys.argv[1])
 trace = tisim.load_trace("generated/tap_and_hold", duration=f"{seconds}s", seed=5)
 scenario = tisim.load_scenario(base, keys)
+if predictor.endswith("_transformer"):  # the first release's own dmd_smv, which both versions ship
+    predictor = f"{importlib.resources.files('tisim.shipped')}/{predictor}"
 for _ in sys.stdin:
     print(len(tisim.simulate(trace, scenario, predictor, mode=mode, device="cpu").metrics), flush=True)
 """
@@ -39,6 +42,7 @@ def environment() -> dict[str, str]:
             for folder, name in (("conf", "conf"), ("scenarios", "scenarios"), ("predictors", "shipped")):
                 Path(scratch, folder).rename(Path(scratch, "tisim", name))
             shutil.move(Path(scratch, "tisim"), package)
+    compileall.compile_dir(package, quiet=1)
     return os.environ | {"PYTHONPATH": str(package.parent)}
 
 

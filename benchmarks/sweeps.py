@@ -10,7 +10,7 @@ from time import perf_counter
 from typing import Any
 
 from benchmarks import release
-from benchmarks.timing import Row
+from benchmarks.timing import Row, use_every_core
 
 OUTAGES = "scenario.link.outage.duration=10ms,25ms,50ms,100ms,200ms"
 OTHERS = "scenario.link.loss=0,1%,5% predictor=hold,baseline,dmd,dmd_smv"
@@ -21,15 +21,11 @@ def sweeps() -> Iterator[Row]:
     ours, theirs = _seconds(f"{OUTAGES} {OTHERS} seeds=5")
     yield Row("A sweep of 300 runs of 30 s, with its report, on one core", ours, release.NAME, theirs, 2)
     if hasattr(os, "sched_setaffinity"):
-        ours, theirs = _seconds(f"{OUTAGES} {OTHERS} seeds=5", preexec_fn=_use_every_core)
+        ours, theirs = _seconds(f"{OUTAGES} {OTHERS} seeds=5", preexec_fn=use_every_core)
         yield Row(f"The same command, on {os.cpu_count()} cores", ours, release.NAME, theirs, 2)
     for jobs in (50, 500):
         ours, theirs = _seconds(f"predictor=hold duration=1s seed=range({jobs}) plots=false")
         yield Row(f"A sweep of {jobs} jobs of 1 s, with hold", ours, release.NAME, theirs)
-
-
-def _use_every_core() -> None:
-    os.sched_setaffinity(0, range(os.cpu_count() or 1))
 
 
 def _seconds(keys: str, **options: Any) -> list[float]:

@@ -1,5 +1,6 @@
 """Timing two pieces of work fairly."""
 
+import os
 from collections.abc import Callable
 from statistics import median
 from time import perf_counter
@@ -29,3 +30,9 @@ def medians(*works: Work, rounds: int = 5, burst: int = 1) -> list[float]:
                 work()
                 own.append(perf_counter() - start)
     return [median(own) for own in times]
+
+
+def use_every_core() -> None:
+    """Undo the benchmarks' keeping to one core, in a child process."""
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, range(os.cpu_count() or 1))

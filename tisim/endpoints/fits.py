@@ -27,7 +27,8 @@ class Fits:
     def lookback(self, done: int) -> tuple[int, int]:
         """As `Holding.lookback`."""
         update = self.update_of(done)
-        return done if update == self._update else update, max(self.predictor.window, self.predictor.memory)
+        unremembered = min(done + 1 - self._remembered, self.predictor.memory)
+        return done if update == self._update else update, max(self.predictor.window, unremembered)
 
     def at(self, tick: int) -> Any:
         """The fit that serves `tick`. Ticks must not fall from call to call."""

@@ -113,7 +113,7 @@ class Transport:
         for start in range(0, len(times), step):
             stop = start + step
             until = times[stop - 1] if stop < len(times) else NEVER - 1
-            sent = self.send(times[start:stop], sizes[start:stop], until)
+            sent = self.send(times[start:stop], sizes[start:stop].copy(), until)
             made, made_bytes = _gather(*sent, self._plan, sizes, arrival)
             packets, total = packets + made, total + made_bytes
         return Fates(arrival, packets, total)

@@ -66,7 +66,7 @@ class Outgoing:
             stops = np.minimum(np.arange(0, ticks, packing.bundle) + packing.bundle, ticks)
             return self.sent[stops - 1], packing.bytes_of(np.diff(stops, prepend=0))
         times = self.sent[self.selected] if self._open_sender else self.sent
-        return times, np.full(len(times), packing.size)
+        return times, np.broadcast_to(packing.size, len(times))
 
     def book(self, link: Link, waits: np.ndarray | None) -> np.ndarray:
         """Book `link` for the whole run, so that blocks can follow. Returns each tick's arrival time.
@@ -78,21 +78,23 @@ class Outgoing:
             times = np.minimum(times + waits, NEVER)
         fates = link.book(times, sizes, self._packing.bundle)
         self.flow.count(fates.packets_sent, fates.bytes_sent)
-        self._order = np.arange(-1, len(self.sent))
         if not self._open_sender:
             return fates.arrival[: len(self.sent)]
-        self._order = self._order[np.r_[True, self.selected]]
+        self._order = np.r_[-1, np.flatnonzero(self.selected)]
         arrival = np.full(len(self.sent), NEVER)
         arrival[self.selected] = fates.arrival
         return arrival
 
     def block(self, stop: int) -> Block | None:
         """The samples before tick `stop` that are still to be sent, if there are any."""
-        first, withholds = self._count, self._open_sender is not None
-        self._count = last = int(self._order.searchsorted(stop)) - 1 if withholds else stop
-        if first == last:
+        first = self._count
+        if self._open_sender:
+            order = self._order[first : self._order.searchsorted(stop)]
+            rows: np.ndarray | slice = order[1:]
+        else:
+            order, rows = np.arange(first - 1, stop), slice(first, stop)
+        if len(order) == 1:
             return None
-        ticks = self._order[first + 1 : last + 1]
-        rows = ticks if withholds else slice(first, last)
-        payloads = self.samples[rows].reshape(last - first, -1)
-        return Block(first, ticks, self._order[first:last], payloads, self.sent[rows])
+        self._count += len(order) - 1
+        payloads = self.samples[rows].reshape(len(order) - 1, -1)
+        return Block(first, order[1:], order[:-1], payloads, self.sent[rows])
