@@ -42,6 +42,22 @@ def punctual() -> Iterator[None]:
                 gc.unfreeze()
 
 
+@contextmanager
+def on_own_cores(half: int) -> Iterator[None]:
+    """Keep this thread, and those that it starts, to every second one of its cores; `half` is 0 or 1.
+
+    Two ends on one host wake at the same moment, and Linux would often queue them on one core.
+    """
+    if sys.platform != "linux" or len(cores := sorted(os.sched_getaffinity(0))) < 2:
+        yield
+        return
+    os.sched_setaffinity(0, cores[half::2])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
 def _ask_linux(slack_ns: int, slice_ns: int) -> None:
     """For the calling thread. 0 restores the default, and a kernel that knows no slices ignores that part."""
     if sys.platform != "linux":

@@ -11,6 +11,7 @@ from tempfile import TemporaryFile
 from tisim.core.errors import InputError
 from tisim.live.connection import PeerGone
 from tisim.live.greeting import Meeting
+from tisim.live.pacing import on_own_cores
 from tisim.live.player import Player, Script
 
 LEAVE_S = 3
@@ -54,7 +55,7 @@ def _serve() -> None:
         if os.name == "posix" and os.getppid() != parent:
             raise PeerGone("the human's process ended")
 
-    with closing(meeting.open_port()) as port:
+    with on_own_cores(1), closing(meeting.open_port()) as port:
         Player(script, "robot").play(meeting, port, check)
     sys.stdout.flush()
     os._exit(0)  # the interpreter's shutdown would only keep the human waiting

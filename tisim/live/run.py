@@ -14,6 +14,7 @@ from tisim.core.units import format_duration
 from tisim.live.addresses import parse_address
 from tisim.live.connection import PeerGone
 from tisim.live.greeting import Meeting
+from tisim.live.pacing import on_own_cores
 from tisim.live.partner import partner
 from tisim.live.player import INTERRUPTED, Player, Script
 from tisim.live.result import Scoring
@@ -50,6 +51,7 @@ def run_live(
             check = stack.enter_context(
                 partner(script, replace(meeting, address=port.address, listens=False))
             )
+            stack.enter_context(on_own_cores(0))
         player = Player(script, settings.side or "human")
         if not meeting.is_private:
             where = f"on {port.address}" if meeting.listens else f"at {meeting.address}"
