@@ -54,7 +54,8 @@ class Comparisons:
         by_metric = "col" if across else "row"
         layout: dict[str, Any] = {"sharex": True, "sharey": by_metric, "height": 0.6 + 1.45 * rows}
         if not self.keys:
-            height = 0.4 + (0.3 + 0.27 * len(self.styles) + 0.3 * (not across)) * rows
+            slots = max(len(self.styles), 3)  # a lower row would clip its label
+            height = 0.4 + (0.3 + 0.27 * slots + 0.3 * (not across)) * rows
             layout = {"sharex": by_metric, "sharey": True, "height": height}
         layout["width"] = panels.width_for(columns)
         with self.document.figure(name, caption + self._bars(metrics), rows, columns, **layout) as grid:
