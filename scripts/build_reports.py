@@ -33,21 +33,21 @@ RECIPES = {
     "paper": Report(
         "evaluate trace=generated/tap_and_hold,lever/test data=lever/train retrain=false "
         f"split={','.join(map(str, SPLIT))} duration=60s periods=600",
-        "",
+        "ranking_lever_test",
         ("lever/test", "lever/train"),
     ),
-    "budget_real": Report(f"budget {COMPARED} {REAL}", "", (CLIP,)),
-    "quality_by_packets": Report("run experiment=quality_by_packets", ""),
-    "quality_by_users": Report("run experiment=quality_by_users", ""),
+    "budget_real": Report(f"budget {COMPARED} {REAL}", "budget", (CLIP,)),
+    "quality_by_packets": Report("run experiment=quality_by_packets", "quality_by_packets"),
+    "quality_by_users": Report("run experiment=quality_by_users", "predictors"),
     "budget_users": Report(
-        "budget budget.search=users scenario.shared.rate=10Mbit/s predictor=hold,dmd_smv", ""
+        "budget budget.search=users scenario.shared.rate=10Mbit/s predictor=hold,dmd_smv", "budget_users"
     ),
-    "stability_delay": Report("run experiment=stability_delay", ""),
+    "stability_delay": Report("run experiment=stability_delay", "stable_map"),
     "stability_budget": Report(
         "budget mode=closed_loop predictor=hold,ar,dmd_smv,mixture,model_mediated seeds=2 "
         "scenario.link.delay=5ms scenario.link.outage.every=250ms budget.search=outage,delay "
         "budget.outage.min=25ms budget.outage.max=240ms budget.delay.min=4ms budget.delay.max=200ms",
-        "",
+        "budget",
     ),
 }
 
@@ -61,8 +61,7 @@ def build(name: str, work: Path, rigs: list[str]) -> None:
         arguments.append(f"credit='{LEVER.credit}'")
     subprocess.run([sys.executable, "-m", "tisim.cli", *arguments, f"out={name}"], cwd=work, check=True)
     shutil.copy(work / name / "report.html", REPORTS / f"{name}.html")
-    if report.figure:
-        shutil.copy(work / name / "figures" / f"{report.figure}.png", REPORTS / f"{name}.png")
+    shutil.copy(work / name / "figures" / f"{report.figure}.png", REPORTS / f"{name}.png")
 
 
 def main(data: str, *names: str) -> None:

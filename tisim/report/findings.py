@@ -235,7 +235,7 @@ def _costs(ranking: Ranking, name: str, rival: str) -> list[str]:
 
 
 def _others(ranking: Ranking) -> str:
-    """The built-in predictors that fall clearly behind the reference."""
+    """The built-in predictors that fall clearly behind the reference, and send no fewer packets for it."""
     reference = ranking.summary.reference
     if reference not in ranking.order[1:]:
         return ""
@@ -243,6 +243,9 @@ def _others(ranking: Ranking) -> str:
         name: ranking.gap(name, reference) for name in ranking.order[ranking.order.index(reference) + 1 :]
     }
     names = [name for name, gap in gaps.items() if not (_is_own(name) or is_level(gap) or is_unclear(gap))]
+    if ranking.summary.has("packets_per_s"):
+        sent = ranking.means("packets_per_s")
+        names = [name for name in names if sent[name] >= 0.99 * sent[reference]]
     return f"{listing(names)} {'does' if len(names) == 1 else 'do'} worse than {reference}." if names else ""
 
 
