@@ -41,3 +41,11 @@ def test_a_sweep_of_the_threshold_leads_with_quality_against_packets(tmp_path):
     results = tisim.sweep(keys, scenario="ideal", predictor="hold", trace=TRACE, out=tmp_path)
     human = results.metrics.query("stream == 'human'")[["packets_per_s", "psnr_all_db"]]
     assert results.plot().axes[0].lines[0].get_xydata() == pytest.approx(human.to_numpy())
+
+
+def test_a_predictor_that_saves_packets_is_not_called_worse_for_its_psnr_alone(tmp_path):
+    keys = {"scenario.transport.predictive": True, "predictor": ["hold", "linear", "ar", "dmd_smv"]}
+    results = tisim.sweep(keys, scenario="ideal", duration="5s", out=tmp_path)
+    means = results.metrics.groupby("predictor")[["packets_per_s", "psnr_all_db"]].mean()
+    assert (means.loc["linear"] < means.loc["hold"]).all()
+    assert "worse than hold" not in results.summary()
