@@ -11,6 +11,7 @@ from tisim import InputError, load_predictor
 from tisim.core import devices
 from tisim.predictors.neural import runtime
 from tisim.predictors.neural.nets.cuda import TorchRunner
+from tisim.predictors.neural.nets.export import _export
 
 
 @pytest.fixture(autouse=True)
@@ -118,3 +119,12 @@ def test_the_users_precision_is_set_aside_and_given_back(histories):
         assert {operation.fp32_precision for operation in operations} == {"tf32"}
     assert seen == {"ieee"}
     assert torch.backends.cuda.matmul.fp32_precision == "none"
+
+
+@pytest.mark.parametrize("precision", ["ieee", "tf32"])
+def test_a_network_is_exported_whatever_precision_the_user_has_set(precision, tmp_path):
+    with torch.backends.flags(fp32_precision=precision):
+        _export(torch.nn.Linear(2, 2), (torch.zeros(5, 2),), ("features",), tmp_path / "graph.onnx")
+        assert torch.backends.cuda.matmul.fp32_precision == precision
+    torch.backends.cudnn.fp32_precision = "none"  # torch's exporter leaves what it had inherited set
+    assert (tmp_path / "graph.onnx").stat().st_size

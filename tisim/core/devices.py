@@ -4,7 +4,7 @@ import multiprocessing
 import re
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cache
 from importlib.metadata import version
 from typing import Annotated, Any
@@ -96,19 +96,31 @@ def is_out_of_memory(error: RuntimeError) -> bool:
     return bool(re.search(r"out of memory|ALLOC(ATION)?_FAILED", str(error)))
 
 
-@contextmanager
-def full_precision() -> Iterator[None]:
-    """Inside, torch computes in true float32, whatever the user has set. TF32 would part from the CPU.
+def full_precision() -> AbstractContextManager[None]:
+    """Inside, torch computes in true float32, whatever the user has set. TF32 would part from the CPU."""
+    return _precision("ieee")
 
-    It uses `fp32_precision` alone, since reading the older flags raises once that has been set.
-    """
+
+def legible_precision() -> AbstractContextManager[None]:
+    """Inside, torch's older flag for cuDNN can be read, as its exporter does. It must match the newer."""
+    from torch import backends
+
+    with _precision("tf32"), suppress(RuntimeError):
+        if backends.cudnn.allow_tf32:
+            return _precision("tf32")
+    return _precision("ieee")
+
+
+@contextmanager
+def _precision(wanted: str) -> Iterator[None]:
+    """It uses `fp32_precision` alone, since reading the older flags can raise once that has been set."""
     from torch import backends
 
     cudnn: Any = backends.cudnn
     operations = (backends.cuda.matmul, cudnn.conv, cudnn.rnn)
     before = [operation.fp32_precision for operation in operations]
     for operation in operations:
-        operation.fp32_precision = "ieee"
+        operation.fp32_precision = wanted
     try:
         yield
     finally:

@@ -9,6 +9,7 @@ import onnx
 import torch
 from torch import Tensor, nn
 
+from tisim.core.devices import legible_precision
 from tisim.core.errors import InputError
 from tisim.core.files import atomic
 from tisim.predictors.neural.card import GRAPH, NEAR_GRAPH, WEIGHTS, Architecture
@@ -51,7 +52,7 @@ def check_exportable(architecture: Architecture) -> None:
 
 def _export(module: nn.Module, blanks: tuple[Tensor, ...], names: tuple[str, ...], path: Path) -> None:
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), legible_precision():
         warnings.simplefilter("ignore")
         program = torch.onnx.export(
             module,
