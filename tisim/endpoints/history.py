@@ -61,18 +61,6 @@ class History:
         return self.values[first:last][known].reshape(-1, 3, self.axes)
 
 
-def fill_windows(
-    payloads: np.ndarray, arrival: np.ndarray, ends: np.ndarray, times: np.ndarray, windows: np.ndarray
-) -> None:
-    """A receiver's `windows` (batch, axes, 3, samples) of a whole stream, `payloads` (ticks, channels).
-
-    Each ends at one of the ticks `ends`, which counts as arrived, and holds what had arrived at its time.
-    """
-    log = np.empty((len(arrival), 3), np.int64)
-    log[:, TICK], log[:, ARRIVAL] = np.arange(len(arrival)), arrival
-    _fill_windows(log, payloads, len(log), ends.astype(np.int64), times.astype(np.int64), windows)
-
-
 @lean
 def place_of(log: np.ndarray, count: int, tick: int) -> int:
     """The first row whose tick is `tick` or later."""

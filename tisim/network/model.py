@@ -54,10 +54,6 @@ class LinkModel:
     netem: bool
     """Whether packets are dropped and delayed before they are queued, as in netem, rather than after."""
 
-    @property
-    def has_bottleneck(self) -> bool:
-        return self.rate is not None or isinstance(self.measured, Capacity)
-
     def notes(self) -> Iterator[str]:
         """Consequences of the keys that are easy to overlook."""
         if isinstance(self.measured, Probes | Histogram) and self.delay:

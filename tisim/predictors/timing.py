@@ -53,11 +53,6 @@ def _computes_nothing(predictor: Predictor) -> bool:
     return not predictor.horizon and not isinstance(predictor, LocalPredictor)
 
 
-def call_times(work: Callable[[], object], repeats: int, clock: Clock = perf_counter_ns) -> np.ndarray:
-    """Nanoseconds per call, (repeats,), after calls that warm the caches."""
-    return np.array([_timed(work, clock) for _ in range(repeats + 3)][3:])
-
-
 def _timed(work: Callable[[], object], clock: Clock) -> int:
     start = clock()
     work()

@@ -95,8 +95,3 @@ def score_db(error: Tensor, examples: Examples, steps: int = HORIZON) -> float:
     clips = examples.clip.cpu().numpy()
     totals, counts = np.bincount(clips, squares), np.bincount(clips, examples.quantities.cpu().numpy())
     return float(psnr_db(totals[counts > 0] / counts[counts > 0]).mean())
-
-
-def felt_share(error: Tensor, examples: Examples) -> float:
-    """The share of steps at which an axis's velocity or force is perceptibly wrong."""
-    return float((error[:, VEL:].abs() > _tolerance(examples, error.shape[-1])).any(1).float().mean())
