@@ -56,9 +56,11 @@ def test_ctrl_c_ends_the_workers_and_the_sweep_resumes(tisim, two_workers, monke
         time.sleep(30)
 
     line = f"run {SWEEP} duration=1s plots=false out=out"
+    earlier = set(cores.multiprocessing.active_children())  # such as joblib's pool, kept from another test
     with monkeypatch.context() as patch:
         before_each_job(patch, interrupt)
-        assert tisim(line).code == 130 and not cores.multiprocessing.active_children()
+        assert tisim(line).code == 130
+        assert not set(cores.multiprocessing.active_children()) - earlier
     assert tisim(line).code == 0 and len(read_results("out").metrics) == 16
 
 
