@@ -3,7 +3,7 @@ import re
 import shlex
 import subprocess
 import sys
-from functools import partial
+from functools import cache, partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
 from pkgutil import resolve_name
@@ -16,26 +16,48 @@ from tisim.cli.main import execute
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
-RELEASED = sorted(ROOT.glob("tests/released/manual/*.txt"))
-"""The examples of release 0.1.0's manual, which must keep working as they are."""
+RELEASED = [
+    *sorted(ROOT.glob("tests/released/manual/*/*.txt")),
+    *sorted(ROOT.glob("tests/released/manual/*.txt")),
+]
+"""The examples of each release's manual, which must keep working. Those of 0.1.0 have no folder."""
 EXAMPLE = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 ONLY_TISIM = re.compile(r"(tisim [^\n|&;<>$()\\]*\n)+")
 """Commands that need nothing of a shell. They run in this process, which spares a second each."""
 
 
+@cache
 def examples(page):
-    return EXAMPLE.findall(page.read_text(encoding="utf-8"))
+    """Pairs of a language and its code. Each line of a block that has only tisim commands is an example."""
+    found = []
+    for language, code in EXAMPLE.findall(page.read_text(encoding="utf-8")):
+        if language == "sh" and ONLY_TISIM.fullmatch(code):
+            found += [("tisim", tuple(shlex.split(line, comments=True)[1:])) for line in code.splitlines()]
+        else:
+            found.append((language, code))
+    return found
 
 
+@cache
 def fetches(page):
-    return any("tisim fetch" in code for _, code in examples(page))
+    return "tisim fetch" in "".join(code for _, code in EXAMPLE.findall(page.read_text(encoding="utf-8")))
 
 
-def pages_to_run():
-    """A released page is left out if today's manual has all its examples, in pages that never skip."""
-    current = {example for page in PAGES if not fetches(page) for example in examples(page)}
-    released = [page for page in RELEASED if not current.issuperset(examples(page))]
-    return [page for page in PAGES + released if examples(page)]
+def examples_of_released_pages_alone():
+    """For each released page, the examples that no other page runs.
+
+    A page that fetches may be skipped, so its examples count only for other pages that fetch.
+    """
+    alone = {}
+    for index, page in enumerate(RELEASED):
+        others = [other for other in PAGES + RELEASED[:index] if fetches(page) or not fetches(other)]
+        run_elsewhere = {example for other in others for example in examples(other)}
+        if left := [example for example in examples(page) if example not in run_elsewhere]:
+            alone[page] = left
+    return alone
+
+
+RELEASED_ALONE = examples_of_released_pages_alone()
 
 
 def name(page):
@@ -59,20 +81,40 @@ def mirror(page, request, tmp_path_factory, monkeypatch):
         server.shutdown()
 
 
-@pytest.mark.parametrize("page", pages_to_run(), ids=name)
-def test_the_examples_run(page, mirror, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+@pytest.fixture
+def run(mirror, tmp_path_factory, monkeypatch):
+    """A function that runs examples in order, in a new folder."""
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
-    names = {"__name__": "__main__"}
-    for language, code in examples(page):
-        if language == "python":
-            exec(code, names)
-        elif ONLY_TISIM.fullmatch(code):
-            for line in code.splitlines():
-                assert execute(shlex.split(line, comments=True)[1:]) == 0, line
-        else:
-            done = subprocess.run(["bash", "-e", "-c", code], capture_output=True, text=True)
-            assert done.returncode == 0, done.stderr
+
+    def run_examples(chosen):
+        monkeypatch.chdir(tmp_path_factory.mktemp("examples"))
+        names = {"__name__": "__main__"}
+        for language, code in chosen:
+            if language == "python":
+                exec(code, names)
+            elif language == "tisim":
+                assert execute(code) == 0, code
+            else:
+                done = subprocess.run(["bash", "-e", "-c", code], capture_output=True, text=True)
+                assert done.returncode == 0, done.stderr
+
+    return run_examples
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=name)
+def test_the_examples_run(page, run):
+    run(examples(page))
+
+
+@pytest.mark.parametrize("page", RELEASED_ALONE, ids=name)
+def test_the_examples_that_left_the_manual_still_run(page, run):
+    """They are tried alone first, and then with the examples before them, whose files they may need."""
+    left = RELEASED_ALONE[page]
+    try:
+        run(left)
+    except Exception:
+        whole = examples(page)
+        run(whole[: whole.index(left[-1]) + 1])
 
 
 @pytest.mark.parametrize("page", [*PAGES, ROOT / "reports/README.md"], ids=name)
