@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -69,18 +70,20 @@ def pooled(rows: pd.DataFrame, value: str, by: Sequence[str] = ()) -> pd.Series:
     return pd.Series(Runs(rows, by, [value]).pooled(value), rows.index, name=value)
 
 
-def paired(rows: pd.DataFrame, reference: str, value: str, match: Sequence[str] = ()) -> pd.DataFrame:
-    """The other predictors' rows, with `difference`: their `value` minus `reference`'s in the same run.
+def paired(
+    rows: pd.DataFrame, reference: Any, value: str, match: Sequence[str] = (), key: str = "predictor"
+) -> pd.DataFrame:
+    """The rows of `key`'s other values, with `difference`: `value` minus `reference`'s in the same run.
 
     Runs are the same when they agree on `match`, the clip and the seed, and so met the same packet
     fates. Rows without such a partner, or with an empty value, are left out.
     """
-    require_columns(rows, [*match, "predictor", value])
+    require_columns(rows, [*match, key, value])
     if "clip" not in rows:
-        match = [*match, *(name for name in label_columns(rows) if name.partition(".")[0] != "predictor")]
+        match = [*match, *(name for name in label_columns(rows) if not f"{name}.".startswith(f"{key}."))]
     filled = with_replicates(rows).dropna(subset=value).drop(columns="reference_value", errors="ignore")
     keys = list(dict.fromkeys([*match, *REPLICATES, *(["user"] if "user" in rows else [])]))
-    chosen = filled["predictor"] == reference
+    chosen = filled[key].astype(str) == str(reference)
     partners = (
         filled[chosen].groupby(keys, observed=True, dropna=False)[value].mean().rename("reference_value")
     )
@@ -92,18 +95,24 @@ def paired(rows: pd.DataFrame, reference: str, value: str, match: Sequence[str] 
 
 
 def compare(
-    rows: pd.DataFrame, reference: str, value: str, by: Sequence[str] = (), match: Sequence[str] = ()
+    rows: pd.DataFrame,
+    reference: Any,
+    value: str,
+    by: Sequence[str] = (),
+    match: Sequence[str] = (),
+    key: str = "predictor",
 ) -> pd.DataFrame:
-    """Per group of `by` and other predictor, its estimate of `value` minus `reference`'s on the same runs.
+    """Per group of `by` and other value of `key`: its `value` minus that of `reference` on the same runs.
 
     The columns are those of `estimate`; the numbers of runs in which it was `higher` and `lower`; those of
     network `draws`, and of draws `agreeing` with the mean in sign; and whether the difference is `clear`.
     """
-    require_columns(rows, ["predictor"])
-    if reference not in set(rows["predictor"]):
-        raise InputError(f"reference: '{reference}' is not one of {', '.join(rows['predictor'].unique())}")
-    by = [name for name in by if name != "predictor"]
-    runs = Runs(paired(rows, reference, value, [*by, *match]), [*by, "predictor"], [value])
+    require_columns(rows, [key])
+    compared = list(rows[key].astype(str).unique())
+    if str(reference) not in compared:
+        raise InputError(f"reference: '{reference}' is not one of {', '.join(compared)}")
+    by, match = ([name for name in names if name != key] for names in (by, match))
+    runs = Runs(paired(rows, reference, value, [*by, *match], key), [*by, key], [value])
     pooled_differences = runs.pooled(value) - runs.pooled(value, "reference_value")
     table = runs.estimate(pooled_differences, value, differences=True)
     difference = runs.rows["difference"].to_numpy()

@@ -98,7 +98,8 @@ class Runs:
             margin = self._margin(values, mean, runs, metric)
             if metric in ERRORS:
                 margin += self._tail_allowance(metric, differences)
-        return {"mean": mean, "runs": runs, "empty": np.bincount(self.group) - runs, "margin": margin}
+        counts = {"runs": runs, "empty": np.bincount(self.group) - runs, "more_runs": 5 * np.isnan(margin)}
+        return {"mean": mean, "margin": margin, "low": mean - margin, "high": mean + margin} | counts
 
     @cached_property
     def draws(self) -> np.ndarray:
