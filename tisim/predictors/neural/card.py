@@ -22,7 +22,13 @@ Method = Literal["baseline", "dmd", "dmd_smv", "mixture"]
 Backbone = Literal["transformer", "resnet", "lstm"]
 
 
-Hertz = Annotated[float, BeforeValidator(parse_frequency), PlainSerializer("{}Hz".format, when_used="json")]
+def _format_frequency(hertz: float) -> str:
+    return f"{hertz}Hz"
+
+
+Hertz = Annotated[
+    float, BeforeValidator(parse_frequency), PlainSerializer(_format_frequency, when_used="json")
+]
 
 
 class ModeSettings(Settings):
