@@ -9,12 +9,12 @@ from scipy import stats
 import tisim
 from benchmarks import accuracy
 from tisim.cli.main import execute
-from tisim.paper.entrants import ranked_entrants
+from tisim.paper.candidates import ranked_candidates
 from tisim.paper.lookahead import whole_recording_modes
 from tisim.paper.pairing import Pairing
 from tisim.paper.run import evaluate
 from tisim.paper.settings import EvaluateSettings
-from tisim.paper.sliding import Scoring
+from tisim.paper.sliding import ClipScorer
 from tisim.report.document import DPI
 from tisim.simulation.offline import clips_of
 
@@ -32,17 +32,17 @@ def ramp(samples=3001):
 
 
 def test_the_papers_views_of_a_held_ramp(tmp_path):
-    scoring = Scoring(clips_of([ramp()], 5), "cpu")
-    hold = ranked_entrants(EvaluateSettings(out=tmp_path))[0]
-    scores = scoring(hold)
+    scorer = ClipScorer(clips_of([ramp()], 5), "cpu")
+    hold = ranked_candidates(EvaluateSettings(out=tmp_path))[0]
+    scores = scorer(hold)
     rows = scores.by_length.query("stream == 'human'")
 
     def ticks_off(accuracies):
-        return (100 - np.array(accuracies)) / 100 * scoring.clips[0].scorer.ranges[0, 0]
+        return (100 - np.array(accuracies)) / 100 * scorer.clips[0].scorer.ranges[0, 0]
 
     assert ticks_off(rows["accuracy"]) == pytest.approx([1, 3, 5.5, 13, 25.5, 50.5])
     assert ticks_off(rows["force"].dropna()) == pytest.approx([1, 3])
-    assert ticks_off(scoring.returning(hold, 100)) == pytest.approx([3] * 20)
+    assert ticks_off(scorer.returning(hold, 100)) == pytest.approx([3] * 20)
     assert ticks_off(scores.through_outage) == pytest.approx(3 + 5 * np.arange(20))
 
 
@@ -145,7 +145,7 @@ def test_training_clips_are_not_scored(tmp_path):
 
 def test_a_predictor_is_marked_and_not_ranked_on_what_it_learned_from(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(
-        "tisim.paper.entrants.Entrant.trained_on", lambda entrant, _: entrant.name == "mixture"
+        "tisim.paper.candidates.Candidate.trained_on", lambda candidate, _: candidate.name == "mixture"
     )
     keys = {"predictor": ["linear"], "trace": ["generated/tapping"], "duration": "3s"}
     page = evaluate(EvaluateSettings(out=tmp_path, **keys)).read_text()

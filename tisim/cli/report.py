@@ -1,12 +1,9 @@
 """`tisim report`: the page of a stored run, sweep or budget."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import partial
+from collections.abc import Sequence
 from pathlib import Path
 
 from tisim.cli.importing import imported
-from tisim.cli.page_writer import PageWriter, page_writer
 from tisim.cli.settings import parse_settings
 from tisim.core.errors import InputError
 from tisim.report.labels import listing
@@ -40,26 +37,15 @@ def take_report_keys(arguments: Sequence[str]) -> tuple[list[str], ReportSetting
     return [text for text in arguments if text not in own], settings
 
 
-@contextmanager
-def presenter(settings: ReportSettings, plots: bool) -> Iterator[Callable[[Results], None]]:
-    """Enter before a run's work, and give the yielded function its results."""
-    with page_writer(settings, plots) as writer:
-        yield partial(present, settings=settings, plots=plots, writer=writer)
-
-
-def present(
-    results: Results, settings: ReportSettings, plots: bool, writer: PageWriter | None = None
-) -> None:
+def present(results: Results, settings: ReportSettings, plots: bool) -> None:
     """Print the results, and with `plots` write their page."""
     summary = Summary(results, settings.reference)
     print_scores(summary)
     show(["", f"Metrics: {results.folder / 'metrics.csv'}"], wrap=False)
     if not plots:
         return
-    page = writer.write(results.folder) if writer else None
-    if page is None:
-        write_summary = imported("tisim.report.page:write_summary")  # plots=false does without matplotlib
-        page = write_summary(results, summary, settings.figure)
+    write_summary = imported("tisim.report.page:write_summary")  # plots=false does without seaborn
+    page = write_summary(results, summary, settings.figure)
     show([f"Report:  {page}"], wrap=False)
     if (figures := results.folder / "figures").is_dir():
         formats = listing([name.upper() for name in settings.figure.formats])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from tisim.cli.compose import Request, compose_request
@@ -10,7 +11,7 @@ from tisim.cli.launch import hydra_launcher, is_remote
 from tisim.cli.overrides import single_values
 from tisim.cli.ray import prepare_ray, run_isolated
 from tisim.cli.references import interpolated
-from tisim.cli.report import presenter
+from tisim.cli.report import present
 from tisim.cli.settings import settings_from
 from tisim.cli.show_config import show_config
 from tisim.core.devices import check_device
@@ -44,13 +45,11 @@ def run(arguments: Sequence[str]) -> int:
         return 0
     if request.hydra and not prepare_ray(request.hydra):
         return run_isolated(["run", *arguments])
-    plots = run_settings(interpolated(next(combinations(request.grid)))).plots
-    with presenter(shown, plots) as present:
-        jobs, out, _ = plan_request(request)
-        check_reference(shown.reference, jobs)
-        root = out or new_folder("run")
-        with claimed_for_results(root, MANIFEST):
-            return conclude(_carried_out(request, root, jobs), present)
+    jobs, out, plots = plan_request(request)
+    check_reference(shown.reference, jobs)
+    root = out or new_folder("run")
+    with claimed_for_results(root, MANIFEST):
+        return conclude(_carried_out(request, root, jobs), partial(present, settings=shown, plots=plots))
 
 
 def conclude(results: Results, present: Callable[[Results], None]) -> int:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from tisim.paper.candidates import PLAIN, RANKED
 from tisim.paper.cost import call_ms
-from tisim.paper.entrants import PLAIN, RANKED
 from tisim.report.labels import listing
 from tisim.simulation.offline import PERIOD
 

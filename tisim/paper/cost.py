@@ -6,29 +6,29 @@ import numpy as np
 import pandas as pd
 
 from tisim.clock import MILLISECOND, SECOND
-from tisim.paper.entrants import PLAIN, Entrant
+from tisim.paper.candidates import PLAIN, Candidate
 from tisim.predictors.load import load_predictor
 from tisim.predictors.timing import stage_times
 from tisim.simulation.offline import PERIOD
 
 ALLOWANCE = SECOND // 8
-"""For timing each entrant."""
+"""For timing each candidate."""
 
 
-def costs(entrants: Sequence[Entrant], device: str) -> pd.DataFrame:
+def costs(candidates: Sequence[Candidate], device: str) -> pd.DataFrame:
     """Median times, by group and predictor.
 
     The plain form is left out: it runs through the same code, extrapolators included, and ignores them.
     """
     rows = []
-    for entrant in entrants:
-        if entrant.run == 0 and entrant.group != PLAIN:
-            predictor = load_predictor(entrant.config, "robot", device=device)
+    for candidate in candidates:
+        if candidate.run == 0 and candidate.group != PLAIN:
+            predictor = load_predictor(candidate.config, "robot", device=device)
             update, forecast, near = (
                 np.median(stage_times(predictor, allowance=ALLOWANCE), axis=0) / MILLISECOND
             )
-            flops = entrant.card.flops if entrant.card else np.nan
-            rows.append((entrant.group, entrant.name, update, forecast, near, flops))
+            flops = candidate.card.flops if candidate.card else np.nan
+            rows.append((candidate.group, candidate.name, update, forecast, near, flops))
     columns = ["group", "predictor", "update_ms", "forecast_ms", "first_step_ms", "flops"]
     return pd.DataFrame(rows, columns=columns).set_index(["group", "predictor"])
 

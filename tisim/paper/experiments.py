@@ -7,9 +7,9 @@ import pandas as pd
 
 from tisim.core.progress import progress
 from tisim.paper import figures, tables
+from tisim.paper.candidates import RANKED, REFERENCES, Candidate
 from tisim.paper.claims import claims_table, cost_claims, modes_sentence, quality_claims
-from tisim.paper.entrants import RANKED, REFERENCES, Entrant
-from tisim.paper.sliding import INTERVALS, Scores, Scoring, long_table
+from tisim.paper.sliding import INTERVALS, ClipScorer, Scores, long_table
 from tisim.report.document import Document
 
 PAPER = 'Vahedifar and Zhang, "Discrete Mode Decomposition Meets Shapley Value"'
@@ -17,9 +17,9 @@ PAPER = 'Vahedifar and Zhang, "Discrete Mode Decomposition Meets Shapley Value"'
 
 def present_experiments(
     document: Document,
-    networks: Sequence[Entrant],
-    scorings: dict[str, Scoring],
-    scores: dict[str, dict[Entrant, Scores]],
+    networks: Sequence[Candidate],
+    scorers: dict[str, ClipScorer],
+    scores: dict[str, dict[Candidate, Scores]],
     costs: pd.DataFrame,
 ) -> None:
     """The claims are set against the first of `networks`. The two mappings are by set of recordings."""
@@ -27,18 +27,18 @@ def present_experiments(
     tables_by_data = {data: long_table(own) for data, own in scores.items()}
     document.sentences.append(modes_sentence(tables_by_data, lead))
     document.notes += _notes(networks)
-    updated = next(entrant for entrant in networks if entrant.name == "dmd_smv")
+    updated = next(candidate for candidate in networks if candidate.name == "dmd_smv")
     for data, table in tables_by_data.items():
         returning = {}
         with progress(f"Update intervals on {data}", len(INTERVALS)) as advance:
             for interval in INTERVALS:
-                returning[interval] = scorings[data].returning(updated, interval)
+                returning[interval] = scorers[data].returning(updated, interval)
                 advance(1)
         through_outage = {
-            entrant.name: own.through_outage
-            for entrant, own in scores[data].items()
-            if (entrant.group, entrant.run) == (lead, 0)
-            or (entrant.group == RANKED and entrant.name in REFERENCES)
+            candidate.name: own.through_outage
+            for candidate, own in scores[data].items()
+            if (candidate.group, candidate.run) == (lead, 0)
+            or (candidate.group == RANKED and candidate.name in REFERENCES)
         }
         document.section(f"The paper's experiments on {data}")
         caption = f"Its claims, and the {lead} here. ± is the standard deviation over training runs."
@@ -58,9 +58,9 @@ def present_experiments(
     tables.shapley_table(document, networks)
 
 
-def _notes(networks: Sequence[Entrant]) -> list[str]:
-    runs = Counter(entrant.group for entrant in networks if entrant.name == "dmd_smv")
-    data = next(entrant.card for entrant in networks if entrant.card).training["data"]
+def _notes(networks: Sequence[Candidate]) -> list[str]:
+    runs = Counter(candidate.group for candidate in networks if candidate.name == "dmd_smv")
+    data = next(candidate.card for candidate in networks if candidate.card).training["data"]
     return [
         f"Figure and table numbers follow {PAPER}. Its own figures appear only in the columns marked as "
         "quoted. It scores other data, on GPUs, and does not define accuracy, so a figure that is reached "

@@ -8,7 +8,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from tisim.paper.entrants import METHODS, RANKED, REFERENCES, Entrant
+from tisim.paper.candidates import METHODS, RANKED, REFERENCES, Candidate
+from tisim.paper.settings import RANKING_PANELS
 from tisim.paper.sliding import LENGTHS, SLIDE, SLIDES
 from tisim.report.document import Document
 from tisim.report.labels import METRICS
@@ -62,10 +63,10 @@ def _lines(axes: Axes, table: pd.DataFrame, x: str, y: str) -> None:
         )
 
 
-def training_curves(document: Document, entrants: Sequence[Entrant]) -> None:
-    cards = [(entrant, entrant.card) for entrant in entrants if entrant.card]
+def training_curves(document: Document, candidates: Sequence[Candidate]) -> None:
+    cards = [(candidate, candidate.card) for candidate in candidates if candidate.card]
     curves = pd.concat(
-        [pd.DataFrame(card.training["curve"]).assign(**entrant.key) for entrant, card in cards]
+        [pd.DataFrame(card.training["curve"]).assign(**candidate.key) for candidate, card in cards]
     )
     groups = curves.groupby("group", sort=False)
     caption = f"Fig. 2: validation PSNR of 100-sample forecasts while training. {SPREAD}"
@@ -115,3 +116,26 @@ def by_slide(
             panel.set(xlabel=f"Slide of {SLIDE} steps", xticks=[1, 5, 10, 15, 20])
         left.figure.supxlabel(shorten(data))
         legend(left.figure, styles)
+
+
+def ranking(document: Document, data: str, table: pd.DataFrame, reference: str) -> None:
+    """`table` has a row for each predictor and forecast length."""
+    metrics = document.settings.panels or RANKING_PANELS[:2]
+    caption = f"By forecast length, on {data}. Bars are the differences' 95% intervals."
+    with side_by_side(document, f"ranking {data}", caption, len(metrics)) as axes:
+        styles = predictor_styles(table["predictor"])
+        for panel, metric in zip(axes, metrics, strict=True):
+            is_gain = metric == "psnr_gain_db"
+            panel.set_ylabel(f"Over {shorten(reference, 20)} (dB)" if is_gain else METRICS[metric].label)
+            for place, (name, style) in enumerate(styles.items()):
+                rows = table[table["predictor"] == name]
+                if is_gain:
+                    aside = 1.05 ** (place - len(styles) / 2)  # so that the bars do not hide one another
+                    lengths = aside * np.array(LENGTHS)
+                    panel.errorbar(lengths, rows["difference_db"], rows["margin_db"], elinewidth=0.8, **style)
+                else:
+                    panel.plot(LENGTHS, rows[metric], **style)
+            by_length_axis(panel)
+        axes[0].set_title(shorten(data))
+        known = set(table.loc[table["trained_on"], "predictor"])
+        legend(axes[0].figure, {name + " (trained on it)" * (name in known): styles[name] for name in styles})

@@ -10,7 +10,7 @@ import pandas as pd
 
 from tisim.core.trace import Trace
 from tisim.modes.dmd import decompose
-from tisim.paper.entrants import train_settings
+from tisim.paper.candidates import train_settings
 from tisim.paper.settings import EvaluateSettings
 from tisim.predictors.neural.card import DEFAULT_MODES
 from tisim.predictors.neural.fitting import RESIDUAL_SHARE

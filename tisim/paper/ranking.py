@@ -4,16 +4,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 
-from tisim.paper.entrants import Entrant
-from tisim.paper.figures import by_length_axis, side_by_side
+from tisim.paper import figures
+from tisim.paper.candidates import Candidate
 from tisim.paper.pairing import Pairing
-from tisim.paper.settings import RANKING_PANELS
-from tisim.paper.sliding import LENGTHS, Scores
+from tisim.paper.sliding import Scores
 from tisim.report.document import Document
 from tisim.report.labels import BLANK, METRICS, listing
-from tisim.report.style import legend, predictor_styles, shorten
 from tisim.simulation.offline import PERIOD, Clip
 
 GAIN, PSNR = METRICS["psnr_gain_db"], METRICS["psnr_db"]
@@ -24,16 +21,16 @@ MORE_PERCEPTIBLE = 0.01
 
 class Standings:
     def __init__(
-        self, data: str, clips: Sequence[Clip], scores: dict[Entrant, Scores], reference: str
+        self, data: str, clips: Sequence[Clip], scores: dict[Candidate, Scores], reference: str
     ) -> None:
         self.data, self.reference = data, reference
         spans = sorted({round(1000 * clip.ages[-1] / clip.trace.rate) for clip in clips})
         self.span = f"{spans[0]} ms" if len(spans) == 1 else f"{spans[0]} to {spans[-1]} ms"
         self.pairing = Pairing(clips)
-        self.scores = {entrant.name: own for entrant, own in scores.items()}
-        self.named = [entrant.name for entrant in scores if entrant.source]
+        self.scores = {candidate.name: own for candidate, own in scores.items()}
+        self.named = [candidate.name for candidate in scores if candidate.source]
         self.known = [
-            entrant.name for entrant in scores if any(entrant.trained_on(clip.trace) for clip in clips)
+            candidate.name for candidate in scores if any(candidate.trained_on(clip.trace) for clip in clips)
         ]
         """Those that learned from these recordings, and so are not ranked."""
         self.table = pd.concat(map(self._rows, self.scores), ignore_index=True)
@@ -110,30 +107,7 @@ class Standings:
         best = np.zeros(shown.shape, bool)
         best[:, 1 : 1 + len(SHOWN_LENGTHS)] = by_length == by_length.drop(self.known).max()
         document.table(f"ranking {self.data}", caption + self.pairing.description, self.table, shown, best)
-        self._draw(document)
-
-    def _draw(self, document: Document) -> None:
-        metrics = document.settings.panels or RANKING_PANELS[:2]
-        caption = f"By forecast length, on {self.data}. Bars are the differences' 95% intervals."
-        with side_by_side(document, f"ranking {self.data}", caption, len(metrics)) as axes:
-            styles = predictor_styles(self.scores)
-            for panel, metric in zip(axes, metrics, strict=True):
-                self._draw_panel(panel, metric, styles)
-                by_length_axis(panel)
-            axes[0].set_title(shorten(self.data))
-            legend(axes[0].figure, {self._label(name): style for name, style in styles.items()})
-
-    def _draw_panel(self, panel: Axes, metric: str, styles: dict[str, dict]) -> None:
-        is_gain = metric == "psnr_gain_db"
-        panel.set_ylabel(f"Over {shorten(self.reference, 20)} (dB)" if is_gain else METRICS[metric].label)
-        for place, (name, style) in enumerate(styles.items()):
-            rows = self.table[self.table["predictor"] == name]
-            if is_gain:
-                aside = 1.05 ** (place - len(styles) / 2)  # so that the bars do not hide one another
-                lengths = aside * np.array(LENGTHS)
-                panel.errorbar(lengths, rows["difference_db"], rows["margin_db"], elinewidth=0.8, **style)
-            else:
-                panel.plot(LENGTHS, rows[metric], **style)
+        figures.ranking(document, self.data, self.table, self.reference)
 
     def _label(self, name: str) -> str:
         return f"{name} (trained on it)" if name in self.known else name

@@ -14,12 +14,12 @@ from tisim.core.errors import InputError, visible
 from tisim.core.folder import claimed
 from tisim.core.progress import progress
 from tisim.core.trace import Trace
+from tisim.paper.candidates import RANKED, Candidate, paper_candidates, ranked_candidates, train_settings
 from tisim.paper.cost import costs
-from tisim.paper.entrants import RANKED, Entrant, paper_entrants, ranked_entrants, train_settings
 from tisim.paper.experiments import present_experiments
 from tisim.paper.ranking import Standings
 from tisim.paper.settings import DEFAULT_TRACE, EvaluateSettings
-from tisim.paper.sliding import Scores, Scoring, long_table
+from tisim.paper.sliding import ClipScorer, Scores, long_table
 from tisim.report.document import Document
 from tisim.report.labels import counted, listing, significant
 from tisim.report.style import theme
@@ -50,30 +50,33 @@ def evaluate(settings: EvaluateSettings) -> Path:
 
 
 def _evaluated(settings: EvaluateSettings) -> tuple[Document, pd.DataFrame]:
-    ranked = ranked_entrants(settings)
+    ranked = ranked_candidates(settings)
     reference = _reference(settings, ranked)
     corpus = _corpus(settings)
     tests = _tests(settings, corpus)
-    scorings = {
-        data: Scoring(clips_of(traces, settings.periods), settings.device) for data, traces in tests.items()
+    scorers = {
+        data: ClipScorer(clips_of(traces, settings.periods), settings.device)
+        for data, traces in tests.items()
     }
     networks = _networks(settings, corpus, tests)
     if networks and settings.retrains:
         ranked += [
-            entrant.ranked_as_retrained()
-            for entrant in networks
-            if (entrant.group, entrant.run) == (networks[0].group, 0)
+            candidate.ranked_as_retrained()
+            for candidate in networks
+            if (candidate.group, candidate.run) == (networks[0].group, 0)
         ]
-    entrants = [*ranked, *networks]
-    scores = {data: _score_all(data, scoring, entrants) for data, scoring in scorings.items()}
-    cost = costs(entrants, settings.device)
+    candidates = [*ranked, *networks]
+    scores = {data: _score_all(data, scorer, candidates) for data, scorer in scorers.items()}
+    cost = costs(candidates, settings.device)
 
-    document = Document("Forecasts, measured", [], _notes(settings, entrants, tests, scores), settings.figure)
+    document = Document(
+        "Forecasts, measured", [], _notes(settings, candidates, tests, scores), settings.figure
+    )
     forecast_ms = cost["forecast_ms"].xs(RANKED)
     mentioned = []
     for data, own in scores.items():
         ranking = Standings(
-            data, scorings[data].clips, {entrant: own[entrant] for entrant in ranked}, reference
+            data, scorers[data].clips, {candidate: own[candidate] for candidate in ranked}, reference
         )
         document.sentences.append(ranking.finding())
         ranking.present(document, forecast_ms)
@@ -81,18 +84,20 @@ def _evaluated(settings: EvaluateSettings) -> tuple[Document, pd.DataFrame]:
     times = [f"{significant(forecast_ms[name], 2)} ms with {name}" for name in dict.fromkeys(mentioned)]
     document.sentences.append(f"On this machine a nine-channel forecast takes {listing(times)}.")
     if networks:
-        present_experiments(document, networks, scorings, scores, cost)
+        present_experiments(document, networks, scorers, scores, cost)
     if corpus and settings.looks_ahead:
         _present_lookahead(document, settings, corpus.traces, tests)
     return document, pd.concat([long_table(own).assign(data=data) for data, own in scores.items()])
 
 
-def _reference(settings: EvaluateSettings, ranked: Sequence[Entrant]) -> str:
+def _reference(settings: EvaluateSettings, ranked: Sequence[Candidate]) -> str:
     wanted = settings.reference or ("mixture" if settings.predictor else "hold")
-    for entrant in ranked:
-        if wanted in (entrant.name, entrant.source):
-            return entrant.name
-    raise InputError(f"reference: '{wanted}' is not one of {', '.join(entrant.name for entrant in ranked)}")
+    for candidate in ranked:
+        if wanted in (candidate.name, candidate.source):
+            return candidate.name
+    raise InputError(
+        f"reference: '{wanted}' is not one of {', '.join(candidate.name for candidate in ranked)}"
+    )
 
 
 def _corpus(settings: EvaluateSettings) -> "Corpus | None":
@@ -128,28 +133,30 @@ def _label(name: str, traces: Sequence[Trace]) -> str:
     return f"{name} (generated)" if unmarked else name
 
 
-def _networks(settings: EvaluateSettings, corpus: "Corpus | None", tests: Tests) -> list[Entrant]:
+def _networks(settings: EvaluateSettings, corpus: "Corpus | None", tests: Tests) -> list[Candidate]:
     if not settings.runs_paper:
         return []
     if settings.retrains:
-        return list(paper_entrants(settings, corpus))
-    shipped = list(paper_entrants(settings, None))
+        return list(paper_candidates(settings, corpus))
+    shipped = list(paper_candidates(settings, None))
     for trace in chain.from_iterable(tests.values()):
-        if any(entrant.trained_on(trace) for entrant in shipped):
+        if any(candidate.trained_on(trace) for candidate in shipped):
             raise InputError(
                 f"trace: the shipped networks learned from {trace.name}; use others, or paper=false"
             )
     return shipped
 
 
-def _score_all(data: str, scoring: Scoring, entrants: Sequence[Entrant]) -> dict[Entrant, Scores]:
+def _score_all(data: str, scorer: ClipScorer, candidates: Sequence[Candidate]) -> dict[Candidate, Scores]:
     """The paper's networks share the cores. The others take turns, as a user's may not bear threads."""
     pool, scores = ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)), {}
     try:
-        pending = {entrant: pool.submit(scoring, entrant) for entrant in entrants if entrant.group != RANKED}
-        with progress(f"Scoring on {data}", len(entrants)) as advance:
-            for entrant in entrants:
-                scores[entrant] = pending[entrant].result() if entrant in pending else scoring(entrant)
+        pending = {
+            candidate: pool.submit(scorer, candidate) for candidate in candidates if candidate.group != RANKED
+        }
+        with progress(f"Scoring on {data}", len(candidates)) as advance:
+            for candidate in candidates:
+                scores[candidate] = pending[candidate].result() if candidate in pending else scorer(candidate)
                 advance(1)
     finally:
         pool.shutdown(cancel_futures=True)
@@ -175,12 +182,14 @@ def _present_lookahead(
 
 def _notes(
     settings: EvaluateSettings,
-    entrants: Sequence[Entrant],
+    candidates: Sequence[Candidate],
     tests: Tests,
-    scores: dict[str, dict[Entrant, Scores]],
+    scores: dict[str, dict[Candidate, Scores]],
 ) -> list[str]:
     devices = {device for own in scores.values() for each in own.values() for device in each.devices}
-    credits = [entrant.card.training["credit"] for entrant in entrants if entrant.card] + [settings.credit]
+    credits = [candidate.card.training["credit"] for candidate in candidates if candidate.card] + [
+        settings.credit
+    ]
     return [
         "There is no link: every sample before a forecast is known. Errors are vector lengths over each "
         f"quantity's range, averaged in dB over clips and streams. The device: {listing(sorted(devices))}.",

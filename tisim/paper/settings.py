@@ -11,7 +11,7 @@ from tisim.core.trace import Stream
 from tisim.core.units import Duration
 from tisim.modes.dmd import DmdOptions
 from tisim.predictors.neural.card import Backbone
-from tisim.report.settings import FigureSettings
+from tisim.report.figure_settings import FigureSettings
 from tisim.traces.reading import ReadingSettings
 from tisim.training.settings import Preset, Share
 

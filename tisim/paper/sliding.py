@@ -8,7 +8,7 @@ import pandas as pd
 
 from tisim.core.trace import QUANTITIES
 from tisim.metrics.scores import Scorer, accuracy
-from tisim.paper.entrants import Entrant
+from tisim.paper.candidates import Candidate
 from tisim.predictors.base import Predictor
 from tisim.simulation.offline import PERIOD, Clip, clip_scores, forecast_errors, joined, outcomes
 
@@ -22,7 +22,7 @@ INTERVALS = (100, 90, 40)
 
 @dataclass(frozen=True)
 class Scores:
-    """Of one entrant on one set of clips."""
+    """Of one candidate on one set of clips."""
 
     by_length: pd.DataFrame
     """The rows of `clip_scores`, with the accuracy of each quantity where W is at most `SLIDE`."""
@@ -33,17 +33,17 @@ class Scores:
     devices: set[str]
 
 
-class Scoring:
-    """Scores entrants on one set of clips."""
+class ClipScorer:
+    """Scores candidates on one set of clips."""
 
     def __init__(self, clips: Sequence[Clip], device: str) -> None:
         self.clips, self.device = clips, device
         self._quantities = [_quantity_scorers(clip) for clip in clips]
 
-    def __call__(self, entrant: Entrant) -> Scores:
+    def __call__(self, candidate: Candidate) -> Scores:
         tables, squares, outages, devices = [], [], [], set()
         for clip, quantities in zip(self.clips, self._quantities, strict=True):
-            predictor = clip.open(entrant.config, self.device)
+            predictor = clip.open(candidate.config, self.device)
             table, square, outage = _score_clip(predictor, clip, quantities)
             tables.append(table)
             squares.append(square)
@@ -51,12 +51,12 @@ class Scoring:
             devices.add(predictor.device_used())
         return Scores(pd.concat(tables, ignore_index=True), squares, np.mean(outages, axis=0), devices)
 
-    def returning(self, entrant: Entrant, interval: int) -> np.ndarray:
+    def returning(self, candidate: Candidate, interval: int) -> np.ndarray:
         """The accuracy of each slide, (SLIDES,), when the true samples return between calls."""
         slides = []
         for clip in self.clips:
             dense = replace(clip, offsets=tuple(range(0, PERIOD, SLIDE)))
-            errors = forecast_errors(dense.open(entrant.config, self.device), dense, interval)
+            errors = forecast_errors(dense.open(candidate.config, self.device), dense, interval)
             slides.append(errors.absolute[:, :SLIDE].reshape(-1, SLIDES, SLIDE).mean(axis=(0, 2)))
         return accuracy(np.mean(slides, axis=0))
 
@@ -89,8 +89,8 @@ def _score_clip(
     return table, squares, accuracy(from_start.reshape(-1, SLIDES, SLIDE).mean(axis=(0, 2)))
 
 
-def long_table(scores: dict[Entrant, Scores]) -> pd.DataFrame:
-    """Every entrant's rows, under its keys."""
+def long_table(scores: dict[Candidate, Scores]) -> pd.DataFrame:
+    """Every candidate's rows, under its keys."""
     return pd.concat(
-        [own.by_length.assign(**entrant.key) for entrant, own in scores.items()], ignore_index=True
+        [own.by_length.assign(**candidate.key) for candidate, own in scores.items()], ignore_index=True
     )

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import pandas as pd
 
 from tisim.core.trace import QUANTITIES
+from tisim.paper.candidates import RANKED, REFERENCES, Candidate
 from tisim.paper.cost import call_ms
-from tisim.paper.entrants import RANKED, REFERENCES, Entrant
 from tisim.paper.sliding import SLIDE
 from tisim.predictors.neural.knots import SLOT_NAMES
 from tisim.report.document import Document
@@ -50,13 +50,13 @@ def cost_table(document: Document, costs: pd.DataFrame) -> None:
     document.table("table2_to_4_cost", caption, _flat(table))
 
 
-def shapley_table(document: Document, entrants: Sequence[Entrant]) -> None:
+def shapley_table(document: Document, candidates: Sequence[Candidate]) -> None:
     rows = [
-        {"network": entrant.group, "run": entrant.run + 1}
-        | dict(zip(SLOT_NAMES, entrant.card.shapley_db, strict=True))
-        | {"kept": ", ".join(SLOT_NAMES[slot] for slot in entrant.card.architecture.slots)}
-        for entrant in entrants
-        if entrant.name == "dmd_smv" and entrant.card and entrant.card.shapley_db
+        {"network": candidate.group, "run": candidate.run + 1}
+        | dict(zip(SLOT_NAMES, candidate.card.shapley_db, strict=True))
+        | {"kept": ", ".join(SLOT_NAMES[slot] for slot in candidate.card.architecture.slots)}
+        for candidate in candidates
+        if candidate.name == "dmd_smv" and candidate.card and candidate.card.shapley_db
     ]
     table = pd.DataFrame(rows)
     shown = table.assign(**{name: table[name].map("{:z.3f}".format) for name in SLOT_NAMES})

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from tisim.core.errors import InputError
 from tisim.report import budget_words as words
-from tisim.report.settings import FigureSettings, ReportSettings
+from tisim.report.figure_settings import FigureSettings
+from tisim.report.settings import ReportSettings
 from tisim.report.terminal import print_table, show
 from tisim.runs.budget.store import LIMITS, Budget, read_budget
 

@@ -26,10 +26,10 @@ from matplotlib.figure import Figure
 
 from tisim.core.files import atomic
 from tisim.report.export import ThemedFigure, lay_out, render
+from tisim.report.figure_settings import WIDTH_INCHES, FigureSettings
 from tisim.report.labels import BLANK, METRICS, significant
 from tisim.report.latex import latex_text, numeric_columns
 from tisim.report.lettering import points
-from tisim.report.settings import WIDTH_INCHES, FigureSettings
 from tisim.report.style import FONT_SIZE, theme
 from tisim.runs.spreadsheet import write_csv
 

@@ -8,10 +8,10 @@ from typing import Any
 from tisim.core.progress import progress
 from tisim.report.caveats import caveats
 from tisim.report.document import Document
+from tisim.report.figure_settings import FigureSettings
 from tisim.report.figures import sections
 from tisim.report.findings import findings
 from tisim.report.labels import counted, listing
-from tisim.report.settings import FigureSettings
 from tisim.report.summary import Summary
 from tisim.report.tables import add_tables
 from tisim.runs.store import Results, read_results

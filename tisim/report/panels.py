@@ -12,10 +12,10 @@ from matplotlib.collections import LineCollection
 from matplotlib.font_manager import FontProperties
 from matplotlib.ticker import MaxNLocator
 
+from tisim.report.figure_settings import WIDTH_INCHES
 from tisim.report.keys import Key
 from tisim.report.labels import Metric
 from tisim.report.lettering import fold, inches, points, short_names
-from tisim.report.settings import WIDTH_INCHES
 from tisim.report.style import grow
 
 Styles = dict[str, dict[str, Any]]

@@ -4,9 +4,9 @@ from matplotlib.figure import Figure
 
 from tisim.core.errors import InputError
 from tisim.report.document import Document
+from tisim.report.figure_settings import FigureSettings
 from tisim.report.figures import sections
 from tisim.report.findings import findings
-from tisim.report.settings import FigureSettings
 from tisim.report.summary import Summary
 
 

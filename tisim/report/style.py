@@ -14,9 +14,9 @@ from matplotlib.font_manager import FontProperties, findfont
 from matplotlib.lines import Line2D
 
 from tisim.core.errors import InputError
+from tisim.report.figure_settings import WIDTH_INCHES, FigureSettings
 from tisim.report.labels import shorten
 from tisim.report.lettering import inches, points, short_names
-from tisim.report.settings import WIDTH_INCHES, FigureSettings
 
 __all__ = ["TRUTH", "WIDTH_INCHES", "grow", "legend", "predictor_styles", "shorten", "theme"]
 

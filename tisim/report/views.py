@@ -9,10 +9,10 @@ from rich.console import Console
 
 from tisim.report.caveats import caveats
 from tisim.report.cells import cells, comparison, comparison_caption
+from tisim.report.figure_settings import FigureSettings
 from tisim.report.findings import findings
 from tisim.report.labels import LOOP_METRICS, METRICS, USER_METRICS
 from tisim.report.latex import latex_text
-from tisim.report.settings import FigureSettings
 from tisim.report.summary import Summary
 from tisim.report.terminal import print_scores, stream_headers
 

@@ -24,7 +24,7 @@ RANKED, PLAIN = "ranked", "plain transformer"
 
 
 @dataclass(frozen=True, eq=False)
-class Entrant:
+class Candidate:
     group: str
     name: str
     run: int
@@ -38,7 +38,7 @@ class Entrant:
     def key(self) -> dict[str, str | int]:
         return {"group": self.group, "predictor": self.name, "run": self.run}
 
-    def ranked_as_retrained(self) -> "Entrant":
+    def ranked_as_retrained(self) -> "Candidate":
         return replace(self, group=RANKED, name=f"{self.name} (retrained)")
 
     def trained_on(self, trace: Trace) -> bool:
@@ -50,27 +50,27 @@ class Entrant:
         return Path(trace.name).name.partition("[")[0] in (*clips["training"], *clips["validation"])
 
 
-def _entrant(group: str, config: dict[str, Any], run: int = 0, source: str = "") -> Entrant:
+def _candidate(group: str, config: dict[str, Any], run: int = 0, source: str = "") -> Candidate:
     """Loading it here refuses a bad one before any work is done."""
     predictor = load_predictor(config, device="cpu")
     if isinstance(predictor, LocalPredictor):
         raise predictor.refusal()
     card = getattr(predictor, "card", None)
-    return Entrant(group, predictor.name, run, config, card if isinstance(card, Card) else None, source)
+    return Candidate(group, predictor.name, run, config, card if isinstance(card, Card) else None, source)
 
 
-def ranked_entrants(settings: EvaluateSettings) -> list[Entrant]:
+def ranked_candidates(settings: EvaluateSettings) -> list[Candidate]:
     """The user's predictors, or else the shipped methods, beside the references and mixture."""
     sources = dict.fromkeys(
         [*REFERENCES, *(() if settings.predictor else METHODS), "mixture", *settings.predictor]
     )
     return [
-        _entrant(RANKED, config, source=source if source in settings.predictor else "")
+        _candidate(RANKED, config, source=source if source in settings.predictor else "")
         for source, config in predictor_configs({source: source for source in sources}, {}).items()
     ]
 
 
-def paper_entrants(settings: EvaluateSettings, corpus: "Corpus | None") -> Iterator[Entrant]:
+def paper_candidates(settings: EvaluateSettings, corpus: "Corpus | None") -> Iterator[Candidate]:
     """Each method with each network. With a `corpus` they are trained on it, under `out`."""
     groups: dict[str, tuple[Backbone, bool]] = {network: (network, True) for network in settings.networks}
     if "transformer" in groups:
@@ -86,12 +86,12 @@ def paper_entrants(settings: EvaluateSettings, corpus: "Corpus | None") -> Itera
                     train_settings(settings, settings.out / "models" / folder.name, **keys), corpus
                 )
             for run, trained in enumerate(_run_folders(folder)[: settings.runs]):
-                yield _entrant(group, predictor_config(trained) | {"name": method}, run)
+                yield _candidate(group, predictor_config(trained) | {"name": method}, run)
 
 
 def _run_folders(folder: Path) -> list[Path]:
-    candidates = (run_folder(folder, run) for run in count())
-    return list(takewhile(lambda candidate: (candidate / CARD).is_file(), candidates))
+    folders = (run_folder(folder, run) for run in count())
+    return list(takewhile(lambda each: (each / CARD).is_file(), folders))
 
 
 def train_settings(settings: EvaluateSettings, out: Path, **keys: object) -> TrainSettings:
