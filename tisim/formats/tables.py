@@ -1,7 +1,7 @@
 """Tables as people save them: any usual separator, decimal commas, title rows, empty rows, dates.
 
 `open_table` works out the layout from the top of the file. The numbers are then read in blocks of lines,
-each in the fastest way that suits it: `plain`, `regular`, or cell by cell, which names a fault by its line.
+by Arrow's parser where the rows are regular, and otherwise cell by cell, which names a fault by its line.
 """
 
 import csv
@@ -34,8 +34,6 @@ Opener = Callable[[], AbstractContextManager[TextIO]]
 _HEAD_CHARS, _HEAD_LINES = 2**14, 200
 _BLOCK_CHARS = 2**20
 _MAX_LINE_CHARS = 2**20
-_LONG_CELLS = 2**19
-"""A table with fewer does not repay the loading of a compiled kernel."""
 
 
 @dataclass(frozen=True)
@@ -109,7 +107,7 @@ class Table:
         numbered = enumerate(self._numbered_texts())  # Advanced only on the slow way, which names lines.
         rows = 0
         for index, text in enumerate(self._texts()):
-            block = self._read_plain(text, origins, blanks) or self._read_regular(text, origins, blanks)
+            block = read_regular(text, self.separator, self.width, self._decimal_mark, origins, blanks)
             if not block:
                 line = next(line for number, (line, _) in numbered if number == index)
                 block = self._read_cells(line, text, origins, blanks)
@@ -190,16 +188,6 @@ class Table:
     def _headings(self) -> set[tuple[str, ...]]:
         rows = split_rows("\n".join(self.titles), self.separator)
         return {tuple(cells) for _, cells in rows if not spelling.count_numbers(cells[:1])}
-
-    def _read_plain(self, text: str, origins: Origins, blanks: Sequence[str]) -> dict[int, Any] | None:
-        if self.lines * self.width < _LONG_CELLS or self.separator == self._decimal_mark:
-            return None
-        from tisim.formats.plain import read_plain
-
-        return read_plain(text, self.separator, self.width, self._decimal_mark, origins, blanks)
-
-    def _read_regular(self, text: str, origins: Origins, blanks: Sequence[str]) -> dict[int, Any] | None:
-        return read_regular(text, self.separator, self.width, self._decimal_mark, origins, blanks)
 
     def _read_cells(self, line: int, text: str, origins: Origins, blanks: Sequence[str]) -> dict[int, Any]:
         found: dict[int, list[Any]] = {column: [] for column in origins}

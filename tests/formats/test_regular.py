@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 
 from tisim.core.errors import InputError
 from tisim.formats import tables
-from tisim.formats.plain import read_plain
+from tisim.formats.regular import read_regular
 
 
 def column(cells, origin=0):
-    found = read_plain("\n".join(cells), ",", 1, ".", {0: Decimal(origin)}, ())
+    found = read_regular("\n".join(cells), ",", 1, ".", {0: Decimal(origin)}, ())
     return None if found is None else found[0].tolist()
 
 
@@ -64,7 +64,7 @@ CELLS = [
     separator=st.sampled_from(",;\t "),
     columns=st.sampled_from([[0, 1, 2], [2], [1, 0]]),
 )
-def test_the_three_ways_through_a_block_agree(tmp_path_factory, rows, separator, columns):
+def test_the_two_ways_through_a_block_agree(tmp_path_factory, rows, separator, columns):
     lines = [["a", "b", "c"], ["0.5", "1", "2"], *rows, *[["0.5", "1", "2"]] * 8]
     text = "\n".join(separator.join(cells) for cells in lines)
 
@@ -79,7 +79,7 @@ def test_the_three_ways_through_a_block_agree(tmp_path_factory, rows, separator,
             except InputError as error:
                 return str(error)
 
-    assert read(_LONG_CELLS=0) == read() == read(read_regular=lambda *_: None)
+    assert read() == read(read_regular=lambda *_: None)
 
 
 def test_short_decimals_are_rounded_as_python_rounds_them():
@@ -87,8 +87,7 @@ def test_short_decimals_are_rounded_as_python_rounds_them():
     assert column(cells) == list(map(float, cells))
 
 
-def test_a_few_words_are_read_and_many_are_declined():
+def test_words_are_trimmed_and_blanks_are_null():
     origins = {0: Decimal(0), 1: None}
-    found = read_plain("1,up\n2, µp \n3,\n4,upper\n5,up\n6,NA\n", ",", 2, ".", origins, ("", "NA"))
+    found = read_regular("1,up\n2, µp \n3,\n4,upper\n5,up\n6,NA\n", ",", 2, ".", origins, ("", "NA"))
     assert found[1].to_pylist() == ["up", "µp", None, "upper", "up", None]
-    assert read_plain("".join(f"1,w{n}\n" for n in range(99)), ",", 2, ".", origins, ()) is None
