@@ -38,7 +38,7 @@ def test_the_users_own_predictor_is_named_wherever_it_comes(said):
 def test_the_reference_can_be_chosen(said):
     scores = {"hold": NOISE, "ar": NOISE + 1, "dmd": NOISE + 3, "mixture": NOISE + 4}
     assert said(scores, reference="ar")[0].endswith("1.00 dB ahead of dmd and 3.00 dB ahead of ar.")
-    with pytest.raises(tisim.InputError, match="'kalman' did not run; choose from hold, ar"):
+    with pytest.raises(tisim.InputError, match="'kalman' is not one of the predictors hold, ar"):
         said(scores, reference="kalman")
 
 

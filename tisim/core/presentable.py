@@ -16,21 +16,26 @@ def _views() -> ModuleType:
 class Presentable:
     """The base of `Result` and `Results`."""
 
-    def plot(self, name: str | None = None, *, reference: str | None = None, **figure: Any) -> "Figure":
+    def plot(
+        self, name: str | None = None, *, reference: Any = None, compare: str | None = None, **figure: Any
+    ) -> "Figure":
         """The lead figure of the report, or the one called `name`, such as "waveform".
 
-        `reference` is the predictor that gains are taken against. `figure` takes the keys of that name:
-        `width`, `font`, `font_size`, `panels`, `stream` and `style`.
+        `compare` is the swept key whose values are paired, by default the predictor, and `reference` is
+        the value that gains are taken against. `figure` takes the keys of that name, such as `width`.
         """
-        return _views().plot(self, name, reference, figure)
+        return _views().plot(self, name, reference, compare, figure)
 
-    def summary(self, *, reference: str | None = None) -> str:
-        """Who wins, by how much and at what cost, in a few sentences."""
-        return _views().sentences(self, reference)
+    def summary(self, *, reference: Any = None, compare: str | None = None) -> str:
+        """Who wins or ties, by how much and at what cost, in a few sentences."""
+        return _views().sentences(self, reference, compare)
 
-    def latex(self, metric: str | None = None, *, reference: str | None = None) -> str:
-        """A LaTeX table of predictors by condition, the best in bold. By default, of the lead measure."""
-        return _views().latex(self, metric, reference)
+    def latex(self, metric: str | None = None, *, reference: Any = None, compare: str | None = None) -> str:
+        """A LaTeX table of the compared values by condition, with winners in bold.
+
+        It shows the lead measure, unless `metric` names another.
+        """
+        return _views().latex(self, metric, reference, compare)
 
     def __repr__(self) -> str:
         return _views().text(self)

@@ -1,14 +1,23 @@
 """Swept keys as axes: their names in words, their units, and their values in order."""
 
-from collections.abc import Callable, Iterable
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from tisim.clock import MILLISECOND, SECOND
+from tisim.core.errors import InputError
 from tisim.core.units import parse_bit_rate, parse_duration, parse_probability
 from tisim.report.labels import axis_label, with_unit
+
+SEEDS = ("seed", "trace_seed")
+"""Swept keys whose values are pooled, and never compared."""
+
+NAMED = ("trace", "scenario", "predictor")
+"""Keys whose values are names."""
 
 _WORDS = {
     "delay": "one-way delay",
@@ -18,7 +27,8 @@ _WORDS = {
     "outage.every": "outage spacing",
     "duration": "trace length",
     "shared.users": "users",
-    "transport.threshold": "sender's threshold",
+    "threshold": "sender's threshold",
+    "predictive": "predictive sending",
 }
 _UNITS_BY_ENDING = {
     "burst": "packets",
@@ -46,7 +56,7 @@ class Key:
     @classmethod
     def of(cls, name: str, values: Iterable[str]) -> "Key":
         typed = list(dict.fromkeys(values))
-        unit, numbers = ("", []) if name in ("trace", "scenario") else _as_numbers(name, typed)
+        unit, numbers = ("", []) if name in NAMED else _as_numbers(name, typed)
         if not numbers:
             return cls(name, tuple(typed))
         order = np.argsort(numbers, kind="stable")
@@ -56,7 +66,7 @@ class Key:
     def words(self) -> str:
         """Such as "outage length" for scenario.link.outage.duration."""
         path = self.name
-        for prefix in ("scenario.", "link.", "loop.", "predictor."):
+        for prefix in ("scenario.", "link.", "transport.", "loop.", "predictor."):
             path = path.removeprefix(prefix)
         direction, _, rest = path.partition(".")
         if direction in ("forward", "backward"):
@@ -77,6 +87,17 @@ class Key:
         """A value with its unit."""
         return with_unit(self.ticks[value], self.unit)
 
+    def phrase(self, value: str) -> str:
+        """Such as "loss rate 1%"."""
+        return f"{self.words} {self.quantity(value)}"
+
+    def find(self, text: str) -> str | None:
+        """The value that `text` stands for, which may be written in another unit, as 0.05s is for 50ms."""
+        if text in self.values:
+            return text
+        pairs = (Key.of(self.name, [value, text]) for value in self.values)
+        return next((pair.values[0] for pair in pairs if len(set(pair.numbers)) == 1), None)
+
     @cached_property
     def positions(self) -> np.ndarray:
         """Where the values lie on an axis from 0 to 1: linear or logarithmic, or evenly if both crowd."""
@@ -87,6 +108,36 @@ class Key:
         scales = [numbers, np.log(numbers)] if numbers[0] > 0 else [numbers]
         best = max(((scale - scale[0]) / np.ptp(scale) for scale in scales), key=lambda at: np.diff(at).min())
         return best if np.diff(best).min() * len(best) > 0.3 else even
+
+
+def as_typed(value: Any) -> Any:
+    """A number, a boolean or None as it would be typed in a command."""
+    value = value.item() if isinstance(value, np.generic) else value
+    return json.dumps(value) if isinstance(value, int | float | None) else value
+
+
+def comparison(swept: Mapping[str, Sequence[str]], compare: str | None, reference: Any) -> tuple[Key, str]:
+    """The compared key, and the value that the others are paired against: hold, or else the first.
+
+    `swept` has the values of each swept key as typed, and under "predictor" the predictors' names.
+    """
+    name = compare or "predictor"
+    if name in SEEDS:
+        raise InputError(f"compare: the values of {name} are pooled, so they cannot be compared")
+    if name not in swept:
+        raise InputError(f"compare: '{name}' was not swept; choose from {', '.join(_comparable(swept))}")
+    key = Key.of(name, swept[name])
+    if reference is None:
+        return key, "hold" if "hold" in key.values else swept[name][0]
+    text = str(as_typed(reference))
+    if (found := key.find(text)) is None:
+        kind = "the predictors" if name == "predictor" else f"the values of {name}:"
+        raise InputError(f"reference: '{text}' is not one of {kind} {', '.join(key.values)}")
+    return key, found
+
+
+def _comparable(swept: Iterable[str]) -> list[str]:
+    return [name for name in swept if name not in SEEDS]
 
 
 def _as_numbers(name: str, values: list[str]) -> tuple[str, list[float]]:

@@ -19,16 +19,17 @@ from tisim.runs.store import Results, read_results
 
 def write_report(
     folder: str | PathLike[str] | Results,
-    reference: str | None = None,
+    reference: Any = None,
     figure: Mapping[str, Any] | FigureSettings | None = None,
+    compare: str | None = None,
 ) -> Path:
     """Write report.html, figures/ and tables/ into the folder of a run or sweep; returns the page.
 
-    `reference` is the predictor that differences are paired against. `figure` holds the keys of that name.
+    `reference`, `figure` and `compare` are the keys of those names.
     """
     settings = FigureSettings.parse(figure or {}, "figure")
     results = folder if isinstance(folder, Results) else read_results(Path(folder))
-    return write_summary(results, Summary(results, reference), settings)
+    return write_summary(results, Summary(results, reference, compare), settings)
 
 
 def write_summary(results: Results, summary: Summary, settings: FigureSettings) -> Path:

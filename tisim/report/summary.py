@@ -4,15 +4,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from tisim.core.errors import InputError
 from tisim.network.scenario.scenario import scenario_names
 from tisim.report.bounds import assumed_bursts, has_memory, with_bounds
-from tisim.report.keys import Key
+from tisim.report.keys import NAMED, SEEDS, Key, comparison
 from tisim.report.labels import (
     GAIN,
     LOOP,
@@ -34,28 +33,29 @@ from tisim.statistics.runs import with_replicates
 if TYPE_CHECKING:
     from tisim.simulation.result import Result
 
-_NOT_CONDITIONS = ("predictor", "seed", "trace_seed")
-
 
 class Summary:
-    """A condition is one value of each key in `keys`. Within it, clips and seeds are averaged over."""
+    """The values of the `compared` key are paired and ranked within each condition.
 
-    def __init__(self, results: "Results | Result", reference: str | None = None) -> None:
+    A condition is one value of each key in `keys`. Within it, clips and seeds are averaged over.
+    """
+
+    def __init__(
+        self, results: "Results | Result", reference: Any = None, compare: str | None = None
+    ) -> None:
         self.source = source = source_of(results)
         self.predictors: list[str] = list(source.metrics["predictor"].unique())
-        if reference is not None and reference not in self.predictors:
-            raise InputError(
-                f"reference: '{reference}' did not run; choose from {', '.join(self.predictors)}"
-            )
-        self.reference = reference or ("hold" if "hold" in self.predictors else self.predictors[0])
-        self.reference_chosen = reference is not None
-        swept = [name for name in source.swept if name not in _NOT_CONDITIONS]
+        swept = {name: self._values(name) for name in source.swept if name not in SEEDS}
         if "clip_name" not in source.metrics:  # The clips of one folder are no conditions.
-            swept = [name for name in swept if name != "trace"]
-        keys = [Key.of(name, self._values(name)) for name in swept]
+            swept.pop("trace", None)
+        swept["predictor"] = self.predictors
+        self.compared, self.reference = comparison(swept, compare, reference)
+        self.compare = self.compared.name
+        self.reference_chosen = reference is not None
+        keys = [Key.of(name, values) for name, values in swept.items() if name != self.compare]
         self.keys = [key for key in keys if len(key.values) > 1]
         self.names = [key.name for key in self.keys]
-        self.links_differ = any(name.partition(".")[0] == "scenario" for name in self.names)
+        self.links_differ = any(map(_is_of_link, [self.compare, *self.names]))
         scores = source.metrics.astype({name: float for name in METRICS if name in source.metrics})
         rows = self.arrange(per_run(scores, source.swept))
         self.recorded = [name for name in METRICS if name in rows]
@@ -67,45 +67,59 @@ class Summary:
         self.rows = rows
         self._selected: dict[str, pd.DataFrame] = {}
 
-    def _values(self, name: str) -> pd.Series:
+    def _values(self, name: str) -> list[str]:
         """Traces go by the labels of their rows. Other keys keep values whose jobs failed."""
-        return (self.source.metrics if name == "trace" else self.source.jobs)[name].astype(str)
+        return list((self.source.metrics if name == "trace" else self.source.jobs)[name].astype(str).unique())
 
     def arrange(self, table: pd.DataFrame) -> pd.DataFrame:
         """A stored table with its keys, streams and predictors in order, and a `clip` column."""
-        orders = {key.name: key.values for key in self.keys}
-        orders |= {"predictor": tuple(self.predictors), "stream": tuple(SIDES)}
+        orders = {"predictor": tuple(self.predictors), "stream": tuple(SIDES)}
+        orders |= {key.name: key.values for key in (*self.keys, self.compared)}
         ordered = {name: pd.Categorical(table[name], pd.Index(order)) for name, order in orders.items()}
         return with_replicates(table).assign(**ordered)
 
+    @property
+    def compares(self) -> bool:
+        """Whether the compared key has several values."""
+        return len(self.compared.values) > 1
+
+    def called(self, value: str) -> str:
+        """A compared value in a sentence or a legend, such as "hold" or "redundancy 2"."""
+        return value if self.compare in NAMED else self.compared.phrase(value)
+
+    @cached_property
+    def psnr(self) -> str | None:
+        """The PSNR that suits the compared key; None if nothing was missed."""
+        return self._psnr_for([self.compare])
+
     @cached_property
     def measure(self) -> str | None:
-        """What compares predictors on one link. Where samples are withheld, only all ticks can."""
-        if self._filled("position_error_mm"):
-            return "position_error_mm"
-        if "withheld_rate" in self.rows and self.rows["withheld_rate"].any() and self._filled("psnr_all_db"):
-            return "psnr_all_db"
-        return "psnr_db" if self._filled("psnr_db") else None
+        """What ranks the compared values."""
+        return "position_error_mm" if self._filled("position_error_mm") else self.psnr
 
     @cached_property
     def lead(self) -> str | None:
-        """What compares the conditions: deadlines, links, or predictors' settings on one link."""
-        if self.measure in LOOP_METRICS:
-            return self.measure
-        if "scenario.deadline" in self.names and self._filled("psnr_now_db"):
-            return "psnr_now_db"
-        return (
-            "psnr_all_db"
-            if self.measure and self.links_differ and self._filled("psnr_all_db")
-            else self.measure
-        )
+        """What suits the conditions as well, and so leads the tables and figures."""
+        return self.measure if self.measure in LOOP_METRICS else self._psnr_for([self.compare, *self.names])
+
+    def _psnr_for(self, varied: Sequence[str]) -> str | None:
+        """Only PSNR with waiting compares deadlines, and only that of all ticks compares links or senders."""
+        withholds = "withheld_rate" in self.rows and self.rows["withheld_rate"].any()
+        suits = {
+            "psnr_now_db": "scenario.deadline" in varied,
+            "psnr_all_db": withholds or any(map(_is_of_link, varied)),
+            "psnr_db": True,
+        }
+        if not withholds and not self._filled("psnr_db") and not suits["psnr_now_db"]:
+            return None
+        return next((name for name in suits if suits[name] and self._filled(name)), None)
 
     def _filled(self, metric: str) -> bool:
         return metric in self.rows and bool(self.rows[metric].notna().any())
 
     def metric(self, name: str) -> Metric:
         if name == GAIN:
-            return replace(METRICS[name], name=f"gain over {shorten(self.reference, 20)}")
+            return replace(METRICS[name], name=f"gain over {shorten(self.called(self.reference), 20)}")
         return METRICS[name]
 
     def runs(self, metric: str) -> pd.DataFrame:
@@ -119,18 +133,17 @@ class Summary:
 
     @cached_property
     def estimates(self) -> pd.DataFrame:
-        """Per condition, stream, predictor and metric: `mean`, `margin`, `low`, `high`, `runs` and `empty`.
+        """Per condition, stream, compared value and metric, the columns of `statistics.estimate`.
 
         A miss rate of zero has its upper bound as `high`, and the burst allowed for as `assumed_burst`.
         `trained_on` says whether the predictor was trained on one of the clips.
         """
-        by = [*self.names, "stream", "predictor"]
+        by = [*self.names, "stream", self.compare]
         parts = [estimates(self.rows, by, [name for name in self.recorded if name not in LOOP_METRICS])]
         if of_loop := [name for name in self.recorded if name in LOOP_METRICS]:
             parts.append(estimates(self._loops, by, of_loop))
-        if len(self.predictors) > 1 and self.measure in ("psnr_db", "psnr_all_db"):
-            gains = self.differences(self.measure, by=[*self.names, "stream"])
-            parts.append(gains.assign(metric=GAIN)[parts[0].columns])
+        if len(self.gains) and self.measure == self.psnr:
+            parts.append(self.gains.assign(metric=GAIN)[parts[0].columns])
         table = pd.concat(parts, ignore_index=True).astype({name: self.rows[name].dtype for name in by})
         table["metric"] = pd.Categorical(table["metric"], pd.Index(METRICS))
         table = table.sort_values([*by, "metric"], ignore_index=True)
@@ -139,6 +152,13 @@ class Summary:
             return with_bounds(table, None)
         rows = self.rows.assign(burst=pd.Series(assumed_bursts(self.source.links())))
         return with_bounds(table, table[by].merge(self._exposure(rows, by), how="left"))
+
+    @cached_property
+    def gains(self) -> pd.DataFrame:
+        """Per condition, stream and value, the paired difference in `psnr` from the reference, if any."""
+        if self.psnr is None or not self.compares:
+            return pd.DataFrame()
+        return self.differences(self.psnr, by=[*self.names, "stream"])
 
     def _exposure(self, rows: pd.DataFrame, by: list[str]) -> pd.DataFrame:
         """Per group, the `ticks` in which misses could occur independently, and the bursts to allow for.
@@ -151,10 +171,10 @@ class Summary:
         return draws.groupby(by, observed=True).agg(totals).reset_index()
 
     def trained_on(self, table: pd.DataFrame) -> np.ndarray:
-        """Per row of a table by condition and predictor, whether that predictor had seen a clip there."""
+        """Per row of a table by condition and compared value, whether the predictor had seen a clip there."""
         if not self.rows["trained_on"].any():
             return np.zeros(len(table), bool)
-        by = [*self.names, "predictor"]
+        by = [*self.names, self.compare]
         seen = pd.MultiIndex.from_frame(self.rows.loc[self.rows["trained_on"], by])
         return pd.MultiIndex.from_frame(table[by]).isin(seen)
 
@@ -165,9 +185,9 @@ class Summary:
         by: Sequence[str] = (),
         rows: pd.DataFrame | None = None,
     ) -> pd.DataFrame:
-        """Each predictor's paired difference from `reference`, averaged over whatever is not in `by`."""
+        """Each compared value's paired difference from `reference`, averaged over whatever is not in `by`."""
         rows = self.runs(metric) if rows is None else rows
-        return compare(rows, reference or self.reference, metric, by, [*self.names, "stream"])
+        return compare(rows, reference or self.reference, metric, by, [*self.names, "stream"], self.compare)
 
     def detail(self, name: str, wanted: pd.DataFrame | None = None) -> pd.DataFrame:
         """A stored table such as "ages", arranged. `wanted` lists the conditions or predictors to read."""
@@ -180,11 +200,11 @@ class Summary:
 
     def headed(self, table: pd.DataFrame) -> pd.DataFrame:
         """For a reader: keys under labels that carry their units, and streams as directions."""
-        words = {key.name: key.ticks for key in self.keys} | {"stream": SIDES}
-        labels = {key.name: key.label for key in self.keys}
-        labels |= {"stream": "Direction", "predictor": "Predictor", "channel": "Channel"}
+        keys = [*self.keys, self.compared]
+        words = {key.name: key.ticks for key in keys} | {"stream": SIDES}
+        labels = {key.name: key.label for key in keys} | {"stream": "Direction", "channel": "Channel"}
         columns = {name: table[name].astype(str).map(words[name]) for name in words if name in table}
-        if "predictor" in table:
+        if "predictor" in table and self.compare in table:
             marks = np.where(self.trained_on(table), TRAINED_MARK, "")
             columns["predictor"] = table["predictor"].astype(str) + marks
         return table.assign(**columns).rename(columns=labels).reset_index(drop=True)
@@ -209,7 +229,7 @@ class Summary:
         return list(self.select(metric)["stream"].drop_duplicates().sort_values())
 
     def varies(self, metric: str) -> bool:
-        """Whether predictors or conditions differ in the metric, so that a figure of it shows something."""
+        """Whether the metric differs between values or conditions, so that its figure shows something."""
         means = self.select(metric).groupby("stream", observed=True)["mean"]
         return (
             self.has(GAIN)
@@ -224,9 +244,7 @@ class Summary:
             return {"": table}
         groups = table.groupby([key.name for key in keys], observed=True)
         return {
-            ", ".join(
-                f"{key.words} {key.quantity(str(value))}" for key, value in zip(keys, values, strict=True)
-            ): part
+            ", ".join(key.phrase(str(value)) for key, value in zip(keys, values, strict=True)): part
             for values, part in groups
         }
 
@@ -266,6 +284,10 @@ class Summary:
         return listing(
             [text for text, count in ((words, clips), (counted(seeds, "seed"), seeds)) if count > 1]
         )
+
+
+def _is_of_link(key: str) -> bool:
+    return key.partition(".")[0] == "scenario"
 
 
 def describe_link(scenario: str, replays: Iterable[str | Sequence[str] | None]) -> str:

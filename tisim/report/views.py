@@ -22,18 +22,20 @@ if TYPE_CHECKING:
 MAX_ROWS_IN_NOTEBOOK = 60
 
 
-def plot(results: Any, name: str | None, reference: str | None, figure: Mapping[str, Any]) -> "Figure":
+def plot(
+    results: Any, name: str | None, reference: Any, compare: str | None, figure: Mapping[str, Any]
+) -> "Figure":
     from tisim.report.sketchbook import draw  # Only a figure needs matplotlib.
 
-    return draw(Summary(results, reference), name, FigureSettings.parse(dict(figure), "figure"))
+    return draw(Summary(results, reference, compare), name, FigureSettings.parse(dict(figure), "figure"))
 
 
-def sentences(results: Any, reference: str | None) -> str:
-    return " ".join(findings(Summary(results, reference)))
+def sentences(results: Any, reference: Any, compare: str | None) -> str:
+    return " ".join(findings(Summary(results, reference, compare)))
 
 
-def latex(results: Any, metric: str | None, reference: str | None) -> str:
-    summary = Summary(results, reference)
+def latex(results: Any, metric: str | None, reference: Any, compare: str | None) -> str:
+    summary = Summary(results, reference, compare)
     metric = metric or summary.lead or "psnr_all_db"
     return latex_text(*comparison(summary, metric), comparison_caption(summary, metric))
 
