@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import Field
 
 from tisim.core.arrays import real_array
+from tisim.core.blame import Blame
 from tisim.core.errors import InputError
 from tisim.core.settings import Settings
 from tisim.core.trace import Stream
@@ -71,6 +72,10 @@ class Predictor:
     digest: str | None = None
     """SHA-256 of the trained weights, if any."""
     info = StreamInfo()
+
+    @property
+    def blame(self) -> Blame:
+        return Blame(f"predictor {self.name}")
 
     def open(self, info: StreamInfo) -> None:
         """Called before each stream of each run, on an instance that serves nothing else."""

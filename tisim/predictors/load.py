@@ -13,10 +13,10 @@ import numpy as np
 
 from tisim.core.devices import check_device
 from tisim.core.errors import InputError
+from tisim.core.targets import Target
 from tisim.core.trace import STREAMS, Stream
 from tisim.predictors.base import Predictor, StreamInfo, Traits
 from tisim.predictors.config import SHIPPED, predictor_config, predictor_names, with_options
-from tisim.predictors.construct import construct
 from tisim.predictors.rates import Reduced, reduction
 from tisim.predictors.timing import charged_time, measure_compute_time
 
@@ -76,9 +76,10 @@ def _opened(
         del checked["horizon"]  # the default follows the rate
     vars(predictor).update(checked)
     factor = reduction(info.rate, predictor.fastest_rate) if predictor.fastest_rate else 1
-    if factor > 1:
-        return Reduced(predictor, info, factor)
-    predictor.open(info)
+    with predictor.blame:
+        if factor > 1:
+            return Reduced(predictor, info, factor)
+        predictor.open(info)
     return predictor
 
 
@@ -91,25 +92,28 @@ def _later_samples(options: dict[str, Any]) -> dict[str, bool]:
 
 
 def _measured(spare: Predictor, info: StreamInfo) -> int:
-    return measure_compute_time(_opened(spare, info, int, compute_time=0))
+    opened = _opened(spare, info, int, compute_time=0)
+    with opened.blame:
+        return measure_compute_time(opened)
 
 
 def _from_config(config: dict[str, Any], info: StreamInfo) -> Predictor:
     options = dict(config)
-    name, compute_time, target = (options.pop(key, None) for key in ("name", "compute_time", "_target_"))
+    name, compute_time = options.pop("name", None), options.pop("compute_time", None)
     attributes: dict[str, Any] = {"name": str(name)} if name else {}
     attributes |= _later_samples(options)
     if compute_time is not None:
         attributes["compute_time"] = compute_time
+    target = Target.parse(options, "predictor")
 
     def measure() -> int:
         axes = 3 if info.present is None else info.present.shape[1]
         times = _measurements(json.dumps(config, default=repr, sort_keys=True), info.device, info.rate, axes)
         if not times:
-            times.append(_measured(_as_predictor(construct(target, options)), info))
+            times.append(_measured(_as_predictor(target.build()), info))
         return times[0]
 
-    return _opened(_as_predictor(construct(target, options)), info, measure, **attributes)
+    return _opened(_as_predictor(target.build()), info, measure, **attributes)
 
 
 @lru_cache

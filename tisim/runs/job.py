@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tisim.core.blame import UserCodeError
 from tisim.core.errors import InputError
 from tisim.core.files import atomic
 from tisim.core.progress import progress
@@ -55,10 +56,11 @@ def _is_request_to_stop(error: BaseException) -> bool:
 
 
 def record_failure(error: BaseException, folder: Path) -> None:
-    """Bad input is its own explanation; any other error keeps its traceback."""
+    """Bad input is its own explanation; an error in tisim's code or the user's keeps its traceback."""
     failure = {"cause": str(error)}
     if not isinstance(error, InputError):
         failure["cause"] = f"{type(error).__name__}: {error}"
+    if isinstance(error, UserCodeError) or not isinstance(error, InputError):
         failure["traceback"] = "".join(traceback.format_exception(error))
     write_json(failure, folder / FAILURE)
 

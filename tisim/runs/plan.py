@@ -8,6 +8,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeVar
 
+from tisim.core.blame import UserCodeError
 from tisim.core.errors import InputError
 from tisim.core.keys import overridden, section, without
 from tisim.core.trace import Trace
@@ -250,9 +251,7 @@ def _resolved_scenario(
 def _predictor_inputs(config: dict[str, Any], mode: str, source: Any) -> Digests:
     try:
         return inputs.checked_predictor(config, source, mode, "cpu")
-    except InputError:
-        raise
-    except Exception:  # a fault in the user's class: its job meets it again, and records the traceback
+    except UserCodeError:  # its job meets it again, and records the traceback
         return {}
 
 

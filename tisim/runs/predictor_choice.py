@@ -8,8 +8,8 @@ from typing import Any
 
 from tisim.core.errors import InputError
 from tisim.core.imports import import_named
+from tisim.core.targets import HYDRA_KEYS
 from tisim.predictors.config import predictor_config, with_options
-from tisim.predictors.construct import HYDRA_KEYS
 from tisim.predictors.load import PredictorSpec
 from tisim.runs.combinations import unique_labels
 
