@@ -21,11 +21,11 @@ def test_help_loads_no_library():
     assert not words & {"numpy", "pandas", "hydra", "pydantic", "rich", "torch", "seaborn"}
 
 
-def test_a_plain_run_loads_neither_hydra_nor_torch():
+def test_a_plain_run_loads_neither_launchers_nor_torch():
     words = ["run", "predictor=hold", "duration=1s", "scenario.link.loss=1%", "seeds=2", "plots=false"]
     script = f"import sys; from tisim.cli.main import execute; execute({words}); print(*sys.modules)"
     words = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
-    assert "Metrics:" in words and not words & {"hydra", "omegaconf", "torch", "matplotlib"}
+    assert "Metrics:" in words and not words & {"hydra_plugins", "torch", "matplotlib"}
 
 
 def test_version(tisim):

@@ -1,10 +1,9 @@
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
-from tisim.cli.grammar import read_value
 from tisim.cli.overrides import parse_overrides
 from tisim.cli.settings import parse_settings
 from tisim.core.errors import InputError
@@ -27,6 +26,8 @@ def values(argument, groups=None):
         ("a=[{start:1s,duration:5ms}]", [[{"start": "1s", "duration": "5ms"}]]),
         ("a='x,y',z", ["x,y", "z"]),
         ("a=delay 5ms 1ms loss 1%,delay 9ms", ["delay 5ms 1ms loss 1%", "delay 9ms"]),
+        ("a=[250µs, {color:#333},'é,']", [["250µs", {"color": "#333"}, "é,"]]),
+        ("figure.labels.0.5%=Half, or (less)", ["Half, or (less)"]),
         ("a=250µs,1ms", ["250µs", "1ms"]),
         ("trace=run (1).csv,é=2.csv", ["run (1).csv", "é=2.csv"]),
         ("trace=1e3,true", ["1e3", "true"]),
@@ -61,22 +62,17 @@ def test_any_text_gives_values_or_a_message_that_names_the_key(text):
         assert str(error).startswith("key")
 
 
-WORDS = st.sampled_from(
-    ["true", "False", "NULL", "inf", "nan", "e", "E5", "ms", "Mbit/s", "%", "_", "-", "."]
-)
-
-
-@given(st.lists(WORDS | st.sampled_from("0159"), min_size=1, max_size=4).map("".join))
-@settings(max_examples=300)
-def test_plain_values_are_read_as_hydra_reads_them(text):
-    assert repr(values(f"key={text}")) == repr(read_value("key", text)[0])
-
-
 class Inner(Settings):
     size: int = 1
 
 
+class Figure(Settings):
+    labels: dict[str, str] | None = None
+    order: tuple[str, ...] = ()
+
+
 class Example(Settings):
+    figure: Figure = Figure()
     out: Path
     label: str = ""
     sizes: tuple[int, ...] = (1,)
@@ -88,6 +84,13 @@ def test_arguments_fill_any_settings_class():
     assert settings == Example(out=Path("x"), label="1e3", sizes=(2, 3), inner=Inner(size=4))
     settings = parse_settings(Example, "try", ["sizes=2", "label=Doe, J. (2020)"])
     assert (settings.sizes, settings.label) == ((2,), "Doe, J. (2020)")
+
+
+@pytest.mark.parametrize("order", ["1,0.5,true", "[1,0.5,true]"])
+def test_keys_and_lists_may_name_swept_values(order):
+    words = ["figure.labels.1=2", "figure.labels.1.5=DMD, plain (ours)", f"figure.order={order}"]
+    figure = parse_settings(Example, "try", words).figure
+    assert figure == Figure(labels={"1": "2", "1.5": "DMD, plain (ours)"}, order=("1", "0.5", "true"))
 
 
 def test_settings_without_out_get_a_new_folder_each():

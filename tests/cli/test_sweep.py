@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from tisim.cli.compose import compose_request
-from tisim.cli.groups import option_names
 from tisim.cli.run import plan_request
+from tisim.core.config_folders import option_names
 from tisim.core.files import SCRATCH
 from tisim.predictors.load import SHIPPED
 from tisim.runs.store import read_results

@@ -1,6 +1,8 @@
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import hydra
 import numpy as np
 import pytest
 
@@ -53,6 +55,8 @@ def factor(predictor):
         ("a: !!int x", "not valid YAML"),
         ("a: 1\na: 2", "set twice"),
         ("defaults: [absent]", "'absent' is neither"),
+        ("defaults: [_self_, _self_]", "stands twice"),
+        ("defaults: [" + "a, " * 101 + "]", "limit of 100 files"),
         ("defaults: wifi", "expected a list"),
         ("defaults: [{db: mysql}]", "names no"),
     ],
@@ -89,8 +93,30 @@ def test_a_measurement_is_found_beside_the_file_that_names_it():
 def test_a_file_may_build_on_the_built_in_of_its_own_name_but_not_on_itself():
     assert load_scenario(written("wifi.yaml", "defaults: [wifi]")).deadline == 10_000_000
     written("a.yaml", "defaults: [b]"), written("b.yaml", "defaults: [a]")
-    with pytest.raises(InputError, match="builds on this file in turn"):
+    with pytest.raises(InputError, match="name each other in a circle"):
         load_scenario("a.yaml")
+
+
+def test_defaults_that_double_at_each_level_are_refused():
+    written("40.yaml", "deadline: 1ms")
+    for level in range(40):
+        written(f"{level}.yaml", f"defaults: [{level + 1}, {level + 1}]")
+    with pytest.raises(InputError, match="limit of 100"):
+        load_scenario("0.yaml")
+
+
+def test_files_compose_in_threads_and_inside_the_users_own_hydra_app():
+    written("a @${b}/é 5%.yaml", "defaults: [wifi]")
+    paths = [
+        written(f"a @${{b}}/{n}.yaml", f"defaults: [é 5%]\nlink: {{delay: {n}ms}}") for n in range(1, 33)
+    ]
+    written("app/config.yaml", "size: 3")
+    with hydra.initialize_config_dir(str(Path("app").resolve()), version_base="1.3"):
+        with ThreadPoolExecutor(8) as pool:
+            scenarios = list(pool.map(lambda path: load_scenario(path, ["link.loss=1%"]), paths))
+        assert hydra.compose("config") == {"size": 3}
+    assert [each.forward.delay for each in scenarios] == [n * 1_000_000 for n in range(1, 33)]
+    assert {each.deadline for each in scenarios} == {10_000_000}
 
 
 @pytest.mark.parametrize("reference", ["${.link.delay}", "${scenario.link.delay}"])

@@ -29,7 +29,7 @@ COMPARED = {"scenario": "outage", "seeds": 5, "device": "cpu"}
 
 def ablate(request: Request, jobs: list[TrainSettings], arguments: Sequence[str]) -> int:
     """Train into out/models/, where the same command resumes, and compare them in out/comparison/."""
-    if request.hydra and not prepare_ray(request.hydra):
+    if not prepare_ray(request.hydra):
         return run_isolated(["train", *arguments])
     root = jobs[0].out
     names = _folder_names(request)

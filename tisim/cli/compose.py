@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from tisim.cli.flags import Flags, split_flags
-from tisim.cli.groups import CONF, FILE_GROUPS, option_names, own_option, trace_names
+from tisim.cli.hydra_config import composed
 from tisim.cli.overrides import Groups, choices_of, parse_overrides, single_values
+from tisim.core.config_folders import CONF, FILE_GROUPS, option_file, option_names
 from tisim.core.errors import InputError
 from tisim.core.keys import flatten
 from tisim.runs.combinations import Choice, ChoicesByKey, distinct
-from tisim.runs.defaults import default_grid
+from tisim.runs.defaults import default_values
 
 _HYDRA_KEY = re.compile(r"[+~]*hydra[./]")
 _SEARCH_PATH = re.compile(r"\+*hydra\.searchpath=")
@@ -28,7 +29,7 @@ class Request:
     """The keys on the command line."""
     multirun: bool
     hydra: Any
-    """Hydra's own node, which holds the launcher. None if nothing called for composing."""
+    """Hydra's own node, which holds the launcher. None for a command that names no config."""
     flags: Flags
 
 
@@ -47,15 +48,14 @@ def compose_request(
     typed = _with_scenario_keys(typed)
     experiment = _experiment_file(typed.pop("experiment", [Choice("", None)]), folders)
     has_defaults = (CONF / f"{command}.yaml").is_file()
-    grid, hydra = default_grid() if has_defaults else {}, None
-    primary: Path | str | None = command if has_defaults else None
-    if flags.config_name:
-        primary = own_option("", flags.config_name, [*folders, Path()]) or flags.config_name
-    if for_hydra or experiment or primary not in ("run", None) or flags.cfg in ("hydra", "all"):
-        from tisim.cli.hydra_config import composed  # loading Hydra would slow every plain command
-
-        written, hydra = composed(primary, experiment, for_hydra, folders)
-        grid |= {key: choices_of(key, value, groups, is_text(key)) for key, value in written.items()}
+    written, hydra = default_values(command) if has_defaults else {}, None
+    if for_hydra or experiment or flags.config_name or flags.cfg in ("hydra", "all"):
+        primary: Path | str | None = command if has_defaults else None
+        if flags.config_name:
+            primary = option_file("", flags.config_name, [*folders, Path()]) or flags.config_name
+        own, hydra = composed(primary, experiment, for_hydra, folders)
+        written = written | own
+    grid = {key: choices_of(key, value, groups, is_text(key)) for key, value in written.items()}
     if "predictor._target_" in grid | typed and "predictor" not in typed:
         typed = _class_as_predictor(grid, typed)
     grid = {key: choices for key, choices in grid.items() if key not in typed} | typed
@@ -66,6 +66,12 @@ def compose_request(
     if has_defaults:  # for other commands, a value may recur in a list: split=0.8,0.1,0.1
         grid = {key: distinct(choices) for key, choices in grid.items()}
     return Request(grid, frozenset(typed), multirun, hydra, flags)
+
+
+def trace_names() -> list[str]:
+    from tisim.traces.generate import TASKS  # loads the plant
+
+    return [f"generated/{task}" for task in TASKS]
 
 
 def _search_path(word: str) -> list[Path]:
@@ -88,7 +94,7 @@ def _search_path(word: str) -> list[Path]:
 def _is_for_hydra(word: str, folders: Sequence[Path]) -> bool:
     """Its own keys, and choices from the user's further groups, such as `+loop=soft`."""
     group, _, name = word.lstrip("+").partition("=")
-    is_option = group not in (*FILE_GROUPS, "experiment") and own_option(group, name, folders)
+    is_option = group not in (*FILE_GROUPS, "experiment") and option_file(group, name, folders)
     return bool(_HYDRA_KEY.match(word) or is_option)
 
 
@@ -96,9 +102,8 @@ def _experiment_file(choices: list[Choice], folders: Sequence[Path]) -> Path | N
     source = single_values({"experiment": choices}, "choose one")["experiment"]
     if source is None:
         return None
-    file = own_option("experiment", source, folders)
-    if not file and source in option_names("experiment"):
-        file = own_option("experiment", source, [CONF])
+    is_built_in = source in option_names("experiment")
+    file = option_file("experiment", source, [*folders, CONF] if is_built_in else folders)
     if not (file or Path(str(source)).is_file()):
         known = ", ".join(option_names("experiment", folders))
         raise InputError(f"experiment: '{source}' is not a YAML file or one of {known}")
@@ -125,5 +130,5 @@ def _class_as_predictor(grid: ChoicesByKey, typed: ChoicesByKey) -> ChoicesByKey
 
 
 def _located(group: str, choice: Choice, folders: Sequence[Path]) -> Choice:
-    file = own_option(group, choice.value, folders) if isinstance(choice.value, str) else None
+    file = option_file(group, choice.value, folders) if isinstance(choice.value, str) else None
     return Choice(choice.text, str(file), literal=True) if file else choice

@@ -8,9 +8,10 @@ from pkgutil import resolve_name
 from typing import Any, Literal, get_args, get_origin
 
 from tisim.cli.commands import COMMANDS, Command
-from tisim.cli.compose import compose_request
+from tisim.cli.compose import compose_request, trace_names
 from tisim.cli.flags import FLAGS
-from tisim.cli.groups import EXTRAS, FILE_GROUPS, option_names, trace_names
+from tisim.cli.hydra_config import EXTRAS
+from tisim.core.config_folders import FILE_GROUPS, option_names
 from tisim.core.settings import Settings, alternatives
 from tisim.network.scenario.keys import LinkKeys, SharedKeys, TransportKeys
 from tisim.predictors.config import predictor_config

@@ -31,6 +31,6 @@ def hydra_launcher(hydra: Any, root: Path, devices: Collection[str] = ("auto",))
     """The launcher that Hydra's node names, for work on `devices`. It may keep files under `root`."""
     if hydra is None or (launcher_name(hydra) == "basic" and not (hydra.callbacks or hydra.job.env_set)):
         return in_process
-    from tisim.cli.hydra_launch import launch  # loading Hydra would slow every plain command
+    from tisim.cli.hydra_launch import launch  # loads Hydra's plugins
 
     return partial(launch, launcher_name(hydra), hydra, root, devices)

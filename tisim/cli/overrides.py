@@ -4,28 +4,27 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
-from itertools import accumulate
 from typing import Any
 
 from tisim.cli.references import interpolated
 from tisim.core.errors import InputError
-from tisim.core.limits import MAX_JOBS, MAX_NESTING
+from tisim.core.grammar import Names, parse_value
+from tisim.core.limits import MAX_JOBS
 from tisim.runs.combinations import Choice, ChoicesByKey
 
-Groups = Mapping[str, Callable[[], Iterable[str]]]
+Groups = Mapping[str, Names]
 """Per key, the names among which `glob(...)` chooses."""
 
 NAME_KEYS = {"trace", "scenario", "predictor", "experiment", "name", "weights", "replay", "reference"}
 """The last parts of keys that name something, so that `predictor=1e3` is no number."""
 
-_ARGUMENT = re.compile(r"(?P<sign>\+{0,2}|~)(?P<key>\w+(?:\.\w+)*)(?:=(?P<text>.*))?", re.DOTALL)
+_BY_VALUE = re.compile(r"figure\.(?:labels|colors)\.[^=]+")
+"""These keys end in a swept value, such as 0.5ms or 5%."""
+_KEY = rf"{_BY_VALUE.pattern}|\w+(?:\.\w+)*"
+_ARGUMENT = re.compile(rf"(?P<sign>\+{{0,2}}|~)(?P<key>{_KEY})(?:=(?P<text>.*))?", re.DOTALL)
 _QUOTED = re.compile(r"(['\"]).*\1", re.DOTALL)
-_STRUCTURED = re.compile(r"[\[{].*[\]}]|(choice|range|interval|glob|sort|shuffle|tag)\(.*", re.DOTALL)
+_PLAIN_LIST = re.compile(r"""[^'"\[{(\\,]*,[^'"\[{(\\]*""")
 _RANGE_WITH_UNIT = re.compile(r"range\([\d.]+(?P<unit>[a-zA-Z/%]+)(, *[\d.]+(?P=unit)){2}\)")
-
-_WORDS = re.compile(r"(?!(?i:true|false|null|inf|nan)\Z)([a-zA-Z][\w./-]*|[\d.]+[a-zA-Z%/]+)", re.ASCII)
-_WHOLE = re.compile(r"0|[1-9]\d{0,17}|true|false", re.ASCII)
-"""These two match what the grammar reads as itself and as JSON does, which spares importing Hydra."""
 
 
 def parse_overrides(
@@ -46,6 +45,7 @@ def parse_overrides(
 
 def choices_of(key: str, written: Any, groups: Groups, is_text: bool = False) -> list[Choice]:
     """From what follows `key=`, or from a YAML file's value. In both, the text `1%,5%` is swept."""
+    is_text = is_text or bool(_BY_VALUE.fullmatch(key))
     if written is None or written == "null":
         return [Choice("null", None)]
     if not isinstance(written, str):
@@ -53,7 +53,7 @@ def choices_of(key: str, written: Any, groups: Groups, is_text: bool = False) ->
         return [_choice(str(written) if is_number and (is_text or _is_name(key)) else written)]
     if not written.strip():
         raise InputError(f"{key}: no value follows '='")
-    if _is_pasted(key, written) or (is_text and not _QUOTED.fullmatch(written)):
+    if (is_text or _is_pasted(key, written)) and not _QUOTED.fullmatch(written):
         return [_choice(written)]
     return _parsed(key, written, groups)
 
@@ -80,46 +80,22 @@ def _is_name(key: str) -> bool:
 
 def _is_pasted(key: str, text: str) -> bool:
     """What `tc -s` prints has several lines, and commas that separate no values."""
-    return key.endswith(".netem") and not _QUOTED.fullmatch(text) and ("\n" in text or "(dropped" in text)
+    return key.endswith(".netem") and ("\n" in text or "(dropped" in text)
 
 
 def _parsed(key: str, text: str, groups: Groups) -> list[Choice]:
     if _is_name(key) and os.path.lexists(text):
         return [Choice(text, text, literal=True)]
-    if _WORDS.fullmatch(text) or (_is_name(key) and _WHOLE.fullmatch(text)):
-        return [_choice(text)]
-    if _WHOLE.fullmatch(text):
-        return [_choice(json.loads(text), text)]
-    if "," in text and not re.search(r"""['"\[{(\\]""", text):
-        return _split(key, text, groups)
     if ranged := _RANGE_WITH_UNIT.fullmatch(text):
-        numbers = _by_grammar(key, f"range({text[6:].replace(ranged['unit'], '')}", groups)
+        numbers = _parsed(key, f"range({text[6:].replace(ranged['unit'], '')}", groups)
         return [_choice(number.text.removesuffix(".0") + ranged["unit"]) for number in numbers]
-    return _by_grammar(key, text, groups)
-
-
-def _by_grammar(key: str, text: str, groups: Groups) -> list[Choice]:
-    from tisim.cli.grammar import Ungrammatical, read_value
-
-    if max(accumulate((char in "[{(") - (char in ")}]") for char in text)) > MAX_NESTING:
-        raise InputError(f"{key}: nested deeper than the limit of {MAX_NESTING} levels")
-    try:
-        values, is_sweep = read_value(key, text, groups.get(key))
-    except Ungrammatical as error:
-        if text.startswith("range("):
-            raise InputError(
-                f"{key}: write range(1,9), or start, stop and step in one unit: range(0ms,9ms,2ms)"
-            ) from None
-        if _STRUCTURED.fullmatch(text):
-            raise InputError(f"{key}: cannot read '{text}': {error}") from None
+    parsed = None if _PLAIN_LIST.fullmatch(text) else parse_value(key, text, groups.get(key))
+    if parsed is None:
         return _split(key, text, groups)
-    if not is_sweep:
-        is_numeric_name = _is_name(key) and isinstance(values[0], int | float)
-        return [_choice(text if is_numeric_name else values[0], text)]
-    if not 0 < len(values) <= MAX_JOBS:
-        amount = f"more values than the limit of {MAX_JOBS:,} jobs" if values else "no value"
-        raise InputError(f"{key}: {text} gives {amount}")
-    return [_choice(value) for value in values]
+    if parsed.is_sweep:
+        return [_choice(value) for value in parsed.values]
+    (value,) = parsed.values
+    return [_choice(text if _is_name(key) and isinstance(value, int | float) else value, text)]
 
 
 def _split(key: str, text: str, groups: Groups) -> list[Choice]:
@@ -129,6 +105,8 @@ def _split(key: str, text: str, groups: Groups) -> list[Choice]:
     parts = [part.strip(" ") for part in text.split(",")]
     if not all(parts):
         raise InputError(f"{key}: '{text}' has an empty value; put no space after a comma")
+    if len(parts) > MAX_JOBS:
+        raise InputError(f"{key}: more values than the limit of {MAX_JOBS:,} jobs")
     return [choice for part in parts for choice in _parsed(key, part, groups)]
 
 

@@ -9,6 +9,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+from omegaconf import OmegaConf
+
 from tisim.core.errors import InputError
 
 ISOLATED = (
@@ -24,7 +26,7 @@ GRACE_S = 5
 
 def prepare_ray(hydra: Any) -> bool:
     """Set Ray's options. Returns whether it may be used from this process, or needs `run_isolated`."""
-    target = hydra.launcher._target_
+    target = hydra.launcher._target_ if hydra else ""
     if "hydra_ray_launcher" not in target:
         return True
     if not target.endswith(".RayLauncher"):
@@ -39,8 +41,6 @@ def prepare_ray(hydra: Any) -> bool:
         options["include_dashboard"] = False
     else:
         options["object_store_memory"] = None  # else the launcher sets one, which a running cluster refuses
-    from omegaconf import OmegaConf  # which a plain run does without
-
     OmegaConf.update(hydra, "launcher.ray.init", options, force_add=True)
     return address != "local" or _is_isolated()
 

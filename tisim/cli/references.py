@@ -3,7 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from tisim.cli.groups import FILE_GROUPS
+from hydra.core.utils import setup_globals
+from omegaconf import OmegaConf
+
+from tisim.core.config_folders import FILE_GROUPS
 from tisim.core.errors import InputError
 from tisim.core.keys import dereferenced, nest, overridden, section, without
 from tisim.runs.combinations import Choice
@@ -23,9 +26,6 @@ def interpolated(choices: dict[str, Choice]) -> dict[str, Choice]:
 
 def _register_resolvers(choices: dict[str, Choice]) -> None:
     """Hydra's `now`, and the parts of its `hydra` resolver that are known before a job starts."""
-    from hydra.core.utils import setup_globals
-    from omegaconf import OmegaConf
-
     known = {"runtime.cwd": str(Path.cwd()), "job.name": "tisim"}
     known |= {f"runtime.choices.{group}": choices[group].text for group in choices.keys() & FILE_GROUPS}
 

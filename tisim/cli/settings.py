@@ -1,9 +1,10 @@
 """From arguments to any settings class, whose fields are the command's keys."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, get_origin
+from typing import Any, get_args, get_origin
 
 from tisim.cli.compose import Request, compose_request
 from tisim.cli.flags import split_flags
@@ -47,7 +48,18 @@ def settings_from(
         fitted.setdefault(group, [Choice("", model.model_fields[group].default)])
     values = single_values(fitted, advice)
     chosen = {group: _chosen(group, values) for group in groups}
-    return model.parse(overridden({}, without(values, groups)) | chosen, prefix)
+    return model.parse(_nested(model, without(values, groups)) | chosen, prefix)
+
+
+def _nested(model: type[Settings], values: dict[str, Any]) -> dict[str, Any]:
+    """Below a field that maps texts to texts, the rest of a key is one name: figure.labels.0.5ms."""
+    tree: dict[str, Any] = {}
+    for key, value in values.items():
+        field = ".".join(key.split(".")[:2])
+        if field != key and _types_of(model, field) == [dict[str, str]]:
+            key, value = field, {key.removeprefix(f"{field}."): value}
+        tree = overridden(tree, {key: value})
+    return tree
 
 
 def _chosen(group: str, values: dict[str, Any]) -> Any:
@@ -78,12 +90,18 @@ def _takes_only_text(types: list[Any]) -> bool:
 
 
 def _fitted(choices: list[Choice], types: list[Any]) -> list[Choice]:
-    first = choices[0]
-    takes_list = [get_origin(kind) in (list, tuple) for kind in types]
-    if first.value is None or isinstance(first.value, list):
+    """As the field takes them: `a,b` as one list, and a number as text where only text will do."""
+    lists = [kind for kind in types if get_origin(kind) in (list, tuple)]
+    if choices[0].value is None:
         return choices
-    if any(takes_list) and (len(choices) > 1 or all(takes_list)):
+    if _takes_only_text(types) or _takes_only_text([get_args(kind)[0] for kind in lists]):
+        choices = [choice._replace(value=_as_text(choice.value, choice.text)) for choice in choices]
+    if lists and not isinstance(choices[0].value, list) and (len(choices) > 1 or lists == types):
         return [Choice(",".join(choice.text for choice in choices), [choice.value for choice in choices])]
-    if _takes_only_text(types):
-        return [each if isinstance(each.value, str) else Choice(each.text, each.text) for each in choices]
     return choices
+
+
+def _as_text(value: Any, typed: str) -> Any:
+    if isinstance(value, list):
+        return [_as_text(item, json.dumps(item, default=str)) for item in value]
+    return value if isinstance(value, str) else typed

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import yaml
+from omegaconf import OmegaConf
 
 from tisim.cli.compose import Request
 from tisim.core.errors import InputError
@@ -12,8 +13,6 @@ from tisim.core.errors import InputError
 def show_config(request: Request, configs: Sequence[dict[str, Any]]) -> None:
     """A YAML document per job."""
     if request.flags.cfg != "job":
-        from omegaconf import OmegaConf
-
         hydra = {"hydra": OmegaConf.to_container(request.hydra, enum_to_str=True)}
         configs = [hydra | config for config in configs] if request.flags.cfg == "all" else [hydra]
     parts = [_part(config, request.flags.package) for config in configs]

@@ -1,6 +1,5 @@
 """A config group, as Hydra has them: named YAML files, which may build on each other with `defaults:`."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -8,7 +7,8 @@ from typing import Any, NamedTuple
 
 from tisim.core.errors import InputError
 from tisim.core.files import expand_home
-from tisim.core.limits import MAX_NESTING
+from tisim.core.keys import without
+from tisim.core.limits import MAX_CONFIG_FILES
 from tisim.core.yaml_files import read_yaml
 
 SELF = "_self_"
@@ -49,12 +49,27 @@ class ConfigGroup:
 
     def layers(self, path: Path) -> list[Layer]:
         """The file and those that its `defaults` name, from weakest to strongest."""
-        layers = []
-        for layer in self._layers(path, ()):
-            layers.append(layer)
-            if len(layers) > MAX_NESTING:
-                raise InputError(f"{path}: its defaults name more than the limit of {MAX_NESTING} files")
-        return layers
+        content = self._content(path)
+        contents = self._composed(path) if "defaults" in content else [(path, content)]
+        return [Layer(file, without(content, ["defaults", "name"])) for file, content in contents]
+
+    def _composed(self, path: Path) -> list[tuple[Path, dict[str, Any]]]:
+        from tisim.core.config_source import Source  # loads Hydra, which most files do without
+
+        def defaults_of(file: Path) -> dict[str, Any]:
+            entries = self._content(file).get("defaults") or []
+            if not isinstance(entries, list):
+                raise InputError(f"{file}: defaults: expected a list, such as [{next(iter(self.built_in))}]")
+            if len(entries) > MAX_CONFIG_FILES:
+                raise InputError(f"{file}: defaults: more than the limit of {MAX_CONFIG_FILES} files")
+            if entries.count(SELF) > 1:
+                raise InputError(f"{file}: defaults: {SELF} stands twice")
+            names = [SELF if entry == SELF else source.name_of(self._base(entry, file)) for entry in entries]
+            return {"defaults": names}
+
+        source = Source(defaults_of)
+        files = filter(None, map(source.file, source.order(path)))
+        return [(file, self._content(file)) for file in files]
 
     def _content(self, path: Path) -> dict[str, Any]:
         content = read_yaml(path, as_text=self.as_text)
@@ -63,23 +78,6 @@ class ConfigGroup:
         if content.keys() - {"defaults"} == {self.name} and isinstance(content[self.name], dict):
             content |= content.pop(self.name)  # as under Hydra's header `@package _global_`
         return content
-
-    def _layers(self, path: Path, above: tuple[Path, ...]) -> Iterator[Layer]:
-        content = self._content(path)
-        content.pop("name", None)
-        defaults = content.pop("defaults", None) or []
-        if not isinstance(defaults, list):
-            raise InputError(f"{path}: defaults: expected a list, such as [{next(iter(self.built_in))}]")
-        for entry in defaults if SELF in defaults else [*defaults, SELF]:
-            if entry == SELF:
-                yield Layer(path, content)
-                continue
-            base = self._base(entry, path)
-            if base.resolve() in above:
-                raise InputError(f"{path}: defaults: {base.name} builds on this file in turn")
-            if len(above) == MAX_NESTING:
-                raise InputError(f"{path}: defaults: nested deeper than the limit of {MAX_NESTING} levels")
-            yield from self._layers(base, (*above, path.resolve()))
 
     def _base(self, entry: Any, path: Path) -> Path:
         """An entry is `wifi`, `/scenario/wifi` or `scenario: wifi`: a file beside `path`, or a built-in."""

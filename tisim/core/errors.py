@@ -11,3 +11,8 @@ class InputError(ValueError):
 
     def __str__(self) -> str:
         return visible(super().__str__())
+
+
+def first_line(error: object) -> str:
+    """Of a library's long message."""
+    return str(error).strip().partition("\n")[0]

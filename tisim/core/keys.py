@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from tisim.core.errors import InputError
+from tisim.core.errors import InputError, first_line
 from tisim.core.limits import MAX_NESTING
 
 Keys = dict[str, Any]
@@ -96,5 +96,4 @@ def dereferenced(tree: dict[str, Any], key: str) -> Any:
         value = OmegaConf.select(OmegaConf.create(tree, flags={"allow_objects": True}), key)
         return OmegaConf.to_container(value, resolve=True) if OmegaConf.is_config(value) else value
     except (OmegaConfBaseException, RecursionError) as error:
-        cause = str(error).strip().partition("\n")[0]
-        raise InputError(f"{getattr(error, 'full_key', '') or key}: {cause}") from None
+        raise InputError(f"{getattr(error, 'full_key', '') or key}: {first_line(error)}") from None

@@ -16,6 +16,9 @@ MAX_NESTING = 32
 
 MAX_YAML_BYTES = 16 * 2**20
 
+MAX_CONFIG_FILES = 100
+"""That one config may build on, through `defaults:`."""
+
 MAX_ALIASED_VALUES = 20_000
 """That the aliases of one YAML file may stand for."""
 

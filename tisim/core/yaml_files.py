@@ -55,20 +55,15 @@ def read_yaml(path: Path, *, as_text: bool = False) -> Any:
         raise InputError(f"{path}: {error.strerror}") from None
     if len(content) > MAX_YAML_BYTES:
         raise InputError(f"{path}: larger than the limit of {MAX_YAML_BYTES >> 20} MB for a YAML file")
-    return parse_yaml(content, path, as_text=as_text)
-
-
-def parse_yaml(content: str | bytes, origin: object, *, as_text: bool = False) -> Any:
-    """`origin` names the content in a message."""
     try:
         return deepcopy(_parsed(content, as_text))
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{origin}{line}: {error.problem}") from None
+        raise InputError(f"{path}{line}: {error.problem}") from None
     except yaml.YAMLError:
-        raise InputError(f"{origin}: not UTF-8 text; save it as UTF-8") from None
+        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
     except (ValueError, KeyError, AttributeError) as error:  # from a tag that its value does not fit
-        raise InputError(f"{origin}: not valid YAML: {error}") from None
+        raise InputError(f"{path}: not valid YAML: {error}") from None
 
 
 @lru_cache(maxsize=32)

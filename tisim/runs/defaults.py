@@ -1,19 +1,24 @@
-"""The defaults of a run, from conf/run.yaml, without the time that composing it with Hydra takes."""
+"""The defaults of a run or a budget, from conf/."""
 
 import json
-from importlib.resources import files
-from pathlib import Path
+from functools import cache
+from typing import Any
 
+from tisim.core.config_folders import CONF
+from tisim.core.config_source import Source
 from tisim.core.yaml_files import read_yaml
 from tisim.runs.combinations import Choice, ChoicesByKey
 
 
+@cache
+def default_values(command: str) -> dict[str, Any]:
+    source = Source(read_yaml)
+    contents = map(source.content, source.order(CONF / f"{command}.yaml"))
+    return {key: value for content in contents for key, value in content.items() if key != "defaults"}
+
+
 def default_grid() -> ChoicesByKey:
-    values = read_yaml(Path(str(files("tisim.conf")), "run.yaml"))
-    for entry in values.pop("defaults"):
-        if isinstance(entry, dict):
-            values |= entry
     return {
         key: [Choice(value if isinstance(value, str) else json.dumps(value), value)]
-        for key, value in values.items()
+        for key, value in default_values("run").items()
     }

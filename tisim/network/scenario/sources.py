@@ -1,6 +1,5 @@
 """Where a scenario's keys come from: YAML files and overrides."""
 
-import re
 from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
@@ -9,7 +8,6 @@ from typing import Any
 from tisim.core.config_group import ConfigGroup
 from tisim.core.errors import InputError
 from tisim.core.keys import Keys, flatten
-from tisim.core.yaml_files import parse_yaml
 
 SCENARIOS = ConfigGroup(
     "scenario", Path(str(files("tisim.scenarios"))), example="'link:' and 'deadline:'", as_text=True
@@ -53,12 +51,12 @@ def _as_text(value: Any) -> Any:
 
 def _split(override: str) -> tuple[str, Any]:
     """The key, and the value as it is written on Hydra's command line."""
+    from tisim.core.grammar import parse_value  # loads Hydra, which a mapping does without
+
     key, equals, text = (part.strip() for part in override.partition("="))
     if not (key and equals):
         raise InputError(f"'{override}' is not an override such as link.delay=5ms")
-    if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":
-        return key, text[1:-1]
-    if text.startswith(("[", "{")):
-        spaced = re.sub(r"([{,]\s*\w+):", r"\1: ", text)
-        return key, parse_yaml(spaced, f"scenario.{key.removeprefix('scenario.')}", as_text=True)
-    return key, None if text.lower() == "null" else re.sub(r"\\([\\()\[\]{}:=, ])", r"\1", text)
+    parsed = parse_value(f"scenario.{key.removeprefix('scenario.')}", text)
+    if not parsed or parsed.is_sweep or isinstance(parsed.values[0], int | float):
+        return key, text
+    return key, _as_text(parsed.values[0])
