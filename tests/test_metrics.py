@@ -280,21 +280,6 @@ def test_a_row_says_whether_the_predictor_was_trained_on_the_clip():
     assert flags == [True, False]
 
 
-@pytest.mark.parametrize(
-    ("scenario", "predictor", "heavy"),
-    [
-        ("outage", "hold", [False, False]),
-        ("outage", "ar", [True, True]),
-        ("bursty", "hold", [True, True]),
-        ("lossy", "ar", [False, False]),
-        ("5g_urllc", "ar", [True, False]),
-    ],
-)
-def test_a_row_says_whether_one_gap_can_outweigh_the_rest(scenario, predictor, heavy):
-    trace = tisim.load_trace("generated/tapping", duration="2s")
-    assert tisim.simulate(trace, scenario, predictor).metrics["heavy_tail"].tolist() == heavy
-
-
 def test_a_deadline_of_one_tick_lets_no_later_sample_in():
     trace = tisim.load_trace("generated/tapping", duration="100ms")
     for deadline, used in (("1ms", False), ("2ms", True)):

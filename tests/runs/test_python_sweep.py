@@ -1,5 +1,4 @@
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -7,9 +6,6 @@ import pytest
 
 import tisim
 from tisim.cli.main import execute
-from tisim.predictors.neural import shared_fits
-from tisim.runs.batches import NEURAL, batches
-from tisim.runs.plan import Job
 
 
 class Faded:
@@ -84,18 +80,3 @@ def test_bad_input_is_refused_and_leaves_nothing(keys, cause):
     with pytest.raises(tisim.InputError, match=cause):
         tisim.sweep(keys)
     assert not list(Path().iterdir())
-
-
-def test_networks_share_their_fits_and_score_as_they_do_alone(monkeypatch):
-    trace, names = tisim.load_trace("generated/tapping", duration="2s"), ["baseline", "dmd", "dmd_smv"]
-    monkeypatch.setattr(shared_fits, "fit_window", fit := mock.Mock(wraps=shared_fits.fit_window))
-    alone = pd.concat(tisim.simulate(trace, "bursty", name, device="cpu").metrics for name in names)
-    fits_alone = fit.call_count
-    together = tisim.sweep(trace=trace, scenario="bursty", predictor=names, device="cpu").metrics
-    assert list(together["psnr_db"]) == list(alone["psnr_db"])
-    assert 0 < fit.call_count - fits_alone <= fits_alone / 3
-
-
-def test_a_network_that_is_timed_shares_nothing():
-    keys = {"_target_": NEURAL, "compute_time": "measured"}
-    assert len(batches([Job({}, {"predictor": keys, "mode": "replay"}, folder=name) for name in "ab"])) == 2

@@ -125,9 +125,9 @@ class Trace:
             mask[start:stop] = False
         return mask
 
-    @cached_property
+    @property
     def digest(self) -> str:
-        """A SHA-256 of the rate, the holes and the samples, whatever file format held them."""
+        """A SHA-256 of the rate, the holes and the samples as they are now, whatever file held them."""
         digest = hashlib.sha256(repr(float(self.rate)).encode())
         digest.update(self.holes.astype(np.int64).tobytes())
         for stream in STREAMS:

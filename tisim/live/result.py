@@ -48,7 +48,7 @@ class Scoring:
         player, script = self._player, self._player.script
         given = _beginning(script.trace, self.ticks)
         records = {stream: self._stream_record(stream) for stream in self.streams}
-        run = script.scenario, script.draw.seed, player.end.predictor, records, *script.scales
+        run = script.scenario, script.draw, player.end.predictor, records, *script.scales
         result: Result
         if player.loop and player.peers:
             both = [records[stream] for stream in STREAMS]
@@ -134,7 +134,7 @@ class Scoring:
             "fit_mean_ms": fits[0] / MILLISECOND,
             "fit_max_ms": fits[1] / MILLISECOND,
         }
-        return columns if self._is_private else columns | self._clock() | {"rare_gaps": True}
+        return columns if self._is_private else columns | self._clock()
 
     def _clock(self) -> dict[str, float]:
         connection = self._player.end.connection

@@ -117,6 +117,7 @@ class StreamScores:
             "uncovered_rate": counts.uncovered / ticks,
             "perceptible_miss_rate": perceptible / ticks,
             "withheld_rate": counts.withheld / ticks,
+            "missed": missed,
             "burst_mean": missed / counts.gaps if missed else np.nan,
             "delay_mean_ms": delays.mean() if len(delays) else np.nan,
             "delay_p99_ms": _p99(delays) if len(delays) else np.nan,

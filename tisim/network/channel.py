@@ -15,7 +15,7 @@ from tisim.core.jit import inlined
 from tisim.network.delay import CorrelatedDelay, Distribution, Histogram
 from tisim.network.draw import Draw
 from tisim.network.loss import LossProcess, MarkovLoss
-from tisim.network.measured.measurement import Probes
+from tisim.network.measured.measurement import Capacity, Probes
 from tisim.network.model import LinkModel
 from tisim.network.outage import RecurringOutages
 
@@ -71,7 +71,8 @@ class Channel:
         self._recurring = None
         if link.recurring:
             rng = self._rng("outage", shared=link.recurring.shared)
-            self._recurring = RecurringOutages(link.recurring, rng)
+            phase = rng.random() if link.recurring.random else phase_of(link, stream, draw)
+            self._recurring = RecurringOutages(link.recurring, phase, rng)
         self._listed = np.array([*link.outages, (NEVER, NEVER)])
         self.start = start_of(link, stream, draw)
         self._probes = self._probe_table()
@@ -156,12 +157,24 @@ class Channel:
 
 def start_of(link: LinkModel, stream: str, draw: Draw) -> float:
     """How far into the link's measurement a run begins, as a share of its length."""
-    if draw.start is not None:
-        return draw.start
-    if link.measured is None or not (draw.seed or draw.clip or draw.user):
-        return 0.0
-    is_shared = isinstance(link.measured, Probes) and link.measured.paired
-    return draw.generator("start" if is_shared else f"{stream} start", *Copy()).random()
+    return draw.start_in(_start_name(link, stream)) if link.measured is not None else 0.0
+
+
+def phase_of(link: LinkModel, stream: str, draw: Draw) -> float:
+    """The evenly spread number that placed a run's regular outages or its start; NaN if it has neither."""
+    if link.recurring and not link.recurring.random:
+        return draw.phase(_outage_name(link, stream))
+    if isinstance(link.measured, Probes | Capacity):
+        return draw.phase(_start_name(link, stream)) if draw.start is None else draw.start
+    return np.nan
+
+
+def _outage_name(link: LinkModel, stream: str) -> str:
+    return "outage" if link.recurring and link.recurring.shared else f"{stream} outage"
+
+
+def _start_name(link: LinkModel, stream: str) -> str:
+    return "start" if isinstance(link.measured, Probes) and link.measured.paired else f"{stream} start"
 
 
 def _whole(delays: np.ndarray) -> np.ndarray:

@@ -21,10 +21,11 @@ class Recurring:
 class RecurringOutages:
     """One run of recurring outages. The link is down for `duration / every` of the time."""
 
-    def __init__(self, pattern: Recurring, rng: np.random.Generator) -> None:
+    def __init__(self, pattern: Recurring, phase: float, rng: np.random.Generator) -> None:
+        """`phase`, from 0 to 1, places regular outages, and `rng` random ones."""
         self._pattern, self._rng = pattern, rng
         self._uptime = max(pattern.every - pattern.duration, 0)
-        self._phase = int(rng.random() * self._uptime)
+        self._first = int(phase * self._uptime)
         self._stops = np.zeros(1, np.int64)
 
     def between(self, begin: int, end: int) -> np.ndarray:
@@ -33,7 +34,7 @@ class RecurringOutages:
         if self._pattern.random and self._uptime:
             starts = self._random_stops(begin, end) - duration
         else:
-            starts = np.arange(begin - (begin - self._phase) % every, end, every)
+            starts = np.arange(begin - (begin - self._first) % every, end, every)
         return np.stack([starts, starts + duration], axis=1)
 
     def _random_stops(self, begin: int, end: int) -> np.ndarray:

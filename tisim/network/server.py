@@ -93,9 +93,7 @@ class Server:
 
 def shared_start(shared: Shared, draw: Draw) -> float:
     """How far into a Mahimahi trace a run begins, as a share of its length."""
-    if draw.start is not None:
-        return draw.start
-    return draw.generator("shared start").random() if shared.capacity and (draw.seed or draw.clip) else 0.0
+    return draw.start_in("shared start") if shared.capacity else 0.0
 
 
 def _merged(

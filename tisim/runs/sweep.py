@@ -9,11 +9,10 @@ from threading import Event, Thread
 from tisim.core.errors import InputError
 from tisim.core.files import remove_scratch
 from tisim.core.progress import progress
-from tisim.runs.batches import batches, run_batch
 from tisim.runs.cores import forked
 from tisim.runs.folder import discard, refuse, refuse_changes, refuse_other_format
 from tisim.runs.inputs import trace_key
-from tisim.runs.job import record_failure
+from tisim.runs.job import record_failure, run_job
 from tisim.runs.launcher import Launcher, in_process
 from tisim.runs.plan import Job
 from tisim.runs.provenance import package_versions
@@ -59,15 +58,14 @@ def run_jobs(root: Path, jobs: Sequence[Job], launcher: Launcher = in_process, w
     With several `workers`, the launcher gets only what they leave, as when one runs out of memory.
     """
 
-    def work(left: Sequence[Job], workers: int) -> list[Callable[[], None]]:
-        together = batches(left, workers) if launcher is in_process else [[job] for job in left]
-        return [partial(run_batch, batch, root) for batch in together]
+    def work(left: Sequence[Job]) -> list[Callable[[], None]]:
+        return [partial(run_job, job, root) for job in left]
 
-    pool = forked(work(jobs, workers), workers) if workers > 1 else nullcontext(lambda: None)
+    pool = forked(work(jobs), workers) if workers > 1 else nullcontext(lambda: None)
     try:
         with pool as wait, _job_progress([root / job.folder for job in jobs]):
             wait()
-            launcher(work([job for job in jobs if not _has_ended(root / job.folder)], 1))
+            launcher(work([job for job in jobs if not _has_ended(root / job.folder)]))
     except KeyboardInterrupt:
         results = collect(root)
         if launcher is in_process and not results.swept and results.metrics.empty:

@@ -15,14 +15,12 @@ from tisim.core.trace import QUANTITIES, STREAMS, Stream, Trace
 from tisim.metrics.scores import MetricSettings, Perception
 from tisim.metrics.stream import Fields, StreamScores
 from tisim.metrics.tally import STATUSES
-from tisim.network.delay import Histogram
-from tisim.network.loss import MarkovLoss
+from tisim.network.channel import phase_of
+from tisim.network.draw import Draw
 from tisim.network.scenario.scenario import Scenario
 from tisim.predictors.base import Predictor
 
 DETAILS = ("channels", "ages", "bursts", "delays", "waveform")
-SELDOM = 0.005
-"""Where a smaller share of ticks is missed, few runs have a gap at an impact."""
 OWN_LINKS = "custom"
 """The scenario's name where the links are the user's own."""
 
@@ -34,7 +32,7 @@ class Result(Presentable):
         self,
         trace: Trace,
         scenario: Scenario | None,
-        seed: int,
+        draw: Draw,
         predictor: Predictor,
         records: dict[Stream, StreamRecord],
         perception: Perception,
@@ -55,7 +53,7 @@ class Result(Presentable):
             "trace": trace.name,
             "scenario": scenario.name if scenario else OWN_LINKS,
             "predictor": predictor.name,
-            "seed": seed,
+            "seed": draw.seed,
         }
         deadline = next(iter(records.values())).deadline  # within one tick, no later sample can come
         terms = {
@@ -69,8 +67,7 @@ class Result(Presentable):
             | {"stream": stream}
             | summary
             | terms
-            | {"rare_gaps": _has_rare_gaps(scenario, stream)}
-            | {"heavy_tail": _has_heavy_tail(scenario, stream, predictor, summary)}
+            | {"phase": phase_of(scenario.link(stream), stream, draw) if scenario else np.nan}
             for stream, summary in summaries.items()
         ]
         """Those of `metrics`, for a caller that gathers many runs."""
@@ -103,6 +100,11 @@ class Result(Presentable):
         """Small tables: per channel, per forecast age, burst lengths, delay quantiles, the worst gap."""
         return {name: self._table(getattr(StreamScores, name)) for name in DETAILS}
 
+    @property
+    def devices(self) -> set[str]:
+        """Where the forecasts really ran."""
+        return {name for each in self.predictors for name in each.device_used().split("+")}
+
     @cached_property
     def provenance(self) -> dict[str, Any]:
         constant = [
@@ -112,13 +114,12 @@ class Result(Presentable):
             if left_out
         ]
         notes = [*self.trace.notes, *(self.scenario.notes if self.scenario else ()), *self._unscored()]
-        devices = {name for each in self.predictors for name in each.device_used().split("+")}
         return {
             "trace_sha256": self.trace.digest,
             "generated": self.trace.generated,
             "rate_hz": self.trace.rate,
             "weights_sha256": self.predictor.digest,
-            "device": "+".join(sorted(devices)),
+            "device": "+".join(sorted(self.devices)),
             "compute_time_ns": self.predictor.compute_time,
             "constant_channels": constant,
             "notes": notes,
@@ -154,34 +155,6 @@ def _was_trained_on(predictor: Predictor, trace: Trace) -> bool:
     """Only a predictor with a card, which training writes, can tell."""
     knows = getattr(getattr(predictor, "card", None), "trained_on", None)
     return bool(knows and knows(trace.digest))
-
-
-def _has_rare_gaps(scenario: Scenario | None, stream: Stream) -> bool:
-    """Whether the link may have long gaps too seldom for a few runs to meet them. An unknown link may."""
-    if scenario is None:
-        return True
-    link, shared = scenario.link(stream), scenario.shared
-    if shared and (
-        shared.capacity or shared.background or (shared.users > 1 and scenario.transport.withholds)
-    ):
-        return True
-    delay_has_memory = link.correlation > 0 or (link.fifo and link.jitter is not None)
-    replayed = link.measured is not None and not isinstance(link.measured, Histogram)
-    crowded_out = scenario.shared and (scenario.shared.background or scenario.shared.capacity is not None)
-    return bool(delay_has_memory or replayed or crowded_out or (link.recurring and link.recurring.random))
-
-
-def _has_heavy_tail(scenario: Scenario | None, stream: Stream, predictor: Predictor, scores: Fields) -> bool:
-    """Whether one gap in many can outweigh the rest: a very long burst, or an extrapolation that runs away.
-
-    Holding cannot run away, and a trained network has learnt not to.
-    """
-    if scenario is None:
-        return True
-    link = scenario.link(stream)
-    extrapolates = predictor.horizon > 0 and not hasattr(predictor, "card")
-    few_gaps = link.recurring is not None or scores["deadline_miss_rate"] < SELDOM
-    return isinstance(link.loss, MarkovLoss) or bool(extrapolates and few_gaps)
 
 
 def metrics_table(rows: list[Fields]) -> pd.DataFrame:

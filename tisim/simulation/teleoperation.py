@@ -77,7 +77,8 @@ class Teleoperation:
         keys = _Keys.parse({"mode": mode, "deadline": deadline, "packet_size": packet_size, "seed": seed})
         if not isinstance(trace, Trace):
             raise InputError(f"trace: expected what load_trace returns, not a {type(trace).__name__}")
-        self.env, self.seed, self.scenario = env, keys.seed, as_scenario(scenario) if scenario else None
+        self.env, self.scenario = env, as_scenario(scenario) if scenario else None
+        self._draw = Draw(seed=keys.seed)
         self._scoring = Perception.parse(perception or {}, "perception")
         self._ranges = MetricSettings.parse(metrics or {}, "metrics")
         terms = self.scenario or parse_scenario({}, "")
@@ -111,7 +112,7 @@ class Teleoperation:
 
     def connect(self, scenario: Scenario, draw: Draw) -> dict[Stream, Link]:
         """Join the two sides by the scenario's own links, and return those."""
-        links = {}
+        self._draw, links = draw, {}
         for direction, stream in SENDERS.items():
             links[stream] = link = Link(self.env, scenario, direction, rate=self.trace.rate, **dict(draw))
             self.endpoint(stream).out, link.out = link, self.endpoint(other_stream(stream))
@@ -138,7 +139,7 @@ class Teleoperation:
         self._render(len(self._sent))
         records = {stream: record(sent, self.incoming[stream]) for stream, sent in self.outgoing.items()}
         predictors = [incoming.receiver.predictor for incoming in self.incoming.values()]
-        run = self.scenario, self.seed, predictors[0], records, self._scoring, self._ranges
+        run = self.scenario, self._draw, predictors[0], records, self._scoring, self._ranges
         result = LoopResult(self._loop, *run) if self._loop else Result(self.trace, *run)
         result.predictors = predictors
         return result

@@ -19,12 +19,11 @@ from tisim.predictors.base import (
 )
 from tisim.predictors.neural.card import Backbone, Method, read_card, shipped_folder
 from tisim.predictors.neural.features import describe, restore
-from tisim.predictors.neural.fitting import Fit
+from tisim.predictors.neural.fitting import Fit, fit_window
 from tisim.predictors.neural.memory.layout import SPAN
 from tisim.predictors.neural.memory.store import Memory
 from tisim.predictors.neural.near import NEAR_HORIZON, NEAR_WINDOW, describe_near, restore_near
 from tisim.predictors.neural.runtime import Runner
-from tisim.predictors.neural.shared_fits import shared_fit
 
 GPU_BATCH = 2048
 BACKBONES = get_args(Backbone)
@@ -102,7 +101,7 @@ class Neural(StagedPredictor):
         if self.card.architecture.memory and past is None:
             past = Memory.of(history)
         remembered = past.recall() if past else None
-        return shared_fit(by_channel(history[-WINDOW:]), self._slots, self.card.architecture.dmd, remembered)
+        return fit_window(by_channel(history[-WINDOW:]), self._slots, self.card.architecture.dmd, remembered)
 
     def predict(self, windows: np.ndarray, fits: Sequence[Fit]) -> np.ndarray:
         channels = by_channel(windows)
