@@ -1,12 +1,12 @@
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 from threading import Thread
+from time import time
 from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from tisim.traces import download
 from tisim.traces.names import VECTORS
 
 
@@ -80,6 +80,6 @@ def site(tmp_path, monkeypatch):
             monkeypatch.setenv(mirror, f"http://127.0.0.1:{server.server_port}")
         monkeypatch.setenv("TISIM_CACHE", str(tmp_path / "cache"))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.setattr(download, "sleep", site.waits.append)
+        monkeypatch.setattr("urllib3.util.retry.time", SimpleNamespace(sleep=site.waits.append, time=time))
         yield site
         server.shutdown()

@@ -91,9 +91,9 @@ def test_a_busy_server_is_given_the_time_that_it_asks_for(mirror):
         (429, {"Retry-After": "7"}),
         (503, {"Retry-After": formatdate(time() + 60, usegmt=True)}),
     ]
-    mirror.answers += [(502, {}), (200, {"Content-Length": "999"})]
+    mirror.answers += [(502, {"Retry-After": "soon"}), (200, {"Content-Length": "999"})]
     assert lever.fetch("train") == CLIPS[2:]
-    assert mirror.waits == [7, pytest.approx(60, abs=10), 2, 4]
+    assert mirror.waits == [7, pytest.approx(60, abs=10), 2]
 
 
 @pytest.mark.parametrize(
@@ -101,6 +101,7 @@ def test_a_busy_server_is_given_the_time_that_it_asks_for(mirror):
     [
         ([(429, {"Retry-After": "3600"})], "asks for a wait of 60 minutes"),
         ([(503, {})] * 5, "503.*in 5 attempts"),
+        ([(200, {"Content-Length": "999"})] * 5, "broke off, in 5 attempts"),
     ],
 )
 def test_a_server_that_stays_busy_ends_the_fetch(mirror, answers, message):

@@ -2,15 +2,15 @@
 
 import io
 import os
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
-from time import sleep
 from typing import IO, Any
 
 from tisim.core.limits import MAX_FILE_BYTES
 
 _ATTEMPTS = 5
-_FIRST_WAIT_S, _LONGEST_WAIT_S = 0.5, 300
+_LONGEST_WAIT_S = 300
 _TIMEOUT_S = 30
 _BUSY = (408, 429, 500, 502, 503, 504)
 _MAX_ANSWER_BYTES = 2**24
@@ -54,44 +54,51 @@ def ask(url: str) -> bytes:
 
 
 def _get(url: str, file: IO[bytes], limit: int) -> None:
-    """Try again when the server is busy or the connection breaks, after as long as the server asks."""
+    """The session repeats a request until its answer begins. This repeats one that breaks off after that."""
     import requests
 
-    agent = {"User-Agent": f"tisim/{version('tisim')}"}
-    for attempt in range(_ATTEMPTS):
-        wait_s = _FIRST_WAIT_S * 2**attempt
+    for _ in range(_ATTEMPTS):
         try:
-            with requests.get(url, headers=agent, stream=True, timeout=_TIMEOUT_S) as answer:
+            with _session() as session, session.get(url, stream=True, timeout=_TIMEOUT_S) as answer:
                 cause = f"the server answered {answer.status_code} {answer.reason}"
-                if answer.ok:
-                    return _copy(answer, file, limit)
-                if answer.status_code not in _BUSY:
+                if answer.status_code in _BUSY:
+                    raise ServerUnavailable(f"{cause}, in {_ATTEMPTS} attempts")
+                if not answer.ok:
                     raise DownloadError(cause)
-                wait_s = _asked_wait(answer) or wait_s
+                with suppress(requests.RequestException):
+                    return _copy(answer, file, limit)
         except requests.exceptions.SSLError:
             raise ServerUnavailable("the server's certificate cannot be verified") from None
         except (requests.ConnectionError, requests.Timeout):
-            cause = "the server cannot be reached"
-        except requests.exceptions.ChunkedEncodingError:
-            cause = "the connection broke off"
+            raise ServerUnavailable(f"the server cannot be reached, in {_ATTEMPTS} attempts") from None
         except requests.RequestException as error:
             raise ServerUnavailable(str(error)) from None
-        if wait_s > _LONGEST_WAIT_S:
-            raise ServerUnavailable(f"{cause}, and asks for a wait of {wait_s / 60:.0f} minutes")
-        if attempt + 1 < _ATTEMPTS:
-            sleep(wait_s)
-    raise ServerUnavailable(f"{cause}, in {_ATTEMPTS} attempts")
+    raise ServerUnavailable(f"the connection broke off, in {_ATTEMPTS} attempts")
 
 
-def _asked_wait(answer: Any) -> float:
-    """Retry-After is a number of seconds or a date."""
+def _session() -> Any:
+    """It tries again when the server is busy or cannot be reached, after as long as the server asks."""
+    import requests
     from urllib3 import Retry
     from urllib3.exceptions import InvalidHeader
 
-    try:
-        return Retry().parse_retry_after(answer.headers.get("Retry-After", "0"))
-    except InvalidHeader:
-        return 0
+    class BoundedRetry(Retry):
+        def parse_retry_after(self, retry_after: str) -> float:
+            wait_s = 0.0
+            with suppress(InvalidHeader):
+                wait_s = super().parse_retry_after(retry_after)
+            if wait_s > _LONGEST_WAIT_S:
+                raise ServerUnavailable(f"the server asks for a wait of {wait_s / 60:.0f} minutes")
+            return wait_s
+
+    retry = BoundedRetry(
+        total=_ATTEMPTS - 1, other=0, status_forcelist=_BUSY, backoff_factor=0.5, raise_on_status=False
+    )
+    session = requests.Session()
+    session.headers["User-Agent"] = f"tisim/{version('tisim')}"
+    for scheme in ("http://", "https://"):
+        session.mount(scheme, requests.adapters.HTTPAdapter(max_retries=retry))
+    return session
 
 
 def _copy(answer: Any, file: IO[bytes], limit: int) -> None:
