@@ -43,6 +43,12 @@ class Job:
     folder: str = "."
     ticks: int = 0
     """Of all its traces together."""
+    axes: int = 0
+    """The most that one of its traces has."""
+
+    @property
+    def users(self) -> int:
+        return self.config["scenario"].get("shared", {}).get("users", 1)
 
     @property
     def invalid(self) -> str:
@@ -96,7 +102,7 @@ def plan_jobs(
             if isinstance(found, InputError):
                 job.error = found
             else:
-                digests, job.ticks = found
+                digests, job.ticks, job.axes = found
                 job.inputs |= digests
     idle = [name for name in ("duration", "trace_seed") if name in typed]
     if idle and not any(_is_generated(job.config["trace"]) for job in jobs):
@@ -255,9 +261,9 @@ def _predictor_inputs(config: dict[str, Any], mode: str, source: Any) -> Digests
         return {}
 
 
-def _trace_inputs(key: str, job: Job) -> tuple[Digests, int] | InputError:
+def _trace_inputs(key: str, job: Job) -> tuple[Digests, int, int] | InputError:
     try:
         traces = job.traces()
     except InputError as error:
         return error
-    return trace_digests(traces), sum(map(len, traces))
+    return trace_digests(traces), sum(map(len, traces)), max(len(trace.axes) for trace in traces)

@@ -9,7 +9,7 @@ from threading import Event, Thread
 from tisim.core.errors import InputError
 from tisim.core.files import remove_scratch
 from tisim.core.progress import progress
-from tisim.runs.cores import forked
+from tisim.runs.cores import on_cores
 from tisim.runs.folder import discard, refuse, refuse_changes, refuse_other_format
 from tisim.runs.inputs import trace_key
 from tisim.runs.job import record_failure, run_job
@@ -55,17 +55,12 @@ def prepare(root: Path, jobs: Sequence[Job], swept: list[str]) -> list[Job]:
 def run_jobs(root: Path, jobs: Sequence[Job], launcher: Launcher = in_process, workers: int = 1) -> Results:
     """Run the prepared jobs. Bad input that stops all of them, or Ctrl-C in a single run, leaves nothing.
 
-    With several `workers`, the launcher gets only what they leave, as when one runs out of memory.
+    Several `workers` take the place of the launcher.
     """
-
-    def work(left: Sequence[Job]) -> list[Callable[[], None]]:
-        return [partial(run_job, job, root) for job in left]
-
-    pool = forked(work(jobs), workers) if workers > 1 else nullcontext(lambda: None)
+    pool = on_cores(workers) if workers > 1 else nullcontext(launcher)
     try:
-        with pool as wait, _job_progress([root / job.folder for job in jobs]):
-            wait()
-            launcher(work([job for job in jobs if not _has_ended(root / job.folder)]))
+        with pool as launch, _job_progress([root / job.folder for job in jobs]):
+            launch([partial(run_job, job, root) for job in jobs])
     except KeyboardInterrupt:
         results = collect(root)
         if launcher is in_process and not results.swept and results.metrics.empty:
