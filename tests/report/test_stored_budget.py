@@ -8,7 +8,7 @@ import pytest
 from tisim.cli.main import execute
 from tisim.core.errors import InputError
 from tisim.report.budget_words import findings, notes
-from tisim.runs.budget import bench
+from tisim.runs.budget import runner
 from tisim.runs.budget.store import read_budget
 
 LINE = "predictor=linear duration=2s seeds=3 budget.search=outage,delay budget.resolution=30% plots=false"
@@ -46,7 +46,7 @@ def test_format_1_is_reported_with_a_mark_and_left_as_it_was(released, capsys):
 
 
 def test_format_2_is_presented_again_without_a_run(stored, capsys, monkeypatch):
-    monkeypatch.delattr(bench, "simulate")
+    monkeypatch.delattr(runner, "simulate")
     capsys.readouterr()
     assert execute(["budget", *LINE.split(), f"out={stored}"]) == 0
     again = capsys.readouterr().out

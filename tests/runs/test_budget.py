@@ -11,11 +11,10 @@ from tisim.core.errors import InputError
 from tisim.core.trace import Trace
 from tisim.network.outage import Recurring
 from tisim.network.scenario.scenario import load_scenario
-from tisim.runs.budget.axes import build_axis
-from tisim.runs.budget.find import find_budget
+from tisim.runs.budget.find import build_space, find_budget
 from tisim.runs.budget.intervals import limit_interval
 from tisim.runs.budget.probe import Probe
-from tisim.runs.budget.search import Search
+from tisim.runs.budget.scan import Scan
 from tisim.runs.budget.settings import BudgetSettings, Goal
 from tisim.runs.budget.verdicts import BEYOND, FOUND, NONE, UNMEASURED, UNMEASURED_BEYOND
 from tisim.simulation.simulate import simulate
@@ -37,7 +36,7 @@ def search(curve, goal=PSNR, more_is_worse=True, missed=1.0):
         runs = pd.DataFrame({goal.metric: np.atleast_1d(curve(value)), "stream": "human", "clip": 0})
         return runs.assign(seed=runs.index, deadline_miss_rate=missed)
 
-    return Search(range(1, 501), goal, 3, measure, more_is_worse, lambda value: measure(value)[:1])
+    return Scan(range(1, 501), more_is_worse, goal, 3, measure, lambda value: measure(value)[:1])
 
 
 def find(settings, predictors=(), overrides=(), scenario="outage", traces=(RAMP,), seeds=3, **options):
@@ -267,25 +266,25 @@ def test_a_search_keeps_the_rest_of_the_link_and_skips_impossible_values():
     scenario = load_scenario(
         "outage", ["link.delay=9ms", "link.jitter=4ms", "backward.loss=1%", "deadline=8ms"]
     )
-    axis = build_axis("delay", scenario, [RAMP], BudgetSettings())
-    link = axis.at(axis.values[0]).backward
+    space = build_space("delay", scenario, [RAMP], BudgetSettings())
+    link = space.at(space.values[0]).backward
     assert (link.delay, link.jitter.spread, link.loss, link.recurring) == (4e6, 4e6, 0.01, None)
 
 
 def test_the_searched_value_overrides_a_netem_string():
     scenario = load_scenario("ideal", ["forward.netem=delay 30ms", "backward.netem=delay 40ms"])
-    link = build_axis("delay", scenario, [RAMP], BudgetSettings()).at(5e6)
+    link = build_space("delay", scenario, [RAMP], BudgetSettings()).at(5e6)
     assert link.forward.delay == link.backward.delay == 5e6
 
 
 def test_outages_hit_both_directions_together():
-    link = build_axis("outage", load_scenario("ideal"), [RAMP], BudgetSettings()).at(5e6)
+    link = build_space("outage", load_scenario("ideal"), [RAMP], BudgetSettings()).at(5e6)
     assert link.forward.recurring == link.backward.recurring == Recurring(5e6, 1e9, random=False, shared=True)
 
 
 def test_the_loss_search_keeps_the_burst_length_as_far_as_it_can_go():
-    axis = build_axis("loss", load_scenario("bursty", ["link.burst=3"]), [RAMP], BudgetSettings())
-    assert 0.7 < axis.values[-1] <= 0.75  # Bursts of 3, with at least one packet between them.
+    space = build_space("loss", load_scenario("bursty", ["link.burst=3"]), [RAMP], BudgetSettings())
+    assert 0.7 < space.values[-1] <= 0.75  # Bursts of 3, with at least one packet between them.
 
 
 def test_closed_loop_searches_for_stability_by_default():

@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 import tisim
 from tisim.cli.budget import budget as command
 from tisim.runs.budget.find import find_budget
-from tisim.runs.budget.settings import BudgetSettings
+from tisim.runs.budget.probe import Probe
+from tisim.runs.budget.settings import BudgetSettings, Goal
 from tisim.runs.budget.store import read_budget
-from tisim.runs.budget.users import last_passing
+from tisim.runs.budget.users import UsersSearch
 from tisim.runs.budget.verdicts import BEYOND, NONE
 
 TRACE = tisim.load_trace("generated/tapping", duration="1s")
@@ -26,7 +27,13 @@ def limits(users, keys=(), traces=(TRACE,), seeds=1, **options):
 @given(st.integers(-1, 99), st.integers(0, 99))
 def test_the_last_pass_is_found_from_any_guess_and_quickly_from_a_near_one(last, guess):
     tried = []
-    assert last_passing(lambda index: tried.append(index) or index <= last, guess, 100) == last
+
+    def score(users, runs):
+        tried.append(users)
+        return Probe(Goal("loss_rate", last), users)
+
+    limit = UsersSearch(range(100), guess, [None], score).limit()
+    assert np.nan_to_num(limit.passed, nan=-1) == last
     assert len(tried) == len(set(tried)) <= 2 * np.log2(abs(last - guess) + 1) + 3
 
 

@@ -16,7 +16,7 @@ from tisim.report.labels import BLANK, axis_label
 from tisim.report.lettering import points
 from tisim.report.panels import Styles, name_ticks, spans_decades, width_for
 from tisim.report.style import legend, predictor_styles, theme
-from tisim.runs.budget.kinds import KINDS
+from tisim.runs.budget.parameters import SPACES
 from tisim.runs.budget.store import Budget
 
 PANEL_INCHES = 2.3
@@ -33,9 +33,9 @@ def add_figures(document: Document, budget: Budget) -> None:
         add_user_limits(document, budget, styles)
     probes = {name: budget.probes[budget.probes["search"] == name] for name in searches}
     for name, rows in searches.items():
-        if KINDS[name].peak in probes[name] and not np.isnan(words.peak_of(rows[0])[0]):
+        if SPACES[name].peak in probes[name] and not np.isnan(words.peak_of(rows[0])[0]):
             caption = (
-                f"Quality against the sender's latest sample. Rings mark the best {KINDS[name].quantity}."
+                f"Quality against the sender's latest sample. Rings mark the best {SPACES[name].quantity}."
             )
             with _panels(document, f"budget {name}", caption, 1, 2.4) as (axes,):
                 _peaks(axes, probes[name], rows, styles)
@@ -106,7 +106,7 @@ def _curves(axes: Axes, probes: pd.DataFrame, hold: Any, styles: Styles) -> None
 
 def _peaks(axes: Axes, probes: pd.DataFrame, rows: list[Any], styles: Styles) -> None:
     search = rows[0].search
-    peak = str(KINDS[search].peak)
+    peak = str(SPACES[search].peak)
     _along(axes, probes, search, peak, 1, styles)
     for row in rows:
         colour = styles[row.predictor]["color"]
@@ -124,5 +124,5 @@ def _along(axes: Axes, probes: pd.DataFrame, search: str, column: str, scale: fl
     tried = probes["value"] * shown.scale
     axes.set_xscale("log")
     axes.set(
-        xlim=(tried.min() / 1.2, tried.max() * 1.2), xlabel=axis_label(KINDS[search].quantity, shown.unit)
+        xlim=(tried.min() / 1.2, tried.max() * 1.2), xlabel=axis_label(SPACES[search].quantity, shown.unit)
     )

@@ -10,7 +10,7 @@ import pandas as pd
 from tisim.core.units import parse_bit_rate
 from tisim.report.labels import BLANK, METRICS, Metric, counted, listing, significant, with_unit
 from tisim.report.summary import describe_link, describe_traces
-from tisim.runs.budget.kinds import KINDS
+from tisim.runs.budget.parameters import SPACES
 from tisim.runs.budget.sending import PLAIN
 from tisim.runs.budget.settings import Goal
 from tisim.runs.budget.store import Budget
@@ -71,7 +71,7 @@ def condition(row: Any) -> str:
 
 def shown_as(search: str) -> Metric:
     """How a search's values are written."""
-    kind = KINDS[search]
+    kind = SPACES[search]
     if search == "users":
         return Metric(kind.limit, decimals=0)
     return Metric(kind.limit, "%", scale=100) if kind.unit == "fraction" else Metric(kind.limit, kind.unit)
@@ -90,7 +90,7 @@ def goal_text(row: Any) -> str:
 
 
 def heading(row: Any) -> str:
-    text = f"{KINDS[row.search].limit.capitalize()} {condition(row)}"
+    text = f"{SPACES[row.search].limit.capitalize()} {condition(row)}"
     return f"{text}: {way_text(row.sending)}" if _sending(row) else text
 
 
@@ -100,7 +100,7 @@ def limit_text(row: Any) -> str:
         return "none" if row.verdict == NONE else row.verdict
     value = shown_as(row.search).quantity(row.limit)
     if row.verdict == BEYOND:
-        return f"{value} or {'more' if KINDS[row.search].more_is_worse else 'less'}"
+        return f"{value} or {'more' if SPACES[row.search].more_is_worse else 'less'}"
     return value
 
 
@@ -110,7 +110,7 @@ def multiple_text(row: Any, hold: Any) -> str:
         return BLANK
     bound = ""
     if BEYOND in (row.verdict, hold.verdict):
-        bound = ">" if (row.verdict == BEYOND) == KINDS[row.search].more_is_worse else "<"
+        bound = ">" if (row.verdict == BEYOND) == SPACES[row.search].more_is_worse else "<"
     return bound + _times(row.multiple_of_hold)
 
 
@@ -126,7 +126,7 @@ def _times(multiple: float) -> str:
 
 def peak_of(row: Any) -> tuple[float, float]:
     """The best value of a search that has one, and its score; otherwise NaN."""
-    peak = KINDS[row.search].peak
+    peak = SPACES[row.search].peak
     return (getattr(row, "best", np.nan), getattr(row, f"best_{peak}", np.nan)) if peak else (np.nan, np.nan)
 
 
@@ -201,7 +201,7 @@ def _most_users(rows: list[Any]) -> str:
 def _best_peak(hold: Any, others: list[Any]) -> Iterator[str]:
     if np.isnan(peak_of(hold)[0]):
         return
-    kind = KINDS[hold.search]
+    kind = SPACES[hold.search]
     leader = max([hold, *others], key=lambda row: round(peak_of(row)[1], 1))
     choices = [f"{_peak_text(row)} with {row.predictor}" for row in dict.fromkeys([leader, hold])]
     measure = metric_named(str(kind.peak)).name
@@ -209,7 +209,7 @@ def _best_peak(hold: Any, others: list[Any]) -> Iterator[str]:
 
 
 def _best_limit(hold: Any, others: list[Any]) -> str:
-    kind, everyone = KINDS[hold.search], [hold, *others]
+    kind, everyone = SPACES[hold.search], [hold, *others]
     opening = f"With {goal_text(hold)}, the {kind.limit}"
     if all(row.verdict == UNMEASURED for row in everyone):
         return f"The {kind.limit} is unknown, since {hold.metric} cannot be measured in these runs."
@@ -266,7 +266,7 @@ def _method(budget: Budget) -> Iterator[str]:
         if row.search == "delay":
             measured = ", on top of the measured ones" if any(k.endswith(".replay") for k in keys) else ""
             yield f"Delays are one-way{measured}, against a deadline of {keys.get('deadline')}."
-    if removing := [name for name in searches(budget) if name != "outage" and not KINDS[name].keeps_outages]:
+    if removing := [name for name in searches(budget) if name != "outage" and not SPACES[name].keeps_outages]:
         yield f"Any outages of the scenario are taken out when searching {listing(removing)}."
 
 

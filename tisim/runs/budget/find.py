@@ -1,6 +1,7 @@
 """How bad a link may get before a predictor misses a quality target."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from difflib import get_close_matches
 from functools import partial
 from math import ceil
@@ -13,16 +14,17 @@ import pandas as pd
 from tisim.clock import SECOND
 from tisim.core.errors import InputError
 from tisim.core.trace import Trace
+from tisim.core.units import format_duration
 from tisim.network.scenario.scenario import Scenario
 from tisim.predictors.load import PredictorSpec, load_predictor
-from tisim.runs.budget.axes import Axis, build_axis
-from tisim.runs.budget.bench import Bench, Outcome
 from tisim.runs.budget.intervals import LEAST_RUNS, limit_interval, multiple_interval
-from tisim.runs.budget.kinds import USUAL_RUNS
+from tisim.runs.budget.parameters import SPACES
 from tisim.runs.budget.probe import measurable_clips
+from tisim.runs.budget.runner import Runner, SearchResult
 from tisim.runs.budget.search import Limit
 from tisim.runs.budget.sending import PLAIN, ways_of
-from tisim.runs.budget.settings import BudgetSettings, Goal
+from tisim.runs.budget.settings import BudgetSettings, Goal, UsersKeys
+from tisim.runs.budget.space import USUAL_RUNS, SearchSpace
 from tisim.runs.budget.store import Budget, Subject
 from tisim.runs.budget.users import search_users
 from tisim.runs.budget.verdicts import BEYOND
@@ -62,26 +64,26 @@ def find_budget(
     """
     mode = options.get("mode") or "replay"
     goals = settings.goals(mode)
-    axes = {name: build_axis(name, scenario, traces, settings) for name in goals}
+    spaces = {name: build_space(name, scenario, traces, settings) for name in goals}
     named = _named(predictors, traces[0].rate)
-    bench = Bench(load or partial(list, traces), settings, options)
-    trial, trace_notes = _trial(bench, traces, next(iter(axes.values())), seed)
+    runner = Runner(load or partial(list, traces), settings, options)
+    trial, trace_notes = _trial(runner, traces, next(iter(spaces.values())), seed)
     _check_metrics(goals, trial)
     runs, notes = {}, list(scenario.notes)
     for name, goal in goals.items():
         clips = measurable_clips(trial, goal.metric)
-        wanted = axes[name].kind.runs if mode == "replay" else USUAL_RUNS
+        wanted = spaces[name].runs if mode == "replay" else USUAL_RUNS
         runs[name] = [run for run in _runs(wanted, traces, scenario, seed, seeds) if run.clip in clips]
         notes += _shortcomings(goal, traces, runs[name])
 
-    cases = _cases(axes, list(named), settings, traces[0].rate, mode)
+    cases = _cases(spaces, list(named), settings, traces[0].rate, mode)
     needed = dict(cases)
-    if "users" in axes:
-        needed[PLAIN_HOLD] = ways_of(axes["users"], [PLAIN], traces[0].rate, mode)[PLAIN]
+    if "users" in spaces:
+        needed[PLAIN_HOLD] = ways_of(spaces["users"], [PLAIN], traces[0].rate, mode)[PLAIN]
     work = []
-    for case, axis in needed.items():
-        search = partial(search_users, bench) if case.search == "users" else bench.search
-        work.append(partial(search, axis, goals[case.search], runs[case.search], named[case.predictor]))
+    for case, space in needed.items():
+        search = partial(search_users, runner) if case.search == "users" else runner.scan
+        work.append(partial(search, space, goals[case.search], runs[case.search], named[case.predictor]))
     limits, probes = _tables(cases, goals, dict(zip(needed, launcher(work), strict=True)))
     subject = Subject(
         traces=[trace.name for trace in traces],
@@ -93,36 +95,45 @@ def find_budget(
         notes=list(dict.fromkeys([*notes, *trace_notes])),
         replay=scenario.keys.get("link.replay"),
     )
-    fixed = pd.DataFrame(map(_fixed_row, axes.values()))
+    fixed = pd.DataFrame(map(_fixed_row, spaces.values()))
     return Budget(limits, probes, fixed, subject)
 
 
+def build_space(
+    name: str, scenario: Scenario, traces: Sequence[Trace], settings: BudgetSettings
+) -> SearchSpace:
+    own = getattr(settings, name)
+    if isinstance(own, UsersKeys) and own.deadline:
+        scenario = replace(scenario, keys=scenario.keys | {"deadline": format_duration(own.deadline)})
+    return SPACES[name](scenario, traces, getattr(own, "resolution", settings.resolution), own.min, own.max)
+
+
 def _cases(
-    axes: dict[str, Axis], predictors: list[str], settings: BudgetSettings, rate: float, mode: str
-) -> dict[Case, Axis]:
-    cases: dict[Case, Axis] = {}
-    for name, axis in axes.items():
-        ways = ways_of(axis, settings.users.sending, rate, mode) if name == "users" else {"": axis}
+    spaces: dict[str, SearchSpace], predictors: list[str], settings: BudgetSettings, rate: float, mode: str
+) -> dict[Case, SearchSpace]:
+    cases: dict[Case, SearchSpace] = {}
+    for name, space in spaces.items():
+        ways = ways_of(space, settings.users.sending, rate, mode) if name == "users" else {"": space}
         cases |= {Case(name, sending, label): ways[sending] for sending in ways for label in predictors}
     return cases
 
 
 def _tables(
-    cases: dict[Case, Axis], goals: dict[str, Goal], outcomes: dict[Case, Outcome]
+    cases: dict[Case, SearchSpace], goals: dict[str, Goal], results: dict[Case, SearchResult]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The limits and the probes."""
     limits, probes = [], []
-    for case, axis in cases.items():
-        outcome, hold = outcomes[case], outcomes[case._replace(predictor=REFERENCE)]
+    for case, space in cases.items():
+        result, hold = results[case], results[case._replace(predictor=REFERENCE)]
         asked = {"search": case.search, "predictor": case.predictor, **vars(goals[case.search])}
-        asked["unit"] = axis.kind.unit
-        found = _limit_row(outcome.limit, hold.limit, axis)
+        asked["unit"] = space.unit
+        found = _limit_row(result.limit, hold.limit, space)
         if case.sending:
-            plain = outcomes[PLAIN_HOLD].limit
+            plain = results[PLAIN_HOLD].limit
             asked["sending"] = case.sending
-            found |= {"plain_limit": plain.passed, "multiple_of_plain": _multiple(outcome.limit, plain)}
-        limits.append(asked | found | outcome.columns)
-        probes += [asked | probe for probe in outcome.probes]
+            found |= {"plain_limit": plain.passed, "multiple_of_plain": _multiple(result.limit, plain)}
+        limits.append(asked | found | result.columns)
+        probes += [asked | probe for probe in result.probes]
     return pd.DataFrame(limits), pd.DataFrame(probes)
 
 
@@ -150,18 +161,20 @@ def _named(predictors: Sequence[PredictorSpec], rate: float) -> dict[str, Predic
     return {REFERENCE: REFERENCE} | named
 
 
-def _trial(bench: Bench, traces: Sequence[Trace], axis: Axis, seed: int) -> tuple[pd.DataFrame, list[str]]:
+def _trial(
+    runner: Runner, traces: Sequence[Trace], space: SearchSpace, seed: int
+) -> tuple[pd.DataFrame, list[str]]:
     """Each clip once on the mildest link: which metrics it has, and the notes on it."""
-    mildest = 0 if axis.kind.more_is_worse or axis.kind.peak else -1
-    link, runs = axis.at(axis.values[mildest]), list_runs(traces, seed, 1)
+    mildest = 0 if space.more_is_worse or space.peak else -1
+    link, runs = space.at(space.values[mildest]), list_runs(traces, seed, 1)
     tables, notes = [], []
     for run in runs:
-        result = bench.result(traces[run.clip], link, REFERENCE, run)
+        result = runner.result(traces[run.clip], link, REFERENCE, run)
         tables.append(result.metrics)
         notes += [note for note in result.provenance["notes"] if note not in link.notes]
-    rows = bench.rows(tables, runs)
+    rows = runner.rows(tables, runs)
     if rows.empty:
-        raise InputError(f"budget.stream: the trace has no {bench.settings.stream} side")
+        raise InputError(f"budget.stream: the trace has no {runner.settings.stream} side")
     return rows, notes
 
 
@@ -174,13 +187,13 @@ def _check_metrics(goals: dict[str, Goal], rows: pd.DataFrame) -> None:
             raise InputError(f"budget.metric: this mode has no metric '{goal.metric}'; {hint}")
 
 
-def _limit_row(limit: Limit, hold: Limit, axis: Axis) -> dict[str, Any]:
-    low, high = limit_interval(limit, axis.values[0], axis.values[-1])
+def _limit_row(limit: Limit, hold: Limit, space: SearchSpace) -> dict[str, Any]:
+    low, high = limit_interval(limit, space.values[0], space.values[-1])
     multiple_low, multiple_high = multiple_interval(limit, hold)
     values = {"limit": limit.passed, "low": low, "high": high, "fails_at": limit.failed}
     return {
         "verdict": limit.verdict,
-        **{name: value / axis.kind.per_unit for name, value in values.items()},
+        **{name: value / space.per_unit for name, value in values.items()},
         "stream": limit.stream,
         "multiple_of_hold": _multiple(limit, hold),
         "multiple_low": multiple_low,
@@ -192,11 +205,11 @@ def _multiple(limit: Limit, other: Limit) -> float:
     return np.nan if limit.verdict == other.verdict == BEYOND else limit.passed / other.passed
 
 
-def _fixed_row(axis: Axis) -> dict[str, str]:
-    keys = {key: Path(value).name if key.endswith(".replay") else value for key, value in axis.fixed.items()}
+def _fixed_row(space: SearchSpace) -> dict[str, str]:
+    keys = {key: Path(value).name if key.endswith(".replay") else value for key, value in space.fixed.items()}
     return {
-        "search": axis.name,
-        "range": f"from {axis.kind.spell(axis.values[0])} to {axis.kind.spell(axis.values[-1])}",
+        "search": space.name,
+        "range": f"from {space.spell(space.values[0])} to {space.spell(space.values[-1])}",
         "fixed": ", ".join(f"{key}={value}" for key, value in keys.items() if key != "notes"),
     }
 

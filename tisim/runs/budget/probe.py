@@ -18,14 +18,14 @@ class Probe:
     """A metric over all runs at one value, on the side that does worse."""
 
     goal: Goal
-    rows: pd.DataFrame
-    """That side's runs."""
-    run_count: int
     mean: float = np.nan
     margin: float = np.nan
     stream: str = ""
     unmeasured: str = ""
     """The sides with a run in which the metric cannot be measured: one, "both" or none."""
+    run_count: int = 1
+    rows: pd.DataFrame | None = None
+    """The runs of that side."""
 
     @classmethod
     def of(cls, rows: pd.DataFrame, goal: Goal) -> "Probe":
@@ -36,12 +36,12 @@ class Probe:
         unmeasured = "both" if len(lacking) > 1 else "".join(lacking)
         sides = estimate(rows, ["stream"], goal.metric).dropna(subset="mean")
         if sides.empty:
-            return cls(goal, rows[:0], count, unmeasured=unmeasured)
+            return cls(goal, unmeasured=unmeasured, run_count=count)
         worse = sides.iloc[(goal.sign * sides["mean"]).argmin()]
         tied = len(sides) == len(streams) > 1 and sides["mean"].nunique() == 1
         margin = np.nan if goal.metric == "stable" else worse["margin"]
         own = rows[rows["stream"] == worse["stream"]]
-        return cls(goal, own, count, worse["mean"], margin, "both" if tied else worse["stream"], unmeasured)
+        return cls(goal, worse["mean"], margin, "both" if tied else worse["stream"], unmeasured, count, own)
 
     @property
     def misses(self) -> bool:
@@ -53,7 +53,14 @@ class Probe:
         return not (self.misses or self.unmeasured)
 
     @property
-    def far_inside(self) -> bool:
+    def merit(self) -> float:
+        """Higher is better. A metric that is empty because no tick was missed is the best of all."""
+        if self.unmeasured:
+            return -np.inf
+        return np.inf if np.isnan(self.mean) else self.goal.sign * self.mean
+
+    @property
+    def passes_by_far(self) -> bool:
         """Whether a PSNR or a rate passes by so much that more seeds would hardly change that."""
         if self.unmeasured:
             return False
@@ -61,8 +68,14 @@ class Probe:
             return self.mean > self.goal.target + FAR_DB
         return self.goal.metric in MISS_RATES and self.mean < self.goal.target / FAR_FACTOR
 
+    def row(self, value: float) -> dict[str, float | str]:
+        """For budget_probes.csv."""
+        row = {"value": value, "mean": self.mean, "margin": self.margin}
+        return row | {"stream": self.stream, "runs": self.run_count}
+
     def runs(self) -> pd.Series:
         """By clip and seed, each run's part in the mean, which is their plain average."""
+        assert self.rows is not None
         parts = self.rows[list(REPLICATES)].assign(part=pooled(self.rows, self.goal.metric))
         return parts.groupby(list(REPLICATES))["part"].mean().dropna()
 

@@ -1,14 +1,14 @@
 """The ways of sending that the users search compares, written as `plain`, `bundle:4` and so on."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from copy import copy
 
 from tisim.clock import SECOND
 from tisim.core.errors import InputError
 from tisim.core.keys import Keys, without
 from tisim.core.trace import STREAMS
 from tisim.network.scenario.scenario import Scenario
-from tisim.runs.budget.axes import Axis
+from tisim.runs.budget.space import SearchSpace
 
 PLAIN = "plain"
 DEFAULT_DEADBAND = "10%"
@@ -20,9 +20,11 @@ _VALUE_KEYS = {
 WAYS = (PLAIN, *_VALUE_KEYS)
 
 
-def ways_of(axis: Axis, wanted: Sequence[str] | None, rate: float, mode: str) -> dict[str, Axis]:
-    """By its label, the axis of each way that is `wanted`: by default the scenario's own, or else all."""
-    scenario = axis.at(axis.values[0])
+def ways_of(
+    space: SearchSpace, wanted: Sequence[str] | None, rate: float, mode: str
+) -> dict[str, SearchSpace]:
+    """The ways that are `wanted`, by label. The default is the scenario's own way, or else all of them."""
+    scenario = space.at(space.values[0])
     own = _own_way(scenario)
     possible = WAYS if mode == "replay" else (PLAIN, "bundle")
     ways = {}
@@ -36,7 +38,8 @@ def ways_of(axis: Axis, wanted: Sequence[str] | None, rate: float, mode: str) ->
         if name not in possible:
             raise InputError(f"budget.users.sending: in closed loop, users cannot share a link with {name}")
         value = value or _default_value(name, scenario, rate)
-        way = replace(axis, fixed=_keys(axis.fixed, name, value))
+        way = copy(space)
+        way.fixed = _keys(space.fixed, name, value)
         try:
             way.at(way.values[0])
         except InputError as error:

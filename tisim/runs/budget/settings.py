@@ -9,7 +9,7 @@ from tisim.core.errors import InputError
 from tisim.core.limits import MAX_USERS
 from tisim.core.settings import Settings
 from tisim.core.units import BitRate, Duration, Probability, parse_probability
-from tisim.runs.budget.kinds import KINDS, KindName
+from tisim.runs.budget.parameters import SPACES
 
 DEFAULT_TARGETS = {
     "psnr_db": 25,
@@ -22,28 +22,28 @@ DEFAULT_TARGETS = {
 _SUFFIX_UNITS = {"_db": "db", "_ms": "ms", "_mm": "mm", "_n": "n", "_j": "j", "_n_per_m": "n/m"}
 
 
-class Quality(Settings):
+class GoalKeys(Settings):
     metric: str | None = None
     """A column of metrics.csv."""
     target: bool | float | str | None = None
     """The worst value of the metric that is tolerated, such as 30dB or 1%."""
 
 
-class TimeSearch(Quality):
+class TimeKeys(GoalKeys):
     min: Annotated[Duration, Field(gt=0)] | None = None
     """The least value tried; by default one tick, or for a steady delay one tick past the deadline."""
     max: Annotated[Duration, Field(gt=0)] | None = None
     """The greatest value tried; by default half the outages' spacing, and otherwise 1s."""
 
 
-class LossSearch(Quality):
+class LossKeys(GoalKeys):
     min: Annotated[Probability, Field(gt=0)] | None = None
     """The least value tried, 0.1% by default."""
     max: Annotated[Probability, Field(gt=0)] | None = None
     """The greatest value tried, 90% by default."""
 
 
-class RateSearch(Quality):
+class RateKeys(GoalKeys):
     min: BitRate | None = None
     """The least value tried, 10kbit/s by default."""
     max: BitRate | None = None
@@ -54,7 +54,7 @@ def _as_list(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
-class UsersSearch(Quality):
+class UsersKeys(GoalKeys):
     min: int | None = Field(None, ge=1, le=MAX_USERS)
     """The fewest users tried, 1 by default."""
     max: int | None = Field(None, ge=1, le=MAX_USERS)
@@ -81,21 +81,21 @@ class Goal:
         return 1 if self.metric.startswith(("accuracy", "psnr", "stable", "displayed_stiffness")) else -1
 
 
-class BudgetSettings(Quality):
+class BudgetSettings(GoalKeys):
     """`metric` and `target` apply to every search that does not set its own."""
 
     search: Annotated[
-        tuple[KindName, ...],
+        tuple[Literal["outage", "loss", "delay", "deadline", "rate", "users"], ...],
         BeforeValidator(_as_list),
         Field(min_length=1),
     ] = ("outage", "loss", "delay")
     """Which searches to run: one of outage, loss, delay, deadline, rate and users, or a list."""
-    outage: TimeSearch = Field(default_factory=TimeSearch)
-    loss: LossSearch = Field(default_factory=LossSearch)
-    delay: TimeSearch = Field(default_factory=TimeSearch)
-    deadline: TimeSearch = Field(default_factory=TimeSearch)
-    rate: RateSearch = Field(default_factory=RateSearch)
-    users: UsersSearch = Field(default_factory=UsersSearch)
+    outage: TimeKeys = Field(default_factory=TimeKeys)
+    loss: LossKeys = Field(default_factory=LossKeys)
+    delay: TimeKeys = Field(default_factory=TimeKeys)
+    deadline: TimeKeys = Field(default_factory=TimeKeys)
+    rate: RateKeys = Field(default_factory=RateKeys)
+    users: UsersKeys = Field(default_factory=UsersKeys)
     stream: Literal["both", "human", "robot"] = "both"
     """Whose samples must meet the target."""
     step: float = Field(3.0, gt=1, le=100)
@@ -108,7 +108,7 @@ class BudgetSettings(Quality):
         sharing = set()
         for name in self.search:
             own = getattr(self, name)
-            default = KINDS[name].loop_metric if mode == "closed_loop" else KINDS[name].metric
+            default = SPACES[name].loop_metric if mode == "closed_loop" else SPACES[name].metric
             metric = own.metric or self.metric or default
             key, target = f"budget.{name}.target", own.target
             if target is None and self.target is not None and metric == (self.metric or default):

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from tisim.core.errors import InputError
-from tisim.runs.budget.kinds import KINDS
+from tisim.runs.budget.parameters import SPACES
 from tisim.runs.folder import BUDGET
 from tisim.runs.spreadsheet import read_csv, write_csv
 from tisim.runs.store import FORMAT, read_json, write_json
@@ -97,7 +97,7 @@ def _table(path: Path, texts: tuple[str, ...], numbers: tuple[str, ...]) -> pd.D
         table = read_csv(path, _TEXT)
         if missing := [name for name in (*texts, *numbers) if name not in table]:
             raise ValueError(f"it has no column {missing[0]}")
-        if unknown := set(table["search"]) - set(KINDS):
+        if unknown := set(table["search"]) - set(SPACES):
             raise ValueError(f"there is no search '{min(unknown)}'")
         return table.assign(**{name: pd.to_numeric(table[name]) for name in numbers})
     except (OSError, ValueError) as error:

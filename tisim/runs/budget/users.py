@@ -2,8 +2,8 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
-from functools import cache, partial
+from dataclasses import replace
+from functools import cache
 from itertools import groupby
 from operator import attrgetter
 from typing import Any
@@ -18,12 +18,12 @@ from tisim.network.background import PACKET_BYTES
 from tisim.network.draw import Draw
 from tisim.network.measured.measurement import SLOT_BYTES
 from tisim.predictors.load import PredictorSpec
-from tisim.runs.budget.axes import Axis
-from tisim.runs.budget.bench import TERMS, USUAL_PROBES, Bench, Outcome
 from tisim.runs.budget.intervals import margin_of
-from tisim.runs.budget.search import Limit
-from tisim.runs.budget.settings import Goal
-from tisim.runs.budget.verdicts import BEYOND, FOUND, NONE, UNMEASURED, UNMEASURED_BEYOND
+from tisim.runs.budget.probe import Probe
+from tisim.runs.budget.runner import TERMS, USUAL_PROBES, Runner, SearchResult
+from tisim.runs.budget.search import Search, Spread
+from tisim.runs.budget.settings import BudgetSettings, Goal
+from tisim.runs.budget.space import SearchSpace
 from tisim.runs.schedule import Run
 from tisim.simulation.crowd import Crowd, Repertoire
 from tisim.simulation.queueing import MAX_PACKETS
@@ -31,31 +31,60 @@ from tisim.statistics.runs import OVER_MISSED_TICKS
 
 BURSTY_LOAD = 0.85
 """The search starts with as many users as fill the link, or this share of it with a predictive sender."""
-GLANCE = 0.05
-"""The share of a swamped user's ticks that is rendered first."""
+FIRST_SHARE = 0.05
+"""On an overloaded link, the share of a user's ticks that is rendered first."""
 OVER_ALL_TICKS = ("perceptible_miss_rate", "deadline_miss_rate", "psnr_all_db", "accuracy_all")
-UNKNOWN = -np.inf
-"""The merit of a user whose metric cannot be measured."""
+_MERIT = attrgetter("merit")
 
 
-@dataclass(frozen=True, order=True)
-class Score:
-    """A user's, on the side that does worse. A higher `merit` is better: it is the metric times its sign."""
+class UsersSearch(Search):
+    """Fewer users are taken to do no worse, so it starts at a guess and moves away in steps that double."""
 
-    merit: float
-    stream: str = field(compare=False)
+    def __init__(
+        self,
+        counts: Sequence[float],
+        guess: int,
+        runs: Sequence[Run],
+        score: Callable[[int, Sequence[Run]], Probe],
+    ) -> None:
+        """`score` gives the deciding score of a number of users, over some runs."""
+        super().__init__(counts)
+        self._guess, self._runs, self._score = guess, runs, score
+
+    def measure(self, index: int) -> Probe:
+        return self._score(int(self.values[index]), self._runs)
+
+    def bracket(self) -> tuple[int, int]:
+        size = len(self.values)
+        below, above, index, step = -1, size, self._guess, 1
+        while above - below > 1 and (below == -1 or above == size):
+            below, above = (below, index) if self.is_above_limit(index) else (index, above)
+            index = min(below + step, size - 1) if above == size else max(above - step, 0)
+            step *= 2
+        return below, above
+
+    def spread(self, passed: int, failed: int, bracket: tuple[int, int]) -> Spread:
+        """Of each run's own limit."""
+        if len(self._runs) == 1:
+            return np.nan, None
+        searches = [UsersSearch(self.values.tolist(), passed, [run], self._score) for run in self._runs]
+        limits = np.nan_to_num([search.limit().passed for search in searches], nan=self.values[0])
+        shifts = pd.Series(np.log(limits) - np.log(self.values[passed])).rename_axis("seed")
+        return margin_of(shifts), shifts
 
 
-class Trials:
+class UserScores:
     """Scores the users of each run as they are needed, those who waited longest first."""
 
-    def __init__(self, repertoire: Repertoire, axis: Axis, goal: Goal, bench: Bench) -> None:
-        self._repertoire, self._goal, self._settings = repertoire, goal, bench.settings
-        self._link_at = cache(axis.at)
-        self._scores: dict[tuple[int, Run], list[Score]] = {}
+    def __init__(
+        self, repertoire: Repertoire, space: SearchSpace, goal: Goal, settings: BudgetSettings
+    ) -> None:
+        self._repertoire, self._goal, self._settings = repertoire, goal, settings
+        self._link_at = cache(space.at)
+        self._scores: dict[tuple[int, Run], list[Probe]] = {}
         self.terms: dict[str, Any] = {}
 
-    def deciding(self, users: int, runs: Sequence[Run]) -> Score:
+    def deciding(self, users: int, runs: Sequence[Run]) -> Probe:
         """The worst score, once as many users as may fail are set aside. If it fails it is only a bound,
         since scoring stops there.
         """
@@ -64,18 +93,15 @@ class Trials:
         for run in sorted(runs, key=lambda run: -self._failures(users, run)):
             for score in self._scored(users, run):
                 scores.append(score)
-                failures += not self.meets(score)
+                failures += not score.passes
                 if failures > allowed:
-                    return sorted(scores)[allowed]
-        return sorted(scores)[allowed]
-
-    def meets(self, score: Score) -> bool:
-        return score.merit >= self._goal.sign * self._goal.target - 1e-12
+                    return sorted(scores, key=_MERIT)[allowed]
+        return sorted(scores, key=_MERIT)[allowed]
 
     def _failures(self, users: int, run: Run) -> int:
-        return sum(not self.meets(score) for score in self._scores.get((users, run), ()))
+        return sum(not score.passes for score in self._scores.get((users, run), ()))
 
-    def _scored(self, users: int, run: Run) -> Iterator[Score]:
+    def _scored(self, users: int, run: Run) -> Iterator[Probe]:
         known = self._scores.setdefault((users, run), [])
         yield from known[:]
         if len(known) == users:
@@ -85,25 +111,26 @@ class Trials:
             known.append(self._sure_failure(crowd, user) or self._score(crowd.run_user(user).rows))
             yield known[-1]
 
-    def _sure_failure(self, crowd: Crowd, user: int) -> Score | None:
-        """On a swamped link every tick costs a forecast, and the first few already spoil the whole run."""
+    def _sure_failure(self, crowd: Crowd, user: int) -> Probe | None:
+        """On an overloaded link every tick costs a forecast, and the first few already decide the run."""
         late = [own[user] > crowd.scenario.slack(stream) for stream, own in crowd.waits.items()]
-        is_swamped = any(2 * own.sum() > len(own) for own in late)
-        if not (is_swamped and crowd.repertoire.is_replay and self._goal.metric in OVER_ALL_TICKS):
+        is_overloaded = any(2 * own.sum() > len(own) for own in late)
+        if not (is_overloaded and crowd.repertoire.is_replay and self._goal.metric in OVER_ALL_TICKS):
             return None
-        score = self._score(crowd.best_case(user, GLANCE).rows)
-        return None if self.meets(score) else score
+        score = self._score(crowd.best_case(user, FIRST_SHARE).rows)
+        return None if score.passes else score
 
-    def _score(self, rows: list[dict[str, Any]]) -> Score:
+    def _score(self, rows: list[dict[str, Any]]) -> Probe:
         self.terms = {name: max(rows[0][name], self.terms.get(name, 0)) for name in TERMS}
         wanted = [row for row in rows if self._settings.stream in ("both", row["stream"])]
-        return min((Score(self._merit(row), row["stream"]) for row in wanted), default=Score(np.inf, ""))
+        return min(map(self._side_score, wanted), key=_MERIT, default=Probe(self._goal))
 
-    def _merit(self, row: dict[str, Any]) -> float:
-        metric = self._goal.metric
+    def _side_score(self, row: dict[str, Any]) -> Probe:
+        metric, stream = self._goal.metric, row["stream"]
         if not pd.isna(row[metric]):
-            return self._goal.sign * float(row[metric])
-        return np.inf if metric in OVER_MISSED_TICKS and not row["deadline_miss_rate"] else UNKNOWN
+            return Probe(self._goal, float(row[metric]), stream=stream)
+        nothing_missed = metric in OVER_MISSED_TICKS and not row["deadline_miss_rate"]
+        return Probe(self._goal, stream=stream, unmeasured="" if nothing_missed else stream)
 
 
 def _longest_waits_first(crowd: Crowd) -> list[int]:
@@ -112,57 +139,33 @@ def _longest_waits_first(crowd: Crowd) -> list[int]:
 
 
 def search_users(
-    bench: Bench, axis: Axis, goal: Goal, all_runs: Sequence[Run], predictor: PredictorSpec
-) -> Outcome:
+    runner: Runner, space: SearchSpace, goal: Goal, all_runs: Sequence[Run], predictor: PredictorSpec
+) -> SearchResult:
     """The users play the clips of `all_runs` in turn."""
-    clips, traces = sorted({run.clip for run in all_runs}), bench.traces()
-    link = axis.at(axis.values[0])
-    repertoire = Repertoire([traces[clip] for clip in clips], link, predictor, bench.options)
+    clips, traces = sorted({run.clip for run in all_runs}), runner.traces()
+    link = space.at(space.values[0])
+    repertoire = Repertoire([traces[clip] for clip in clips], link, predictor, runner.options)
     runs = [run._replace(clip=clips.index(run.clip)) for run in all_runs]
     if not link.measured_span(traces[0].rate):
         runs = _one_per_seed(runs)
-    counts, trials = _possible(axis, repertoire), Trials(repertoire, axis, goal, bench)
-    tried: dict[int, Score] = {}
+    counts, scores = _possible(space, repertoire), UserScores(repertoire, space, goal, runner.settings)
 
-    def passes(index: int) -> bool:
-        tried[index] = trials.deciding(counts[index], runs)
-        advance(1)
-        return trials.meets(tried[index])
+    def score(users: int, some_runs: Sequence[Run]) -> Probe:
+        deciding = scores.deciding(users, some_runs)
+        advance(len(some_runs) == len(runs))
+        return replace(deciding, run_count=len(some_runs))
 
-    def passes_in(run: Run, index: int) -> bool:
-        return trials.meets(trials.deciding(counts[index], [run]))
-
-    with progress(f"Searching for the {axis.kind.limit}", USUAL_PROBES) as advance:
-        load = BURSTY_LOAD if link.transport.predictive else 1.0
-        last = last_passing(passes, _place(counts, load * _filling(repertoire)), len(counts))
-        limit = _limit(counts, last, tried)
-        if limit.verdict == FOUND and len(runs) > 1:
-            own = [counts[max(last_passing(partial(passes_in, run), last, len(counts)), 0)] for run in runs]
-            shifts = pd.Series(np.log(own) - np.log(limit.passed), pd.Index(range(len(runs)), name="seed"))
-            limit = Limit(FOUND, limit.passed, limit.failed, limit.stream, margin_of(shifts), shifts)
+    load = BURSTY_LOAD if link.transport.predictive else 1.0
+    with progress(f"Searching for the {space.limit}", USUAL_PROBES) as advance:
+        search = UsersSearch(counts, _place(counts, load * _filling(repertoire)), runs, score)
+        limit = search.limit()
     probes = [
-        {"value": counts[index], "mean": _shown(score, goal), "stream": score.stream, "runs": len(runs)}
-        | {"is_bound": not trials.meets(score)}
-        for index, score in sorted(tried.items())
+        probe.row(counts[index]) | {"is_bound": not probe.passes}
+        for index, probe in sorted(search.probes.items())
     ]
     packets = max(repertoire.mean_per_second(stream)[0] for stream in STREAMS)
-    columns = {"share": bench.settings.users.share, "packets_per_s": packets}
-    return Outcome(limit, probes, columns | trials.terms)
-
-
-def last_passing(passes: Callable[[int], bool], guess: int, size: int) -> int:
-    """The index below `size` that passes while the next fails, or -1. Steps from `guess` double at first."""
-    below, above, step, index = -1, size, 1, guess
-    while above - below > 1:
-        below, above = (index, above) if passes(index) else (below, index)
-        if above == size:
-            index = min(below + step, size - 1)
-        elif below == -1:
-            index = max(above - step, 0)
-        else:
-            index = (below + above) // 2
-        step *= 2
-    return below
+    columns = {"share": runner.settings.users.share, "packets_per_s": packets}
+    return SearchResult(limit, probes, columns | scores.terms)
 
 
 def _one_per_seed(runs: Sequence[Run]) -> list[Run]:
@@ -171,14 +174,14 @@ def _one_per_seed(runs: Sequence[Run]) -> list[Run]:
     return [own[place * len(own) // len(by_seed)] for place, own in enumerate(by_seed)]
 
 
-def _possible(axis: Axis, repertoire: Repertoire) -> list[int]:
-    """The counts of the axis that stay within the limit on packets, whichever clips are played."""
+def _possible(space: SearchSpace, repertoire: Repertoire) -> list[int]:
+    """The counts of the search that stay within the limit on packets, whichever clips are played."""
     shared, clips = repertoire.scenario.shared, range(len(repertoire.clips))
     assert shared is not None
     sent = [traffic for clip in clips for traffic in repertoire.traffic(clip).values()]
     span, busiest = max(own.period for own in sent), max(len(own.times) / own.period for own in sent)
     room = MAX_PACKETS - shared.background * span / SECOND / 8 / PACKET_BYTES
-    counts = [int(value) for value in axis.values]
+    counts = [int(value) for value in space.values]
     return counts[: _place(counts, room / (busiest * span)) + 1]
 
 
@@ -194,17 +197,3 @@ def _filling(repertoire: Repertoire) -> float:
     if shared.capacity:
         rate = 8 * SLOT_BYTES * len(shared.capacity.slots) * SECOND / shared.capacity.slots[-1]
     return (rate - shared.background) / 8 / max(repertoire.mean_per_second(stream)[1] for stream in STREAMS)
-
-
-def _limit(counts: Sequence[int], last: int, tried: dict[int, Score]) -> Limit:
-    if last + 1 == len(counts):
-        return Limit(BEYOND, counts[last])
-    failure = tried[last + 1]
-    is_known = failure.merit != UNKNOWN
-    if last < 0:
-        return Limit(NONE if is_known else UNMEASURED, np.nan, counts[0], failure.stream)
-    return Limit(FOUND if is_known else UNMEASURED_BEYOND, counts[last], counts[last + 1], failure.stream)
-
-
-def _shown(score: Score, goal: Goal) -> float:
-    return goal.sign * score.merit if np.isfinite(score.merit) else np.nan
