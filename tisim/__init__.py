@@ -1,5 +1,6 @@
 """A Tactile Internet testbed. Names load on first use, so importing the package is instant."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +23,10 @@ if TYPE_CHECKING:
     from tisim.simulation.teleoperation import Teleoperation
     from tisim.traces.load import load_trace, load_traces
     from tisim.traces.save import save_trace
+
+# Without this, ONNX Runtime stores a device id and sends events to Microsoft. It reads the variable when it
+# is first imported, and worker processes inherit it.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 __all__ = [
     "Bottleneck",
