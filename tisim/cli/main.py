@@ -37,7 +37,12 @@ def main() -> int:
     try:
         return execute(sys.argv[1:])
     finally:
-        gc.freeze()  # spares the collections of interpreter shutdown
+        # Freezing spares the collections at shutdown, a fifth of a short run. But torch may load Triton,
+        # which prints a warning for each of its objects that was never collected.
+        if "torch" in sys.modules:
+            gc.unfreeze()
+        else:
+            gc.freeze()
 
 
 def execute(arguments: Sequence[str]) -> int:
