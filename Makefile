@@ -1,47 +1,60 @@
 PYTHON ?= python3
-BIN := .venv/bin
-INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
+VENV ?= .venv
+CONSTRAINTS ?= constraints.txt
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/pip install --quiet --constraint $(CONSTRAINTS) --editable
 DATA ?= ../shared/data
+QUICK_TESTS := tests/core tests/released/test_format_2.py tests/test_privacy.py tests/test_units.py \
+	tests/cli/test_commands.py tests/cli/test_cores.py tests/cli/test_exit.py tests/cli/test_hydra.py \
+	tests/cli/test_launchers.py tests/runs/test_store.py
 
-.PHONY: demo test test-gpu-branch lint bench reports weights wheel-check
+.PHONY: demo train-check test test-quick test-gpu-branch lint bench reports weights wheel-check
 
-demo: .venv/.base
+demo: $(VENV)/.base
 	$(BIN)/tisim run -m scenario=outage predictor=hold,baseline,dmd,dmd_smv duration=60s seeds=5
 
-test: .venv/.dev
+test: $(VENV)/.dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile
 
-test-gpu-branch: .venv/.dev
+test-quick: $(VENV)/.dev
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile $(QUICK_TESTS)
+
+train-check: $(VENV)/.base
+	rm -rf outputs/train-check
+	$(BIN)/tisim train preset=quick out=outputs/train-check
+	$(BIN)/tisim run predictor=outputs/train-check duration=5s plots=false
+
+test-gpu-branch: $(VENV)/.dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile --force-gpu
 
-lint: .venv/.dev
+lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-wheel-check: .venv/.dev
+wheel-check: $(VENV)/.dev
 	bash scripts/check_wheel.sh
 
-bench: .venv/.bench
+bench: $(VENV)/.bench
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks $(DATA)
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.live $(DATA)
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.capacity $(DATA)
 
-reports: .venv/.base
+reports: $(VENV)/.base
 	$(BIN)/python scripts/build_reports.py $(DATA)
 	$(BIN)/python scripts/draw_tutorial.py $(DATA)
 
-weights: .venv/.base
+weights: $(VENV)/.base
 	$(BIN)/python scripts/train_shipped.py $(DATA) outputs/weights
 
 $(BIN)/pip:
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv $(VENV)
 
-.venv/.base: pyproject.toml constraints.txt | $(BIN)/pip
+$(VENV)/.base: pyproject.toml $(CONSTRAINTS) | $(BIN)/pip
 	$(INSTALL) .
 	touch $@
 
-.venv/.dev .venv/.bench: .venv/.%: pyproject.toml constraints.txt | $(BIN)/pip
+$(VENV)/.dev $(VENV)/.bench: $(VENV)/.%: pyproject.toml $(CONSTRAINTS) | $(BIN)/pip
 	$(INSTALL) '.[$*]'
-	touch $@ .venv/.base
+	touch $@ $(VENV)/.base
