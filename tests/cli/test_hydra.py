@@ -69,6 +69,11 @@ def test_an_experiment_overrides_groups_and_builds_on_another(printed):
     assert (job["predictor"]["name"], job["seed"], job["seeds"]) == ("hold", 7, 3)
 
 
+def test_an_experiment_also_chooses_the_predictors_of_a_budget(printed):
+    assert printed("budget --cfg job -p predictor.name") == ["hold", "baseline", "dmd", "dmd_smv"]
+    assert printed("budget --cfg job -p predictor.name experiment=study") == ["hold"]
+
+
 def test_a_primary_config_and_further_groups_of_the_users(printed):
     (job,) = printed("run --cfg job --config-name mine +perception=keen")
     assert (job["scenario"]["name"], job["scenario"]["link"]["loss"]) == ("wifi", "3%")

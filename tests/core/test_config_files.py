@@ -97,6 +97,13 @@ def test_a_file_may_build_on_the_built_in_of_its_own_name_but_not_on_itself():
         load_scenario("a.yaml")
 
 
+def test_an_edited_list_of_defaults_is_read_again():
+    written("lab.yaml", "defaults: [site]")
+    for base, deadline in (("wifi", 10_000_000), ("bursty", 1_000_000)):
+        written("site.yaml", f"defaults: [{base}]")
+        assert load_scenario("lab.yaml").deadline == deadline
+
+
 def test_defaults_that_double_at_each_level_are_refused():
     written("40.yaml", "deadline: 1ms")
     for level in range(40):

@@ -50,7 +50,7 @@ def compose_request(
     has_defaults = (CONF / f"{command}.yaml").is_file()
     written, hydra = default_values(command) if has_defaults else {}, None
     if for_hydra or experiment or flags.config_name or flags.cfg in ("hydra", "all"):
-        primary: Path | str | None = command if has_defaults else None
+        primary: Path | str | None = "groups" if has_defaults else None
         if flags.config_name:
             primary = option_file("", flags.config_name, [*folders, Path()]) or flags.config_name
         own, hydra = composed(primary, experiment, for_hydra, folders)

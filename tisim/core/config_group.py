@@ -1,7 +1,7 @@
 """A config group, as Hydra has them: named YAML files, which may build on each other with `defaults:`."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,6 +12,9 @@ from tisim.core.limits import MAX_CONFIG_FILES
 from tisim.core.yaml_files import read_yaml
 
 SELF = "_self_"
+
+Defaults = tuple[Path | None, ...]
+"""The files that a `defaults:` names, with None for `_self_`."""
 
 
 class Layer(NamedTuple):
@@ -49,27 +52,17 @@ class ConfigGroup:
 
     def layers(self, path: Path) -> list[Layer]:
         """The file and those that its `defaults` name, from weakest to strongest."""
-        content = self._content(path)
-        contents = self._composed(path) if "defaults" in content else [(path, content)]
-        return [Layer(file, without(content, ["defaults", "name"])) for file, content in contents]
-
-    def _composed(self, path: Path) -> list[tuple[Path, dict[str, Any]]]:
-        from tisim.core.config_source import Source  # loads Hydra, which most files do without
-
-        def defaults_of(file: Path) -> dict[str, Any]:
-            entries = self._content(file).get("defaults") or []
-            if not isinstance(entries, list):
-                raise InputError(f"{file}: defaults: expected a list, such as [{next(iter(self.built_in))}]")
-            if len(entries) > MAX_CONFIG_FILES:
-                raise InputError(f"{file}: defaults: more than the limit of {MAX_CONFIG_FILES} files")
-            if entries.count(SELF) > 1:
-                raise InputError(f"{file}: defaults: {SELF} stands twice")
-            names = [SELF if entry == SELF else source.name_of(self._base(entry, file)) for entry in entries]
-            return {"defaults": names}
-
-        source = Source(defaults_of)
-        files = filter(None, map(source.file, source.order(path)))
-        return [(file, self._content(file)) for file in files]
+        contents: dict[Path, dict[str, Any]] = {}
+        defaults: dict[Path, Defaults] = {}
+        files = [path]
+        for file in files:
+            contents[file] = self._content(file)
+            defaults[file] = self._defaults(contents[file].get("defaults") or [], file)
+            files += dict.fromkeys(base for base in defaults[file] if base and base not in files)
+            if len(files) > MAX_CONFIG_FILES:
+                raise InputError(f"{path}: defaults: more than the limit of {MAX_CONFIG_FILES} files")
+        order = _order(tuple(defaults.items())) if defaults[path] else [path]
+        return [Layer(file, without(contents[file], ["defaults", "name"])) for file in order]
 
     def _content(self, path: Path) -> dict[str, Any]:
         content = read_yaml(path, as_text=self.as_text)
@@ -78,6 +71,15 @@ class ConfigGroup:
         if content.keys() - {"defaults"} == {self.name} and isinstance(content[self.name], dict):
             content |= content.pop(self.name)  # as under Hydra's header `@package _global_`
         return content
+
+    def _defaults(self, entries: Any, path: Path) -> Defaults:
+        if not isinstance(entries, list):
+            raise InputError(f"{path}: defaults: expected a list, such as [{next(iter(self.built_in))}]")
+        if len(entries) > MAX_CONFIG_FILES:
+            raise InputError(f"{path}: defaults: more than the limit of {MAX_CONFIG_FILES} files")
+        if entries.count(SELF) > 1:
+            raise InputError(f"{path}: defaults: {SELF} stands twice")
+        return tuple(None if entry == SELF else self._base(entry, path) for entry in entries)
 
     def _base(self, entry: Any, path: Path) -> Path:
         """An entry is `wifi`, `/scenario/wifi` or `scenario: wifi`: a file beside `path`, or a built-in."""
@@ -95,3 +97,15 @@ class ConfigGroup:
             known = ", ".join(self.built_in)
             raise InputError(f"{path}: defaults: '{name}' is neither a file beside it nor one of {known}")
         return self.built_in[name]
+
+
+@lru_cache(maxsize=256)
+def _order(defaults: tuple[tuple[Path, Defaults], ...]) -> list[Path]:
+    """Hydra's order for the first of these files. It is cached, so that a sweep composes each option once."""
+    from tisim.core.config_source import Source  # loads Hydra, which most files do without
+
+    def read(file: Path) -> dict[str, Any]:
+        return {"defaults": [source.name_of(base) if base else SELF for base in dict(defaults)[file]]}
+
+    source = Source(read)
+    return list(filter(None, map(source.file, source.order(defaults[0][0]))))
