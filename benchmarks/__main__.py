@@ -9,13 +9,14 @@ from pathlib import Path
 if hasattr(os, "sched_setaffinity"):  # before any library counts the cores
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
 
-from benchmarks import budgets, capacity, commands, engine, library, measured, reading, release, sweeps
+from benchmarks import budgets, capacity, commands, engine, library, measured, reading, sweeps
+from benchmarks.timing import ROOT
 
 GROUPS = {
     "links": library.links,
     "decompose": partial(library.decomposition, Path(sys.argv[1])),
     "forecasts": library.forecasts,
-    "release": engine.beside_release,
+    "simulation": engine.simulation,
     "packets": engine.per_packet,
     "concealer": engine.concealer,
     "reading": reading.reading,
@@ -23,15 +24,20 @@ GROUPS = {
     "budgets": budgets.budgets,
     "crowds": capacity.crowds,
     "commands": commands.commands,
+    "demo": commands.demo,
     "sweeps": sweeps.sweeps,
 }
 
 
+def _three_digits(number: float) -> str:
+    return f"{float(f'{number:.3g}'):g}"
+
+
 def _time(seconds: float) -> str:
-    return f"{seconds:.3g} s" if seconds >= 1 else f"{1000 * seconds:.3g} ms"
+    return f"{_three_digits(seconds)} s" if seconds >= 1 else f"{_three_digits(1000 * seconds)} ms"
 
 
-compileall.compile_dir(release.ROOT / "tisim", quiet=1)  # pip has done so for the peers
+compileall.compile_dir(ROOT / "tisim", quiet=1)  # pip has done so for the peers
 print("| Work | tisim | Peer | Peer's time | Times as fast | Target |\n|---|---|---|---|---|---|")
 for group in sys.argv[2:] or GROUPS:
     for row in GROUPS[group]():
@@ -42,7 +48,7 @@ for group in sys.argv[2:] or GROUPS:
             _time(row.seconds),
             row.peer,
             _time(row.peer_seconds),
-            f"{float(f'{ratio:.3g}'):g}",
+            _three_digits(ratio),
             target,
         )
         print(f"| {' | '.join(cells)} |", flush=True)

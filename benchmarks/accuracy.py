@@ -5,6 +5,7 @@ scores it beside the others on a seeded sample of those forecasts.
 """
 
 import argparse
+import os
 from functools import cache
 
 import numpy as np
@@ -19,6 +20,7 @@ PEER, MODEL = "chronos-2", "amazon/chronos-2"
 
 @cache
 def pipeline():
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     from chronos import Chronos2Pipeline
 
     return Chronos2Pipeline.from_pretrained(MODEL, device_map="cpu")

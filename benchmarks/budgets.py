@@ -1,27 +1,25 @@
-"""`tisim budget` through the command line, small and large, beside the first release."""
+"""`tisim budget` through the command line: how its time grows from that of a small one."""
 
-import subprocess
-import sys
 from collections.abc import Iterator
-from functools import partial
-from tempfile import TemporaryDirectory
 
-from benchmarks import release
-from benchmarks.timing import Row, medians
+from benchmarks.commands import seconds_of
+from benchmarks.timing import Row
 
-LINES = (
-    "predictor=hold seeds=5 plots=false",
-    "predictor=hold seeds=50 plots=false",
-    "predictor=hold seeds=5 duration=100s plots=false",
-    "predictor=hold seeds=5 mode=closed_loop plots=false",
-    "predictor=dmd_smv seeds=5",
-)
+SMALL = "predictor=hold seeds=5 plots=false"
+LARGER = {
+    "predictor=hold seeds=50 plots=false": 1 / 10,
+    "predictor=hold seeds=5 duration=100s plots=false": 1 / 10,
+    "predictor=hold seeds=5 mode=closed_loop plots=false": None,
+    "predictor=dmd_smv seeds=5": None,
+}
 
 
 def budgets() -> Iterator[Row]:
-    with TemporaryDirectory() as folder:
-        for line in LINES:
-            command = [sys.executable, "-P", "-m", "tisim.cli", "budget", *line.split()]
-            run = partial(subprocess.run, command, cwd=folder, check=True, capture_output=True)
-            ours, theirs = medians(run, partial(run, env=release.environment()), rounds=1)
-            yield Row(f"tisim budget {line}", ours, release.NAME, theirs)
+    small = warm_seconds(SMALL)
+    for keys, target in LARGER.items():
+        yield Row(f"tisim budget {keys}", warm_seconds(keys), f"with {SMALL}", small, target)
+
+
+def warm_seconds(keys: str) -> float:
+    seconds_of(f"budget {keys} duration=2s seeds=1")  # compiles the kernels
+    return seconds_of(f"budget {keys}")

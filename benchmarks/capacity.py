@@ -5,13 +5,11 @@ With --training they run on clips that may be used for tuning. `crowds` is a gro
 """
 
 import argparse
-import subprocess
 import sys
 import tracemalloc
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain, repeat
-from tempfile import TemporaryDirectory
 from time import perf_counter, process_time
 
 import numpy as np
@@ -21,6 +19,7 @@ from ns.packet.sink import PacketSink
 from ns.port.port import Port
 
 import tisim
+from benchmarks.commands import seconds_of
 from benchmarks.timing import Row, medians
 from tisim.endpoints.opening import open_sender
 from tisim.endpoints.predictive import Tolerance
@@ -160,15 +159,7 @@ def crowds() -> Iterator[Row]:
         yield Row(f"100 users for 10 s, hold, {way}", ours, "ns.py, network only", perf_counter() - start, 10)
         memory = f"{_peak_mb(many):.0f} MB against {_peak_mb(few):.0f} MB"
         yield Row(f"1,000 users, {way} ({memory})", tenfold, "100 users", ours, 1 / 12)
-    with TemporaryDirectory() as folder:
-        start = perf_counter()
-        subprocess.run(
-            [sys.executable, "-P", "-m", "tisim.cli", *BUDGET.split()],
-            cwd=folder,
-            check=True,
-            capture_output=True,
-        )
-        yield Row(f"tisim {BUDGET}", perf_counter() - start, "five minutes", 300, 1)
+    yield Row(f"tisim {BUDGET}", seconds_of(BUDGET), "five minutes", 300, 1)
 
 
 def _peak_mb(work: partial) -> float:

@@ -1,4 +1,4 @@
-"""The engine: beside the first release, packet by packet beside ns.py, and tick by tick."""
+"""The engine: beside real time, packet by packet beside ns.py, and tick by tick."""
 
 import random
 import tracemalloc
@@ -10,28 +10,24 @@ import simpy
 from ns.port.wire import Wire
 
 import tisim
-from benchmarks import peers, release
-from benchmarks.library import JITTERY, generated, ticking
+from benchmarks import peers
+from benchmarks.library import generated, ticking
 from benchmarks.timing import Row, Work, medians
 
-LATE = ["link.delay=5ms"]
 
-
-def beside_release() -> Iterator[Row]:
-    for work, base, keys, predictor, mode, lengths, target in (
-        ("simulate, hold", "ideal", JITTERY, "hold", "replay", (6, 60, 600), 0.9),
-        ("replay, dmd_smv, outage", "outage", [], "dmd_smv", "replay", (60, 600), 0.9),
-        ("The same, with memory=false", "outage", [], "dmd_smv_transformer", "replay", (60,), 0.9),
-        ("replay, dmd_smv, all late", "ideal", LATE, "dmd_smv", "replay", (6, 60), 2),
-        ("closed loop, hold, 5 ms", "ideal", LATE, "hold", "closed_loop", (30,), 0.9),
-        ("closed loop, dmd_smv, 5 ms", "ideal", LATE, "dmd_smv", "closed_loop", (10,), 0.9),
+def simulation() -> Iterator[Row]:
+    late = {delay: tisim.load_scenario("ideal", [f"link.delay={delay}ms"]) for delay in (5, 20)}
+    for work, scenario, predictor, mode, lengths in (
+        ("replay, dmd_smv, outage", "outage", "dmd_smv", "replay", (60, 600)),
+        ("replay, dmd_smv, 5 ms late", late[5], "dmd_smv", "replay", (6, 60)),
+        ("replay, dmd_smv, 20 ms late", late[20], "dmd_smv", "replay", (6,)),
+        ("closed loop, hold, 5 ms late", late[5], "hold", "closed_loop", (30,)),
+        ("closed loop, dmd_smv, 5 ms late", late[5], "dmd_smv", "closed_loop", (10,)),
     ):
         for seconds in lengths:
-            simulator = partial(release.simulator, [seconds, base, keys, predictor, mode])
-            with simulator(released=False) as ours, simulator(released=True) as theirs:
-                rounds, burst = (10, 5) if predictor == "hold" else (3, 1) if keys else (7, 2)
-                times = medians(ours, theirs, rounds=rounds, burst=burst)
-            yield Row(f"{work}, {seconds} s", times[0], release.NAME, times[1], target)
+            run = partial(tisim.simulate, generated(seconds), scenario, predictor, mode=mode, device="cpu")
+            (ours,) = medians(lambda run=run: run().metrics, rounds=3)
+            yield Row(f"{work}, {seconds} s", ours, "real time", seconds)
 
 
 def _through_wires(trace: tisim.Trace) -> None:

@@ -6,7 +6,6 @@ from itertools import count, cycle
 from pathlib import Path
 
 import numpy as np
-from pysdkit import SVMD
 
 import tisim
 from benchmarks import peers
@@ -33,6 +32,8 @@ def links() -> Iterator[Row]:
 
 
 def decomposition(data: Path) -> Iterator[Row]:
+    from pysdkit import SVMD  # only the bench extra has it, and the other groups do without
+
     clip = find_set("lever/test/m1_f_rigid", data)
     trace, kind = (tisim.load_trace(clip), "real") if clip else (generated(5), "generated")
     for samples, target in ((1024, 200), (4096, None)):

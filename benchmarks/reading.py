@@ -18,18 +18,18 @@ PARSING = "pandas, parsing only"
 
 def reading() -> Iterator[Row]:
     with TemporaryDirectory() as folder:
-        for seconds, target in ((5, None), (300, 1)):
+        for seconds in (5, 300):
             trace = tisim.load_trace("generated/tap_and_hold", duration=f"{seconds}s", seed=5)
             full = tisim.save_trace(trace, Path(folder, "full.csv"))
             pd.read_csv(full).to_csv(short := Path(folder, "short.csv"), index=False, float_format="%.6f")
             parquet = tisim.save_trace(trace, Path(folder, "full.parquet"))
-            for kind, path, peer, goal in (
-                ("CSV with every digit", full, pd.read_csv, target),
-                ("CSV with six decimals", short, pd.read_csv, target),
-                ("Parquet", parquet, pd.read_parquet, None),
+            for kind, path, peer in (
+                ("CSV with every digit", full, pd.read_csv),
+                ("CSV with six decimals", short, pd.read_csv),
+                ("Parquet", parquet, pd.read_parquet),
             ):
                 ours, theirs = medians(partial(tisim.load_trace, path), partial(peer, path))
-                yield Row(f"load_trace, {kind}, {seconds} s", ours, PARSING, theirs, goal)
+                yield Row(f"load_trace, {kind}, {seconds} s", ours, PARSING, theirs)
         vast = Path(folder, "vast.csv.gz")
         vast.write_bytes(gzip.compress((b"0," * 499 + b"0\n") * 4000) * 3000)
         ours, theirs = medians(partial(_refuse, vast), partial(tisim.load_trace, full), rounds=3)

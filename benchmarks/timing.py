@@ -2,9 +2,12 @@
 
 import os
 from collections.abc import Callable
+from pathlib import Path
 from statistics import median
 from time import perf_counter
 from typing import NamedTuple
+
+ROOT = Path(__file__).parents[1]
 
 Work = Callable[[], object]
 
