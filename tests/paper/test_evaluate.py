@@ -15,7 +15,7 @@ from tisim.paper.pairing import Pairing
 from tisim.paper.run import evaluate
 from tisim.paper.settings import EvaluateSettings
 from tisim.paper.sliding import ClipScorer
-from tisim.report.document import DPI
+from tisim.report.drawing.export import DPI
 from tisim.simulation.offline import clips_of
 
 MINE = """
@@ -41,9 +41,11 @@ def test_the_papers_views_of_a_held_ramp(tmp_path):
         return (100 - np.array(accuracies)) / 100 * scorer.clips[0].scorer.ranges[0, 0]
 
     assert ticks_off(rows["accuracy"]) == pytest.approx([1, 3, 5.5, 13, 25.5, 50.5])
-    assert ticks_off(rows["force"].dropna()) == pytest.approx([1, 3])
-    assert ticks_off(scorer.returning(hold, 100)) == pytest.approx([3] * 20)
-    assert ticks_off(scores.through_outage) == pytest.approx(3 + 5 * np.arange(20))
+    assert ticks_off(rows["force_x"].dropna()) == pytest.approx([1, 3])
+    assert ticks_off(scorer.returning(hold, 100)["accuracy"]) == pytest.approx([3] * 40)
+    assert ticks_off(scores.through_outage.query("stream == 'robot'")["accuracy"]) == pytest.approx(
+        3 + 5 * np.arange(20)
+    )
 
 
 def test_over_enough_recordings_the_interval_is_students_on_their_differences():
@@ -103,7 +105,7 @@ def test_evaluate_writes_every_figure_and_table_of_the_paper(tmp_path):
     for label in [
         *(f"Fig. {number}" for number in range(2, 7)),
         "Table I:",
-        "Table II,",
+        "Table II:",
         "Table III",
         "Table IV",
     ]:

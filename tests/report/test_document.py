@@ -6,8 +6,10 @@ import pytest
 from PIL import Image
 
 from tisim.report.document import Document
+from tisim.report.drawing.theme import series_styles
+from tisim.report.figure_settings import FigureSettings
+from tisim.report.keys import Key
 from tisim.report.labels import METRICS, significant
-from tisim.report.style import legend, predictor_styles
 
 BUILT_IN = "hold linear ar kalman interpolate baseline dmd dmd_smv mixture model_mediated".split()  # noqa: SIM905
 NAMES = ["<b>x", "=1+1", r"$\oops_%&#$", "_mine"]
@@ -17,7 +19,6 @@ def write_sample(folder):
     document = Document("<b>x", ["<i>won</i>"])
     with document.figure("../../<b>x", "<b>caption") as axes:
         axes[0, 0].set(title=NAMES[2], yscale="log", ylim=(0.01, 100))
-        legend(axes[0, 0].figure, predictor_styles(NAMES))
     document.table("names", "Names.", pd.DataFrame({"trace": NAMES, "loss_rate": [0.1, -0.25, 1e-5, None]}))
     document.write(folder)
     return axes[0, 0]
@@ -60,7 +61,7 @@ def test_names_stay_text_in_the_latex_and_rates_are_percentages(sample):
 
 def test_figures_show_names_and_logarithmic_ticks_as_plain_text(sample):
     axes = sample[1]
-    assert [text.get_text() for text in axes.figure.legends[0].texts] == NAMES
+    assert axes.get_title() == NAMES[2] and not axes.title.get_parse_math()
     assert {"0.01", "1", "100"} <= {label.get_text() for label in axes.get_yticklabels()}
 
 
@@ -79,6 +80,9 @@ def test_names_that_differ_only_in_unsafe_characters_get_their_own_files(tmp_pat
 
 
 def test_each_predictor_keeps_its_own_colour_whatever_else_is_shown():
+    def predictor_styles(names):
+        return series_styles(Key.of("predictor", names), FigureSettings())
+
     styles = predictor_styles([*BUILT_IN, *NAMES])
     assert len({style["color"] for style in styles.values()}) == len(styles)
     assert all(predictor_styles([name])[name] == styles[name] for name in BUILT_IN)

@@ -130,7 +130,7 @@ def test_three_keys_give_facets(simulated, drawn):
     keys = "scenario.link.delay=3ms,5ms scenario.link.loss=0,1% scenario.deadline=1ms,2ms"
     simulated(f"-m predictor=hold scenario=ideal duration=1s {keys}")
     titles = [f"loss rate {loss}%\ndeadline {deadline} ms" for loss in (0, 1) for deadline in (1, 2)]
-    assert [axes.get_title() for axes in drawn[0].axes] == 2 * titles
+    assert [axes.get_title() for axes in drawn[0].axes] == titles + 4 * [""]
 
 
 def test_closed_loop_opens_with_the_stability_map(simulated, drawn):

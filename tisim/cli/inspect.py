@@ -63,7 +63,7 @@ def inspect(arguments: Sequence[str]) -> int:
     else:
         print_link(" with ".join(Path(file).name for file in files), found)
     if settings.plots:
-        from tisim.report.inspection_figures import link_plot, trace_plot
+        from tisim.report.drawing.inspection import link_plot, trace_plot
 
         if isinstance(found, Description):
             _write(settings.out, trace_plot([found.trace]))
@@ -149,7 +149,7 @@ def _inspect_folder(folder: str, clips: list[str], settings: InspectSettings) ->
         print_clips(folder, rows, notes)
         print_trace(plotted[0])
     if plotted and settings.plots:
-        from tisim.report.inspection_figures import trace_plot
+        from tisim.report.drawing.inspection import trace_plot
 
         remark = f" (the first {len(plotted)} clips)" if len(rows) > len(plotted) else ""
         _write(settings.out, trace_plot([each.trace for each in plotted]), remark)

@@ -16,11 +16,20 @@ QUOTED_SCORES = (
     ("accuracy", 1, "robot", 98.2),
     ("accuracy", 100, "human", 92.5),
     ("psnr_db", 1, "human", 29.5),
+    ("psnr_db", 1, "robot", 27.5),
     ("psnr_db", 100, "human", 21.0),
+    ("psnr_db", 100, "robot", 20.5),
 )
 QUOTED_GAINS_DB = (("dmd", "baseline", 9, 10), ("dmd_smv", "dmd", 4, 5))
 QUOTED_TIMES_MS = ((1, 0.056), (100, 2))
-QUOTED_SPEED_UPS = (("dmd", 2.08, 3.45), ("baseline", 374, 820))
+QUOTED_SPEED_UPS = (
+    ("dmd", "human", 3.45),
+    ("dmd", "robot", 2.08),
+    ("baseline", "human", 820.4),
+    ("baseline", "robot", 374.3),
+)
+QUOTED_UPDATE_GAINS = {"human": 0.62, "robot": 1.04}
+"""Points of accuracy, from updating the modes every 40 samples and not every 100."""
 WORTH_HAVING_DB = 0.5
 
 
@@ -29,6 +38,14 @@ class Claim(NamedTuple):
     quoted: str
     measured: str
     reached: bool
+    by_hold: bool = False
+    """Whether hold, which forecasts nothing, reaches the quoted figure too."""
+
+    @property
+    def verdict(self) -> str:
+        if self.by_hold:
+            return "says nothing: hold reaches it too" if self.reached else "no, though hold reaches it"
+        return "yes" if self.reached else "no"
 
 
 def _by_run(scores: pd.DataFrame, metric: str, **keys: object) -> pd.Series:
@@ -45,7 +62,7 @@ def gain(scores: pd.DataFrame, group: str, better: str, worse: str) -> tuple[flo
     return float(gains.mean()), f"{gains.mean():+z.2f}{spread} dB"
 
 
-def quality_claims(scores: pd.DataFrame, returning: dict[int, np.ndarray], group: str) -> Iterator[Claim]:
+def quality_claims(scores: pd.DataFrame, returning: dict[int, pd.DataFrame], group: str) -> Iterator[Claim]:
     """`returning` holds the accuracy by slide for each update interval."""
     for metric, length, stream, quoted in QUOTED_SCORES:
         name, unit = ("Accuracy", "%") if metric == "accuracy" else ("PSNR", " dB")
@@ -53,9 +70,8 @@ def quality_claims(scores: pd.DataFrame, returning: dict[int, np.ndarray], group
         hold = _by_run(scores, metric, length=length, stream=stream, group=RANKED, predictor="hold").mean()
         if pd.notna(ours):
             measured = f"{ours:.1f}{unit} (hold: {hold:.1f}{unit})"
-            yield Claim(
-                f"{name} of DMD+SMV at W={length}, {stream}", f"{quoted}{unit}", measured, ours >= quoted
-            )
+            subject = f"{name} of DMD+SMV at W={length}, {stream}"
+            yield Claim(subject, f"{quoted}{unit}", measured, ours >= quoted, by_hold=hold >= quoted)
     groups = list(scores["group"].unique())
     for form in [name for name in (group, PLAIN) if name in groups]:
         for better, worse, least, most in QUOTED_GAINS_DB:
@@ -65,9 +81,11 @@ def quality_claims(scores: pd.DataFrame, returning: dict[int, np.ndarray], group
             )
     if {"transformer", "resnet", "lstm"} <= set(groups):
         yield _best_network(scores)
-    points = returning[40].mean() - returning[PERIOD].mean()
-    subject = "Accuracy gained by updating modes every 40 samples"
-    yield Claim(subject, "0.6 to 1.0 points", f"{points:+z.3f} points", points >= 0.6)
+    often, seldom = (returning[every].groupby("stream")["accuracy"].mean() for every in (40, PERIOD))
+    for stream, points in (often - seldom).items():
+        subject = f"Accuracy gained by updating modes every 40 samples, {stream}"
+        least = QUOTED_UPDATE_GAINS[str(stream)]
+        yield Claim(subject, f"{least} points", f"{points:+z.3f} points", points >= least)
 
 
 def _best_network(scores: pd.DataFrame) -> Claim:
@@ -82,27 +100,23 @@ def _best_network(scores: pd.DataFrame) -> Claim:
 
 
 def cost_claims(costs: pd.DataFrame) -> Iterator[Claim]:
-    """`costs` are those of one network, by method."""
+    """`costs` are those of one network, by method and stream."""
     for length, quoted in QUOTED_TIMES_MS:
-        ours = call_ms(costs, length)["dmd_smv"]
-        yield Claim(
-            f"Time of DMD+SMV at W={length}", f"{quoted} ms, on a GPU", f"{ours:.2f} ms", ours <= quoted
-        )
-    times = call_ms(costs, PERIOD)
-    for other, least, most in QUOTED_SPEED_UPS:
-        ours = times[other] / times["dmd_smv"]
-        yield Claim(
-            f"Speed-up of DMD+SMV over {other}",
-            f"{least} to {most} times",
-            f"{ours:.2f} times",
-            ours >= least,
-        )
-    ours = costs["flops"]["dmd"] / costs["flops"]["dmd_smv"]
+        ours = call_ms(costs, length)["dmd_smv", "human"]
+        subject = f"Time of DMD+SMV at W={length}, human"
+        yield Claim(subject, f"{quoted} ms, on a GPU", f"{ours:.2f} ms", ours <= quoted)
+    times = call_ms(costs)
+    for other, stream, quoted in QUOTED_SPEED_UPS:
+        ours = times[other, stream] / times["dmd_smv", stream]
+        subject = f"Speed-up of DMD+SMV over {other}, {stream}"
+        yield Claim(subject, f"{quoted} times", f"{ours:.2f} times", ours >= quoted)
+    ours = costs["flops"]["dmd", "human"] / costs["flops"]["dmd_smv", "human"]
     yield Claim("FLOPs of DMD over those of DMD+SMV", "13 times", f"{ours:.1f} times", ours >= 13)
 
 
 def claims_table(claims: Iterator[Claim]) -> pd.DataFrame:
-    return pd.DataFrame(claims).rename(columns={"quoted": "quoted from the paper"})
+    rows = [(claim.claim, claim.quoted, claim.measured, claim.verdict) for claim in claims]
+    return pd.DataFrame(rows, columns=["claim", "quoted from the paper", "measured", "reached"])
 
 
 def modes_sentence(scores: dict[str, pd.DataFrame], group: str) -> str:

@@ -9,6 +9,7 @@ from tisim.core.progress import progress
 from tisim.paper import figures, tables
 from tisim.paper.candidates import RANKED, REFERENCES, Candidate
 from tisim.paper.claims import claims_table, cost_claims, modes_sentence, quality_claims
+from tisim.paper.cost import ALL
 from tisim.paper.sliding import INTERVALS, ClipScorer, Scores, long_table
 from tisim.report.document import Document
 
@@ -23,7 +24,8 @@ def present_experiments(
     costs: pd.DataFrame,
 ) -> None:
     """The claims are set against the first of `networks`. The two mappings are by set of recordings."""
-    lead = networks[0].group
+    lead, settings = networks[0].group, document.settings
+    network_costs = costs.drop(RANKED, level="group")
     tables_by_data = {data: long_table(own) for data, own in scores.items()}
     document.sentences.append(modes_sentence(tables_by_data, lead))
     document.notes += _notes(networks)
@@ -43,18 +45,18 @@ def present_experiments(
         document.section(f"The paper's experiments on {data}")
         caption = f"Its claims, and the {lead} here. ± is the standard deviation over training runs."
         document.table(f"claims {data}", caption, claims_table(quality_claims(table, returning, lead)))
-        figures.by_length(document, data, table)
-        figures.by_slide(document, data, through_outage, returning)
-        tables.by_quantity(document, data, table)
+        slides = pd.concat([own.assign(predictor=name) for name, own in through_outage.items()])
+        document.add_figure(figures.accuracy_and_time(settings, data, table, network_costs))
+        document.add_figure(figures.through_outage(settings, data, slides))
+        document.add_figure(figures.by_update_interval(settings, data, returning))
+        document.add_figure(figures.psnr(settings, data, table))
+        tables.by_channel(document, data, table)
     document.section("The paper's costs")
-    document.table(
-        "claims cost",
-        f"Its claims, and the {lead} here.",
-        claims_table(cost_claims(costs.loc[[lead]].droplevel("group"))),
-    )
-    tables.cost_table(document, costs)
+    claims = cost_claims(network_costs.xs((lead, ALL), level=("group", "quantity")))
+    document.table("claims cost", f"Its claims, and the {lead} here.", claims_table(claims))
+    tables.cost_tables(document, network_costs)
     document.section("Training and mode selection")
-    figures.training_curves(document, networks)
+    document.add_figure(figures.training_curves(settings, networks))
     tables.shapley_table(document, networks)
 
 
@@ -63,8 +65,8 @@ def _notes(networks: Sequence[Candidate]) -> list[str]:
     data = next(candidate.card for candidate in networks if candidate.card).training["data"]
     return [
         f"Figure and table numbers follow {PAPER}. Its own figures appear only in the columns marked as "
-        "quoted. It scores other data, on GPUs, and does not define accuracy, so a figure that is reached "
-        "here may be reached by hold as well.",
+        "quoted. It scores other data, on GPUs, and does not define accuracy, so a figure that hold "
+        "reaches here as well says nothing of its method.",
         "The networks of its experiments have no memory beyond their window, unlike those that are ranked. "
         f"They were trained on {len(data['clips']['training'])} clips and on the "
         f"generated tasks {', '.join(data['generated_tasks'])}. "

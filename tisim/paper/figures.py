@@ -1,141 +1,172 @@
-"""The paper's figures, redrawn from our measurements."""
+"""The ranking's figure, and the paper's figures redrawn from our measurements."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
 from tisim.paper.candidates import METHODS, RANKED, REFERENCES, Candidate
+from tisim.paper.cost import ALL, call_ms
 from tisim.paper.settings import RANKING_PANELS
-from tisim.paper.sliding import LENGTHS, SLIDE, SLIDES
+from tisim.paper.sliding import LENGTHS, SLIDE
 from tisim.report.document import Document
-from tisim.report.labels import METRICS
-from tisim.report.style import legend, predictor_styles, shorten
+from tisim.report.drawing import marks
+from tisim.report.drawing.grid import Grid, Plot
+from tisim.report.drawing.theme import Styles, ink, series_styles
+from tisim.report.figure_settings import FigureSettings
+from tisim.report.keys import Key
+from tisim.report.labels import GAIN, METRICS, axis_label, shorten
 
-NARROW_INCHES = 5
-SHOWN = (*REFERENCES, *METHODS)
 INTERVAL_LINES = {100: "-", 90: "--", 40: ":"}
 SPREAD = "Bands are the standard deviation over training runs."
+LENGTH = "W (steps)"
+TIME = "CPU time (ms)"
 
 
-@contextmanager
-def panels(
-    document: Document, name: str, caption: str, ylabels: Sequence[str], columns: int
-) -> Iterator[np.ndarray]:
-    """Axes (len(ylabels), columns), each row on one scale. In a narrow figure the rows run downwards."""
-    narrow = document.width < NARROW_INCHES
-    shape = (columns, len(ylabels)) if narrow else (len(ylabels), columns)
-    with document.figure(name, caption, *shape, sharex=True, sharey="col" if narrow else "row") as axes:
-        rows = axes.T if narrow else axes
-        for row, label in zip(rows, ylabels, strict=True):
-            for panel in row if narrow else row[:1]:
-                panel.set_ylabel(label)
-        yield rows
-        for panel in axes[:-1].flat:
-            panel.set_xlabel("")
+def _styles(
+    settings: FigureSettings, names: Iterable[str], suffixes: Mapping[str, str] | None = None
+) -> Styles:
+    """The settings may name predictors that only another figure of the page shows."""
+    shown = list(dict.fromkeys(names))
+    key = Key.of("predictor", [*shown, *settings.labels, *settings.order, *settings.colors])
+    return {name: style for name, style in series_styles(key, settings, suffixes).items() if name in shown}
 
 
-@contextmanager
-def side_by_side(document: Document, name: str, caption: str, count: int) -> Iterator[np.ndarray]:
-    """Axes (count,) with scales of their own, which a narrow figure stacks."""
-    rows, columns = (count, 1) if document.width < NARROW_INCHES else (1, count)
-    with document.figure(name, caption, rows, columns, height=0.8 + 1.9 * rows) as axes:
-        yield axes.ravel()
+def _sides(table: pd.DataFrame) -> dict[str, str]:
+    return {stream: stream.capitalize() for stream in table["stream"].unique()}
 
 
-def by_length_axis(axes: Axes) -> None:
-    axes.set(xscale="log", xlabel="W (steps)")
-    axes.set_xticks(LENGTHS, [str(length) for length in LENGTHS])
-    axes.minorticks_off()
-
-
-def _lines(axes: Axes, table: pd.DataFrame, x: str, y: str) -> None:
-    for name, rows in table.groupby("predictor", sort=False):
-        by_run = rows.pivot_table(y, x, "run")
-        mean, deviation = by_run.mean(axis=1), by_run.std(axis=1)
-        style = predictor_styles(SHOWN)[str(name)]
-        axes.plot(mean.index, mean, markevery=max(len(mean) // 6, 1), **style)
-        axes.fill_between(
-            mean.index, mean - deviation, mean + deviation, color=style["color"], alpha=0.2, lw=0
-        )
-
-
-def training_curves(document: Document, candidates: Sequence[Candidate]) -> None:
-    cards = [(candidate, candidate.card) for candidate in candidates if candidate.card]
-    curves = pd.concat(
-        [pd.DataFrame(card.training["curve"]).assign(**candidate.key) for candidate, card in cards]
-    )
-    groups = curves.groupby("group", sort=False)
-    caption = f"Fig. 2: validation PSNR of 100-sample forecasts while training. {SPREAD}"
-    with panels(document, "fig2_training", caption, [METRICS["psnr_db"].label], len(groups)) as axes:
-        for panel, (group, rows) in zip(axes[0], groups, strict=True):
-            _lines(panel, rows, "epoch", "psnr_db")
-            panel.set(title=group, xlabel="Epoch")
-            panel.xaxis.set_major_locator(MaxNLocator(4, integer=True))
-        styles = predictor_styles(SHOWN)
-        legend(axes[0, 0].figure, {method: styles[method] for method in METHODS})
-
-
-def by_length(document: Document, data: str, scores: pd.DataFrame) -> None:
-    references = (scores["group"] == RANKED) & scores["predictor"].isin(REFERENCES)
-    groups = [group for group in scores["group"].unique() if group != RANKED]
-    metrics = ("accuracy", "psnr_db")
-    caption = f"Fig. 3 and Fig. 6: accuracy and PSNR by forecast length, on {data}. {SPREAD}"
-    labels = [METRICS[metric].label for metric in metrics]
-    with panels(document, f"fig3_fig6 {data}", caption, labels, len(groups)) as axes:
-        for column, group in zip(axes.T, groups, strict=True):
-            for panel, metric in zip(column, metrics, strict=True):
-                _lines(panel, scores[references | (scores["group"] == group)], "length", metric)
-                by_length_axis(panel)
-            column[0].set_title(group)
-        axes[0, 0].figure.supxlabel(shorten(data))
-        legend(axes[0, 0].figure, predictor_styles(SHOWN))
-
-
-def by_slide(
-    document: Document, data: str, through_outage: dict[str, np.ndarray], returning: dict[int, np.ndarray]
-) -> None:
-    """Both hold accuracies (SLIDES,): the first by predictor, and the second by dmd_smv's update interval."""
-    slides = np.arange(1, SLIDES + 1)
-    caption = f"Fig. 4 and Fig. 5: accuracy through a period of 100 steps, on {data}."
-    with side_by_side(document, f"fig4_fig5 {data}", caption, 2) as (left, right):
-        styles = predictor_styles(SHOWN)
-        for name, values in through_outage.items():
-            left.plot(slides, values, markevery=3, **styles[name])
-        for interval, values in returning.items():
-            line = {"color": styles["dmd_smv"]["color"], "linestyle": INTERVAL_LINES[interval]}
-            right.plot(slides, values, label=f"every {interval}", **line)
-        left.set(title="No sample returns", ylabel=METRICS["accuracy"].label)
-        right.set(title="True samples return: dmd_smv by mode update")
-        right.legend(ncols=len(returning), loc="lower center", fontsize="small")
-        right.margins(y=0.25)
-        for panel in (left, right):
-            panel.set(xlabel=f"Slide of {SLIDE} steps", xticks=[1, 5, 10, 15, 20])
-        left.figure.supxlabel(shorten(data))
-        legend(left.figure, styles)
+def _lines(axes: Axes, table: pd.DataFrame, x: str, y: str, styles: Styles) -> None:
+    """Each predictor's mean over its training runs, in a band of their standard deviation."""
+    for name, style in styles.items():
+        by_run = table[table["predictor"] == name].pivot_table(y, x, "run")
+        if len(by_run):
+            mean, deviation = by_run.mean(axis=1), by_run.std(axis=1)
+            axes.plot(mean.index, mean, markevery=max(len(mean) // 6, 1), **style)
+            axes.fill_between(
+                mean.index, mean - deviation, mean + deviation, color=style["color"], alpha=0.2, lw=0
+            )
 
 
 def ranking(document: Document, data: str, table: pd.DataFrame, reference: str) -> None:
     """`table` has a row for each predictor and forecast length."""
-    metrics = document.settings.panels or RANKING_PANELS[:2]
+    settings = document.settings
+    known = dict.fromkeys(table.loc[table["trained_on"], "predictor"], " (trained on it)")
+    styles, lengths = _styles(settings, table["predictor"], known), Key.of("length", map(str, LENGTHS))
+    table = table.astype({"length": str}).set_index("predictor")
+    titles = dict.fromkeys(settings.panels or RANKING_PANELS[:2], "")
+    with Grid(
+        settings,
+        {"": ""},
+        titles,
+        x=f"{LENGTH}, on {shorten(data)}",
+        share_y="none",
+        height=1.8,
+        least_width=1.9,
+    ) as grid:
+        for axes, _, name in grid:
+            if name == GAIN:
+                rows = table.drop(reference)
+                mean, margin = rows["difference_db"], rows["margin_db"]
+                marks.zero_line(axes, styles[reference], upright=False)
+                axes.set_ylabel(axis_label(f"gain over {shorten(styles[reference]['label'], 20)}", "dB"))
+            else:
+                rows, mean, margin = table, table[name], pd.Series(float("nan"), table.index)
+                axes.set_ylabel(METRICS[name].label)
+            ends = {
+                "mean": mean.to_numpy(),
+                "low": (mean - margin).to_numpy(),
+                "high": (mean + margin).to_numpy(),
+            }
+            marks.curves(axes, rows.assign(**ends), lengths, METRICS[name], styles)
+        grid.legend(styles)
     caption = f"By forecast length, on {data}. Bars are the differences' 95% intervals."
-    with side_by_side(document, f"ranking {data}", caption, len(metrics)) as axes:
-        styles = predictor_styles(table["predictor"])
-        for panel, metric in zip(axes, metrics, strict=True):
-            is_gain = metric == "psnr_gain_db"
-            panel.set_ylabel(f"Over {shorten(reference, 20)} (dB)" if is_gain else METRICS[metric].label)
-            for place, (name, style) in enumerate(styles.items()):
-                rows = table[table["predictor"] == name]
-                if is_gain:
-                    aside = 1.05 ** (place - len(styles) / 2)  # so that the bars do not hide one another
-                    lengths = aside * np.array(LENGTHS)
-                    panel.errorbar(lengths, rows["difference_db"], rows["margin_db"], elinewidth=0.8, **style)
-                else:
-                    panel.plot(LENGTHS, rows[metric], **style)
-            by_length_axis(panel)
-        axes[0].set_title(shorten(data))
-        known = set(table.loc[table["trained_on"], "predictor"])
-        legend(axes[0].figure, {name + " (trained on it)" * (name in known): styles[name] for name in styles})
+    document.add_figure(Plot(f"ranking {data}", caption, grid.figure))
+
+
+def training_curves(settings: FigureSettings, candidates: Sequence[Candidate]) -> Plot:
+    curves = pd.concat(
+        [pd.DataFrame(each.card.training["curve"]).assign(**each.key) for each in candidates if each.card]
+    )
+    networks, styles = {group: group for group in curves["group"]}, _styles(settings, METHODS)
+    with Grid(settings, {"": ""}, networks, x="Epoch", y=METRICS["psnr_db"].label, height=1.5) as grid:
+        for axes, _, group in grid:
+            _lines(axes, curves[curves["group"] == group], "epoch", "psnr_db", styles)
+            axes.locator_params("x", nbins=4, integer=True)
+        grid.legend(styles)
+    caption = f"Fig. 2: validation PSNR of 100-sample forecasts while training. {SPREAD}"
+    return Plot("fig2_training", caption, grid.figure)
+
+
+def accuracy_and_time(settings: FigureSettings, data: str, scores: pd.DataFrame, costs: pd.DataFrame) -> Plot:
+    whole = costs.xs(ALL, level="quantity")
+    times = pd.concat([call_ms(whole, w).reset_index(name="time").assign(length=w, run=0) for w in LENGTHS])
+    labels = {"accuracy": METRICS["accuracy"].label, "time": TIME}
+    caption = (
+        f"Fig. 3: accuracy on {data}, and the CPU time of one call with its share of the mode update, by "
+        f"forecast length. Our networks always forecast 100 steps, so only that share grows with W. "
+        f"The dashed line is one tick at 1 kHz. {SPREAD}"
+    )
+    return Plot(
+        f"fig3 {data}", caption, _by_length(settings, data, pd.concat([scores, times]), labels).figure
+    )
+
+
+def psnr(settings: FigureSettings, data: str, scores: pd.DataFrame) -> Plot:
+    grid = _by_length(settings, data, scores, {"psnr_db": METRICS["psnr_db"].label})
+    return Plot(f"fig6 {data}", f"Fig. 6: PSNR by forecast length, on {data}. {SPREAD}", grid.figure)
+
+
+def _by_length(settings: FigureSettings, data: str, table: pd.DataFrame, labels: Mapping[str, str]) -> Grid:
+    """A column for each network, and a row for each side and each of the columns in `labels`."""
+    sides = _sides(table.dropna(subset=next(iter(labels))))
+    rows = {(name, side): f"{sides[side]}\n{labels[name]}" for name in labels for side in sides}
+    networks = {group: group for group in table["group"] if group != RANKED}
+    styles = _styles(settings, [*REFERENCES, *METHODS])
+    is_reference = (table["group"] == RANKED) & table["predictor"].isin(REFERENCES)
+    with Grid(settings, rows, networks, x=f"{LENGTH}, on {shorten(data)}", share_y="row", height=1.1) as grid:
+        for axes, (name, side), group in grid:
+            own = table[(is_reference | (table["group"] == group)) & (table["stream"] == side)]
+            _lines(axes, own, "length", name, styles)
+            if not axes.lines:
+                axes.text(0.5, 0.5, "as transformer", ha="center", transform=axes.transAxes, size="small")
+            elif name == "time":
+                axes.axhline(1, color=ink(), linestyle="--", linewidth=0.7)
+                axes.update_datalim([(1, 0)])
+            axes.set_xscale("log")
+            axes.set_xticks(LENGTHS, map(str, LENGTHS))
+            axes.minorticks_off()
+        grid.legend(styles)
+    return grid
+
+
+def through_outage(settings: FigureSettings, data: str, slides: pd.DataFrame) -> Plot:
+    """`slides` holds the accuracy by `predictor`, `stream` and `slide`."""
+    grid = _by_slide(settings, data, slides, _styles(settings, slides["predictor"]))
+    caption = f"Fig. 4: accuracy through a period of 100 steps in which no true sample returns, on {data}."
+    return Plot(f"fig4 {data}", caption, grid.figure)
+
+
+def by_update_interval(settings: FigureSettings, data: str, returning: Mapping[int, pd.DataFrame]) -> Plot:
+    """`returning` holds dmd_smv's accuracy by `stream` and `slide`, for each interval between updates."""
+    own = _styles(settings, ["dmd_smv"])["dmd_smv"]
+    styles = {
+        str(every): own | {"label": f"every {every} steps", "linestyle": INTERVAL_LINES[every], "marker": ""}
+        for every in returning
+    }
+    slides = pd.concat([table.assign(predictor=str(every)) for every, table in returning.items()])
+    caption = (
+        f"Fig. 5: the accuracy of dmd_smv through a period of 100 steps, on {data}, by how often its "
+        "modes are updated. The true samples return after each slide."
+    )
+    return Plot(f"fig5 {data}", caption, _by_slide(settings, data, slides, styles).figure)
+
+
+def _by_slide(settings: FigureSettings, data: str, slides: pd.DataFrame, styles: Styles) -> Grid:
+    x, y = f"Slide of {SLIDE} steps, on {shorten(data)}", METRICS["accuracy"].label
+    with Grid(settings, {"": ""}, _sides(slides), x=x, y=y, height=1.6) as grid:
+        for axes, _, side in grid:
+            _lines(axes, slides[slides["stream"] == side].assign(run=0), "slide", "accuracy", styles)
+            axes.set_xticks([1, 5, 10, 15, 20])
+        grid.legend(styles)
+    return grid

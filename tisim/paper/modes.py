@@ -1,10 +1,11 @@
 """`tisim decompose`: a trace's modes, their spectra, and what each band is worth to a forecast."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib import colormaps
+import seaborn as sns
 
 from tisim.clock import SECOND
 from tisim.core.errors import InputError
@@ -18,8 +19,10 @@ from tisim.predictors.load import load_predictor
 from tisim.predictors.neural.knots import SLOT_NAMES, SLOTS
 from tisim.predictors.neural.predictor import Neural
 from tisim.report.document import Document
-from tisim.report.labels import counted
-from tisim.report.style import TRUTH, shorten
+from tisim.report.drawing.grid import Grid, Plot
+from tisim.report.drawing.theme import PALETTE, ink
+from tisim.report.figure_settings import WIDTH_INCHES
+from tisim.report.labels import counted, shorten
 from tisim.simulation.offline import clips_of
 from tisim.traces.load import load_trace
 
@@ -117,23 +120,26 @@ def _draw_modes(
     drawn = np.sort(parts.modes.var(axis=1).argsort()[-MOST_DRAWN:])
     labels = ["signal", *(f"{frequency:.1f} Hz" for frequency in parts.frequencies[drawn]), "residual"]
     lines = np.vstack([signal, parts.modes[drawn], parts.residual])
-    colours = [TRUTH, *colormaps["viridis"](np.linspace(0, 0.85, len(drawn))), "#999999"]
     centred = lines - lines.mean(axis=1, keepdims=True)
     power = np.abs(np.fft.rfft(centred * np.hanning(len(signal) + 2)[1:-1]))[:, 1:] ** 2
     decibels = 10 * np.log10(power / (power[0].max() or 1) + 1e-14)
     frequencies = np.fft.rfftfreq(len(signal), 1 / trace.rate)[1:]
     which = "its modes" if len(drawn) == len(parts.modes) else f"its {MOST_DRAWN} strongest modes"
     caption = f"{name}, {which} and the residual, each drawn at full height, and their spectra on one scale."
-    height = max(1 + 0.32 * len(lines), 2.4)
-    with document.figure(name, caption, 1, 2, height=height, width_ratios=(3, 2)) as axes:
-        waves, spectra = axes[0]
+    titles = {"waves": f"{name} of {_label(trace)}", "spectra": ""}
+    layout: dict[str, Any] = {"share_x": "none", "share_y": "none", "height": max(0.32 * len(lines), 1.7)}
+    with Grid(document.settings, {"": ""}, titles, least_width=2, width=WIDTH_INCHES, **layout) as grid:
+        waves, spectra = grid.figure.axes
+        grid.set_widths(3, 2)
+        colours = [ink(), *sns.color_palette("viridis", len(drawn)), "#999999"]
         for row, (line, spectrum, colour) in enumerate(zip(lines, decibels, colours, strict=True)):
             level = (line - line.min()) / (np.ptp(line) or 1) - 0.5
             waves.plot(times, 0.85 * level - row, color=colour, linewidth=0.8)
             spectra.semilogx(frequencies, spectrum, color=colour, linewidth=0.8)
         waves.set_yticks(-np.arange(len(lines)), labels)
-        waves.set(title=f"{name} of {_label(trace)}", xlabel="Time (s)", ylim=(0.4 - len(lines), 0.6))
+        waves.set(xlabel="Time (s)", ylim=(0.4 - len(lines), 0.6))
         spectra.set(xlabel="Frequency (Hz)", ylabel="Power (dB of the signal's peak)", ylim=(-110, 5))
+    document.add_figure(Plot(name, caption, grid.figure))
 
 
 def _present_values(document: Document, trace: Trace, stream: Stream, valuer: Predictor) -> None:
@@ -153,9 +159,10 @@ def _present_values(document: Document, trace: Trace, stream: Stream, valuer: Pr
         f"What each slot of modes adds to the PSNR of {valuer.name}'s 100-step forecasts over all of the "
         f"{stream} stream, with 95% intervals. It finds the modes in each window. Bands are named for 1 kHz."
     )
-    with document.figure("shapley", caption) as axes:
-        axes[0, 0].tick_params("x", labelrotation=45)
-        axes[0, 0].bar(SLOT_NAMES, values, yerr=margins, color="#009E73", error_kw={"linewidth": 0.8})
-        axes[0, 0].set(title=_label(trace), xlabel="Slot", ylabel="Shapley value (dB)")
+    with Grid(document.settings, {"": ""}, {"": _label(trace)}, x="Slot", y="Shapley value (dB)") as grid:
+        grid.figure.axes[0].bar(
+            SLOT_NAMES, values, yerr=margins, color=PALETTE[2], error_kw={"linewidth": 0.8}
+        )
+    document.add_figure(Plot("shapley", caption, grid.figure))
     columns = {"slot": SLOT_NAMES, "Shapley value (dB)": values, "margin (dB)": margins}
     document.table("shapley", "The same values.", pd.DataFrame(columns))

@@ -14,15 +14,23 @@ from tisim.core.errors import InputError, visible
 from tisim.core.folder import claimed
 from tisim.core.progress import progress
 from tisim.core.trace import Trace
-from tisim.paper.candidates import RANKED, Candidate, paper_candidates, ranked_candidates, train_settings
+from tisim.paper.candidates import (
+    METHODS,
+    RANKED,
+    Candidate,
+    paper_candidates,
+    ranked_candidates,
+    train_settings,
+)
 from tisim.paper.cost import costs
 from tisim.paper.experiments import present_experiments
 from tisim.paper.ranking import Standings
 from tisim.paper.settings import DEFAULT_TRACE, EvaluateSettings
 from tisim.paper.sliding import ClipScorer, Scores, long_table
 from tisim.report.document import Document
+from tisim.report.drawing.theme import theme
+from tisim.report.keys import Key
 from tisim.report.labels import counted, listing, significant
-from tisim.report.style import theme
 from tisim.runs.spreadsheet import write_csv
 from tisim.simulation.offline import clips_of, step_of
 from tisim.traces.load import load_traces
@@ -52,6 +60,8 @@ def evaluate(settings: EvaluateSettings) -> Path:
 def _evaluated(settings: EvaluateSettings) -> tuple[Document, pd.DataFrame]:
     ranked = ranked_candidates(settings)
     reference = _reference(settings, ranked)
+    drawn = [*(candidate.name for candidate in ranked), *(METHODS if settings.runs_paper else ())]
+    settings.figure.for_values(Key.of("predictor", drawn))  # refuses an unknown name before the work
     corpus = _corpus(settings)
     tests = _tests(settings, corpus)
     scorers = {
@@ -72,7 +82,7 @@ def _evaluated(settings: EvaluateSettings) -> tuple[Document, pd.DataFrame]:
     document = Document(
         "Forecasts, measured", [], _notes(settings, candidates, tests, scores), settings.figure
     )
-    forecast_ms = cost["forecast_ms"].xs(RANKED)
+    forecast_ms = cost["forecast_ms"].xs(RANKED).groupby("predictor").mean()
     mentioned = []
     for data, own in scores.items():
         ranking = Standings(

@@ -21,7 +21,7 @@ RANKING_PANELS = ("psnr_db", "psnr_gain_db", "accuracy")
 
 def _without(figure: FigureSettings, *keys: str) -> FigureSettings:
     for key in keys:
-        if getattr(figure, key) is not None:
+        if getattr(figure, key):
             raise ValueError(f"this command's figures take no {key}")
     return figure
 
@@ -120,4 +120,4 @@ class DecomposeSettings(Settings):
     @field_validator("figure")
     @classmethod
     def _check_figure(cls, figure: FigureSettings) -> FigureSettings:
-        return _without(figure, "stream", "panels")
+        return _without(figure, "stream", "panels", "labels", "order", "colors")

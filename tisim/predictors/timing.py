@@ -103,7 +103,7 @@ class _Rehearsal:
         info = predictor.info
         axes = np.arange(3 if info.present is None else info.present.shape[1]) % 3
         signals = generate("tapping", MOMENTS * SPACING * SECOND // 1000, 0).signals
-        self.remote = signals[info.stream][..., axes]
+        self.remote = signals[info.stream][..., axes] * (1 if info.present is None else info.present)
         self.local = signals["robot" if info.stream == "human" else "human"][..., axes]
         if isinstance(predictor, LocalPredictor):
             predictor.connect(PlantSettings())

@@ -58,11 +58,13 @@ def print_budget(budget: Budget) -> None:
 
 def write_budget_page(budget: Budget, folder: Path, figure: FigureSettings | None = None) -> Path:
     """Write report.html, figures/ and tables/ into `folder`, and return the page's path."""
-    from tisim.report.budget_figures import add_figures  # loads matplotlib, which plots=false does without
     from tisim.report.document import Document
+    from tisim.report.drawing.budget import budget_plots  # loads matplotlib, which plots=false does without
 
     document = Document(words.title(budget), words.findings(budget), words.notes(budget), figure)
-    add_figures(document, budget)
+    document.section("Limits")
+    for plot in budget_plots(budget, document.settings):
+        document.add_figure(plot)
     document.section("Tables")
     shown = words.cells(budget)
     shown.insert(0, "Search", [words.heading(row) for row in budget.limits.itertuples()])

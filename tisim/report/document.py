@@ -3,9 +3,7 @@
 document = Document("Outages", ["dmd_smv leads hold by 7.1 dB."])
 document.section("Quality")
 with document.figure("psnr", "PSNR by outage length.", columns=2) as axes:
-    styles = predictor_styles(["hold"])
-    axes[0, 0].plot(lengths, psnr, **styles["hold"])
-    legend(axes[0, 0].figure, styles)
+    axes[0, 0].plot(lengths, psnr)
 document.table("quality", "Means over seeds.", frame)
 document.write(folder)
 
@@ -22,18 +20,17 @@ from typing import Any
 import jinja2
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
 from tisim.core.files import atomic
-from tisim.report.export import ThemedFigure, lay_out, render
+from tisim.report.drawing.export import ThemedFigure, render
+from tisim.report.drawing.grid import Plot
+from tisim.report.drawing.lettering import lay_out
+from tisim.report.drawing.theme import theme
 from tisim.report.figure_settings import WIDTH_INCHES, FigureSettings
 from tisim.report.labels import BLANK, METRICS, significant
 from tisim.report.latex import latex_text, numeric_columns
-from tisim.report.lettering import points
-from tisim.report.style import FONT_SIZE, theme
 from tisim.runs.spreadsheet import write_csv
 
-DPI = 170
 MAX_ROWS_ON_PAGE = 400
 
 
@@ -47,8 +44,6 @@ class Document:
     ) -> None:
         """`sentences` open the page with its findings; `notes` follow, on how to read them."""
         self.settings = settings or FigureSettings()
-        self.width = self.settings.width or WIDTH_INCHES
-        """The inches that a figure may take."""
         self.title = title
         self.sentences = list(sentences)
         self.notes = list(notes)
@@ -81,13 +76,16 @@ class Document:
         Sizes are in inches, and the settings' width wins. `subplots`, such as `sharex`, go to matplotlib.
         """
         with theme(self.settings):
-            height = (height or 0.7 + 1.7 * rows) * max(1.0, points() / FONT_SIZE)
-            figure = ThemedFigure((self.settings.width or width, height), DPI, layout="constrained")
+            figure = ThemedFigure((self.settings.width or width, height or 0.7 + 1.7 * rows))
             yield figure.subplots(rows, columns, squeeze=False, **subplots)
             lay_out(figure)
-            self._add_figure(name, caption, figure)
+        self.add_figure(Plot(name, caption, figure))
 
-    def _add_figure(self, name: str, caption: str, figure: Figure) -> None:
+    def add_figure(self, plot: Plot | None) -> None:
+        """Add a figure that is drawn already, if there is one."""
+        if plot is None:
+            return
+        name, caption, figure = plot
         figure.set_layout_engine(None)
         formats = self.settings.formats
         files = {format: render(figure, format) for format in dict.fromkeys(["png", *formats])}

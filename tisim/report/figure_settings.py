@@ -1,16 +1,23 @@
 """The keys under `figure`. Loads no plotting library."""
 
-from typing import Annotated, Any, Literal
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator
 
+from tisim.core.errors import InputError
 from tisim.core.settings import Settings
 from tisim.core.units import parse_quantity
+from tisim.report.keys import Key, as_typed
 from tisim.report.labels import METRICS
 
 WIDTH_INCHES = 7.2
 """The text width of a two-column paper, so that figures go in unscaled."""
 COLUMN_INCHES = 3.5
+FONT_SIZE = 8
+
+DIFFERENCES = "differences"
+"""The panel of the paired differences between compared values that lie close together."""
 
 _NAMED_WIDTHS = {"column": COLUMN_INCHES, "page": WIDTH_INCHES}
 _POINTS_IN = {"in": 72_000, "cm": 28_346, "mm": 2_835, "pt": 996}
@@ -30,6 +37,17 @@ def _listed(names: Any) -> Any:
     return [names] if isinstance(names, str) else names
 
 
+def _typed_list(values: Any) -> Any:
+    is_one = isinstance(values, str) or not isinstance(values, Iterable)
+    return [as_typed(value) for value in ([values] if is_one else values)]
+
+
+def _typed_mapping(values: Any) -> Any:
+    if not isinstance(values, Mapping):
+        raise ValueError(f"expected an entry for each compared value, such as {{hold:...}}, not {values!r}")
+    return {as_typed(value): as_typed(entry) for value, entry in values.items()}
+
+
 class FigureSettings(Settings):
     width: Annotated[float, BeforeValidator(_inches)] | None = None
     """column (3.5in), page (7.2in), or a length such as 8.5cm or 252pt. By default it suits the panels."""
@@ -45,10 +63,46 @@ class FigureSettings(Settings):
     """A matplotlib style, by name or file, on top of the one in force."""
     formats: Annotated[list[Literal["png", "pdf", "svg"]], BeforeValidator(_listed)] = Field(["png", "pdf"])
     """The files of each figure, among png, pdf and svg."""
+    labels: Annotated[dict[str, str], BeforeValidator(_typed_mapping)] = Field({})
+    """What to call each compared value, such as figure.labels.dmd_smv=DMD+SMV."""
+    order: Annotated[list[str], BeforeValidator(_typed_list)] = Field([])
+    """The compared values to draw first, in this order."""
+    colors: dict[str, str] = Field({})
+    """A matplotlib colour for each compared value, such as figure.colors.hold=black."""
 
     @field_validator("panels")
     @classmethod
     def _known(cls, names: list[str] | None) -> list[str] | None:
-        if unknown := [name for name in names or () if name not in METRICS]:
-            raise ValueError(f"'{unknown[0]}' is not one of {', '.join(METRICS)}")
+        if unknown := [name for name in names or () if name not in (*METRICS, DIFFERENCES)]:
+            raise ValueError(f"'{unknown[0]}' is not one of {', '.join(METRICS)}, {DIFFERENCES}")
         return names
+
+    @field_validator("colors", mode="before")
+    @classmethod
+    def _are_colours(cls, colours: Any) -> dict[str, str]:
+        """Takes any colour that matplotlib does, such as an RGB tuple, and keeps it as #rrggbbaa."""
+        from matplotlib.colors import is_color_like, to_hex
+
+        colours = _typed_mapping(colours)
+        for value, colour in colours.items():
+            if not is_color_like(colour):
+                raise ValueError(
+                    f"{colour!r} for {value} is no colour; write a name such as black, or #0072B2"
+                )
+        return {value: to_hex(colour, keep_alpha=True) for value, colour in colours.items()}
+
+    def for_values(self, key: Key) -> Self:
+        """With each value in `labels`, `order` and `colors` spelt as in `key`. Any other is refused."""
+
+        def found(field: str, text: str) -> str:
+            if (value := key.find(text)) is None:
+                known = ", ".join(key.values)
+                raise InputError(f"figure.{field}: '{text}' is not one of the compared values: {known}")
+            return value
+
+        spelt = {
+            "labels": {found("labels", text): label for text, label in self.labels.items()},
+            "order": [found("order", text) for text in self.order],
+            "colors": {found("colors", text): colour for text, colour in self.colors.items()},
+        }
+        return self.model_copy(update=spelt)

@@ -8,8 +8,8 @@ from typing import Any
 from tisim.core.progress import progress
 from tisim.report.caveats import caveats
 from tisim.report.document import Document
+from tisim.report.drawing.contents import sections
 from tisim.report.figure_settings import FigureSettings
-from tisim.report.figures import sections
 from tisim.report.findings import findings
 from tisim.report.labels import counted, listing
 from tisim.report.summary import Summary
@@ -37,14 +37,14 @@ def write_summary(results: Results, summary: Summary, settings: FigureSettings) 
     varied = listing([key.words for key in summary.keys])
     title = f"Results{f' by {varied}' if varied else ''} for {summary.subject}"
     document = Document(title, findings(summary), [*caveats(summary), *results.notes], settings)
-    planned = sections(document, summary)
-    if len(summary.predictors) == 1 and not summary.keys:  # A lone curve compares nothing.
+    planned = sections(summary, settings)
+    if not summary.compares and not summary.keys:  # A lone curve compares nothing.
         del planned["Inside the gaps"]["error_by_age"]
     with progress("Writing the report", sum(map(len, planned.values()))) as advance:
         for heading, figures in planned.items():
             document.section(heading)
-            for add in figures.values():
-                add()
+            for draw in figures.values():
+                document.add_figure(draw())
                 advance(1)
     document.section("Tables")
     add_tables(document, summary)

@@ -25,7 +25,7 @@ MAX_ROWS_IN_NOTEBOOK = 60
 def plot(
     results: Any, name: str | None, reference: Any, compare: str | None, figure: Mapping[str, Any]
 ) -> "Figure":
-    from tisim.report.sketchbook import draw  # Only a figure needs matplotlib.
+    from tisim.report.drawing.contents import draw  # Only a figure needs matplotlib.
 
     return draw(Summary(results, reference, compare), name, FigureSettings.parse(dict(figure), "figure"))
 

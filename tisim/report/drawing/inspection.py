@@ -2,20 +2,23 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from tisim.clock import MILLISECOND, SECOND
-from tisim.core.trace import QUANTITIES, Stream, Trace
+from tisim.core.trace import Stream, Trace
 from tisim.network.delay import Histogram
 from tisim.network.measured.measurement import SLOT_BYTES, Capacity, Measured, Probes
-from tisim.report.export import ThemedFigure, lay_out, render
-from tisim.report.style import WIDTH_INCHES, legend, shorten, theme
+from tisim.report.drawing.export import render
+from tisim.report.drawing.grid import Grid
+from tisim.report.drawing.theme import PALETTE, Style
+from tisim.report.figure_settings import FigureSettings
+from tisim.report.labels import shorten
 
-_NAMES = {"pos": "Position", "vel": "Velocity", "force": "Force"}
-_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#332288", "#777777")
+_PAGE = FigureSettings.parse({"width": "page"})
+_NAMES = ("Position", "Velocity", "Force")
 _HOLE = "#F4C7C3"
 _POINTS = 1500
 """The most stretches that a line is drawn with."""
@@ -24,45 +27,33 @@ _WINDOWS = 200
 
 def trace_plot(traces: Sequence[Trace]) -> bytes:
     """A PNG of one trace in full, or of a row for each of several."""
-    with theme():
-        figure = _whole_trace(traces[0]) if len(traces) == 1 else _clips(traces)
-        axes = dict.fromkeys(axis for trace in traces for axis in trace.axes)
-        styles = {axis: _style(index) for index, axis in enumerate(axes)}
-        for panel in figure.axes:
-            for line in panel.lines:
-                line.set(**styles[str(line.get_label())])
-        if any(len(trace.holes) for trace in traces):
-            styles["hole"] = {"color": _HOLE, "linewidth": 6}
-        legend(figure, styles)
-        return _png(figure)
+    axes = dict.fromkeys(axis for trace in traces for axis in trace.axes)
+    styles = {axis: _style(axis, index) for index, axis in enumerate(axes)}
+    holes = {None: {"label": "hole", "color": _HOLE, "linewidth": 6}}
+    legend = styles | holes if any(len(trace.holes) for trace in traces) else styles
+    grid = _whole_trace(traces[0], legend) if len(traces) == 1 else _clips(traces, legend)
+    return render(grid.figure, "png")
 
 
 def link_plot(directions: Mapping[str, Measured]) -> bytes:
     """A PNG. `directions` holds one measurement, or that of each direction by its name."""
     first = next(iter(directions.values()))
-    with theme():
-        figure = _figure(3.8 if isinstance(first, Probes) else 2.4)
+    rows = dict.fromkeys(range(2 if isinstance(first, Probes) else 1), "")
+    with Grid(_PAGE, rows, {0: "", 1: ""}, share_x="none", share_y="none", height=1.5) as grid:
+        panels = [panel for panel, *_ in grid]
+        grid.set_widths(1 if isinstance(first, Histogram) else 2.4, 1)
         if isinstance(first, Histogram):
-            _histogram(figure, first)
+            _histogram(panels, first)
         elif isinstance(first, Capacity):
-            _capacity(figure, first)
+            _capacity(panels, first)
         else:
-            _probes(figure, {name: each for name, each in directions.items() if isinstance(each, Probes)})
-        return _png(figure)
+            _probes(grid, {name: each for name, each in directions.items() if isinstance(each, Probes)})
+    return render(grid.figure, "png")
 
 
-def _figure(height: float) -> Figure:
-    return ThemedFigure((WIDTH_INCHES, height), dpi=170, layout="constrained")
-
-
-def _png(figure: Figure) -> bytes:
-    lay_out(figure)
-    return render(figure, "png")
-
-
-def _style(index: int) -> dict[str, object]:
-    rounds, colour = divmod(index, len(_COLOURS))
-    return {"color": _COLOURS[colour], "linestyle": ("-", "--", ":", "-.")[rounds % 4]}
+def _style(label: str, index: int) -> Style:
+    rounds, colour = divmod(index, len(PALETTE))
+    return {"label": label, "color": PALETTE[colour], "linestyle": ("-", "--", ":", "-.")[rounds % 4]}
 
 
 def _outline(values: np.ndarray, step: float) -> tuple[np.ndarray, np.ndarray]:
@@ -74,11 +65,13 @@ def _outline(values: np.ndarray, step: float) -> tuple[np.ndarray, np.ndarray]:
     return np.repeat(starts * step, 2), extremes.ravel()
 
 
-def _draw_signals(panel: Axes, trace: Trace, stream: Stream, quantity: int, axes: np.ndarray) -> None:
+def _draw_signals(
+    panel: Axes, trace: Trace, stream: Stream, quantity: int, axes: np.ndarray, styles: Mapping[Any, Style]
+) -> None:
     present = axes[trace.present(stream)[quantity, axes]]
     for axis in present:
         values = np.where(trace.recorded, trace.signals[stream][:, quantity, axis], np.nan)
-        panel.plot(*_outline(values, 1 / trace.rate), label=trace.axes[axis], linewidth=0.7)
+        panel.plot(*_outline(values, 1 / trace.rate), **styles[trace.axes[axis]], linewidth=0.7)
     if not len(present):
         panel.text(
             0.5, 0.5, "not recorded", ha="center", va="center", transform=panel.transAxes, color="grey"
@@ -91,42 +84,37 @@ def _draw_signals(panel: Axes, trace: Trace, stream: Stream, quantity: int, axes
     panel.set_xlim(0, len(trace) / trace.rate)
 
 
-def _whole_trace(trace: Trace) -> Figure:
+def _whole_trace(trace: Trace, styles: Mapping[Any, Style]) -> Grid:
     """A column for each side, and a row for each quantity of each group of axes that share a unit."""
     present = np.any([trace.present(stream) for stream in trace.streams], axis=0)
-    rows = [(q, axes) for axes in trace.groups for q in range(len(QUANTITIES)) if present[q, axes].any()]
-    figure = _figure(0.9 + 1.25 * len(rows))
-    panels = figure.subplots(len(rows), len(trace.streams), sharex=True, squeeze=False)
-    for column, stream in enumerate(trace.streams):
-        panels[0, column].set_title(stream.capitalize() + (", generated" if trace.generated else ""))
-        panels[-1, column].set_xlabel("Time (s)")
-        for panel, (quantity, axes) in zip(panels[:, column], rows, strict=True):
-            _draw_signals(panel, trace, stream, quantity, axes)
-    for panel, (quantity, axes) in zip(panels[:, 0], rows, strict=True):
-        ends = dict.fromkeys(trace.axes[axis] for axis in axes[[0, -1]])
-        panel.set_ylabel(_NAMES[QUANTITIES[quantity]] + (f"\n{' to '.join(ends)}" * (len(trace.groups) > 1)))
-    return figure
+    rows = {}
+    for group, axes in enumerate(trace.groups):
+        ends = " to ".join(dict.fromkeys(trace.axes[axis] for axis in axes[[0, -1]]))
+        for quantity in np.flatnonzero(present[:, axes].any(axis=1)):
+            rows[group, quantity] = _NAMES[quantity] + f"\n{ends}" * (len(trace.groups) > 1)
+    sides = {stream: stream.capitalize() + ", generated" * trace.generated for stream in trace.streams}
+    with Grid(_PAGE, rows, sides, x="Time (s)", share_y="none", height=1.15) as grid:
+        for panel, (group, quantity), stream in grid:
+            _draw_signals(panel, trace, stream, quantity, trace.groups[group], styles)
+        grid.legend(styles)
+    return grid
 
 
-def _clips(traces: Sequence[Trace]) -> Figure:
+def _clips(traces: Sequence[Trace], styles: Mapping[Any, Style]) -> Grid:
     """The first side of each clip, and its first group of axes."""
-    figure = _figure(0.7 + 1.0 * len(traces))
-    panels = figure.subplots(len(traces), len(QUANTITIES), squeeze=False)
-    for row, trace in zip(panels, traces, strict=True):
-        stream = trace.streams[0]
-        for quantity, panel in enumerate(row):
-            _draw_signals(panel, trace, stream, quantity, trace.groups[0])
-            panel.set_ylabel(_NAMES[QUANTITIES[quantity]])
-        row[0].set_title(f"{shorten(Path(trace.name).name, 28)}, {stream}", loc="left")
-    for panel in panels[-1]:
-        panel.set_xlabel("Time (s)")
-    return figure
+    rows = {trace: f"{shorten(Path(trace.name).name, 28)}\n{trace.streams[0]}" for trace in traces}
+    columns = dict(enumerate(_NAMES))
+    with Grid(_PAGE, rows, columns, x="Time (s)", share_x="row", share_y="none", height=0.9) as grid:
+        for panel, trace, quantity in grid:
+            _draw_signals(panel, trace, trace.streams[0], quantity, trace.groups[0], styles)
+        grid.legend(styles)
+    return grid
 
 
-def _probes(figure: Figure, directions: Mapping[str, Probes]) -> None:
-    panels = figure.subplot_mosaic([["delay", "tail"], ["loss", "bursts"]], width_ratios=[2.4, 1])
+def _probes(grid: Grid, directions: Mapping[str, Probes]) -> None:
+    panels = dict(zip(("delay", "tail", "loss", "bursts"), grid.figure.axes, strict=True))
     panels["loss"].sharex(panels["delay"])
-    colours = dict(zip(directions, _COLOURS, strict=False))
+    colours = dict(zip(directions, PALETTE, strict=False))
     for name, probes in directions.items():
         colour = colours[name]
         step = probes.interval / SECOND if probes.interval else 1
@@ -157,7 +145,7 @@ def _probes(figure: Figure, directions: Mapping[str, Probes]) -> None:
         )
         panels["bursts"].set_axis_off()
     if len(directions) > 1:
-        legend(figure, {name: {"color": colour} for name, colour in colours.items()})
+        grid.legend({name: {"label": name, "color": colour} for name, colour in colours.items()})
 
 
 def _exceedance(panel: Axes, values: np.ndarray, colour: str) -> None:
@@ -170,21 +158,21 @@ def _exceedance(panel: Axes, values: np.ndarray, colour: str) -> None:
         panel.set(yscale="log", xmargin=0.03)
 
 
-def _histogram(figure: Figure, histogram: Histogram) -> None:
-    bins, tail = figure.subplots(1, 2)
+def _histogram(panels: list[Axes], histogram: Histogram) -> None:
+    bins, tail = panels
     edges = histogram.edges / MILLISECOND
-    bins.stairs(100 * np.diff(histogram.below), edges, fill=True, color=_COLOURS[0])
+    bins.stairs(100 * np.diff(histogram.below), edges, fill=True, color=PALETTE[0])
     bins.set(xlabel="One-way delay (ms)", ylabel="Packets in each bin (%)")
     above = 100 * (1 - histogram.below)
-    tail.plot(edges[above > 1e-9], above[above > 1e-9], color=_COLOURS[0])
+    tail.plot(edges[above > 1e-9], above[above > 1e-9], color=PALETTE[0])
     tail.set(xlabel="One-way delay (ms)", ylabel="At least this long (%)", yscale="log")
 
 
-def _capacity(figure: Figure, capacity: Capacity) -> None:
-    rate, gaps = figure.subplots(1, 2, width_ratios=[2.4, 1])
+def _capacity(panels: list[Axes], capacity: Capacity) -> None:
+    rate, gaps = panels
     windows = int(np.clip(capacity.slots[-1] // (100 * MILLISECOND), 1, _WINDOWS))
     slots, edges = np.histogram(capacity.slots / SECOND, windows, (0, capacity.slots[-1] / SECOND))
-    rate.stairs(slots * SLOT_BYTES * 8 / np.diff(edges) / 1e6, edges, fill=True, color=_COLOURS[0])
+    rate.stairs(slots * SLOT_BYTES * 8 / np.diff(edges) / 1e6, edges, fill=True, color=PALETTE[0])
     rate.set(xlabel="Time (s)", ylabel="Capacity (Mbit/s)")
-    _exceedance(gaps, np.diff(capacity.slots, prepend=0) / MILLISECOND, _COLOURS[0])
+    _exceedance(gaps, np.diff(capacity.slots, prepend=0) / MILLISECOND, PALETTE[0])
     gaps.set(xlabel="Gap between slots (ms)", ylabel="At least this long (%)")

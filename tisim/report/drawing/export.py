@@ -1,4 +1,4 @@
-"""Figures, laid out and written as PNG, PDF or SVG. The same content always gives the same bytes."""
+"""Figures, written as PNG, PDF or SVG. The same content always gives the same bytes."""
 
 import io
 from typing import Any
@@ -7,26 +7,22 @@ import matplotlib as mpl
 from matplotlib.backend_bases import RendererBase
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.text import Text
-from matplotlib.ticker import LogFormatter, LogLocator, NullLocator
 from PIL import Image
 
-from tisim.report.labels import significant
-from tisim.report.lettering import fold_overlong
-
+DPI = 170
 _METADATA: dict[str, dict[str, Any]] = {
     "pdf": {"CreationDate": None, "Creator": "tisim", "Producer": None},
     "svg": {"Date": None, "Creator": "tisim"},
 }
-_KEPT = ("font.", "pdf.", "ps.", "text.", "xtick.", "ytick.", "grid.", "savefig.bbox", "savefig.facecolor")
+_KEPT = ("font.", "pdf.", "ps.", "svg.", "text.", "xtick.", "ytick.", "grid.", "savefig.bbox", "savefig.face")
 """The settings that matplotlib reads only when it draws."""
 
 
 class ThemedFigure(Figure):
     """A figure that keeps the style it was made in, and shows itself in a notebook without pyplot."""
 
-    def __init__(self, *size: Any, **options: Any) -> None:
-        super().__init__(*size, **options)
+    def __init__(self, inches: tuple[float, float]) -> None:
+        super().__init__(inches, DPI, layout="constrained")
         self._style: Any = {key: mpl.rcParams[key] for key in mpl.rcParams if key.startswith(_KEPT)}
         FigureCanvasAgg(self)
 
@@ -51,19 +47,6 @@ class ThemedFigure(Figure):
         return render(self, "png")
 
 
-def lay_out(figure: Figure) -> None:
-    """Place the panels so that no label is cut or touches another."""
-    _plain_log_ticks(figure)
-    engine = figure.get_layout_engine()
-    assert engine
-    engine.execute(figure)
-    unfolded: dict[Text, str] = {}
-    for _ in range(4):  # Folding one label narrows the panels for the others.
-        if not fold_overlong(figure, unfolded):
-            break
-        engine.execute(figure)
-
-
 def render(figure: Figure, format: str) -> bytes:
     """The file's content. A PNG has 256 colours, and a third of the usual size."""
     file = io.BytesIO()
@@ -78,13 +61,3 @@ def render(figure: Figure, format: str) -> bytes:
     image.putpalette(palette)
     image.save(file, "png", dpi=(figure.dpi, figure.dpi))
     return file.getvalue()
-
-
-def _plain_log_ticks(figure: Figure) -> None:
-    """matplotlib writes logarithmic ticks as mathtext, which the theme turns off."""
-    for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
-        if isinstance(axis.get_major_formatter(), LogFormatter):
-            axis.set_major_formatter(lambda value, _: significant(value))
-            low, high = sorted(axis.get_view_interval())
-            axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
-            axis.set_minor_locator(NullLocator())

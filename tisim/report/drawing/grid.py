@@ -1,0 +1,148 @@
+"""The one way to draw panels: a grid of them, by row and column, at the width that was asked for.
+
+with Grid(settings, rows=sides, columns=metrics, x="Loss (%)", share_y="col") as grid:
+    for axes, side, metric in grid:
+        axes.plot(...)
+    grid.legend(styles)
+return Plot("losses", "A caption.", grid.figure)
+"""
+
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
+from dataclasses import KW_ONLY, dataclass
+from math import ceil
+from typing import Any, Literal, NamedTuple, Self
+
+import matplotlib as mpl
+import numpy as np
+import seaborn.objects as so
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from tisim.report.drawing.export import ThemedFigure
+from tisim.report.drawing.lettering import fitting_names, inches, lay_out, points
+from tisim.report.drawing.theme import Style, theme
+from tisim.report.figure_settings import FONT_SIZE, WIDTH_INCHES, FigureSettings
+
+LEAST_PANEL_INCHES = 1.1
+MARGIN_INCHES = 0.9
+"""What the lettering at the left of a grid takes."""
+
+Sharing = Literal["all", "row", "col", "none"]
+
+
+class Plot(NamedTuple):
+    name: str
+    caption: str
+    figure: Figure
+
+
+def fitting_columns(settings: FigureSettings, least: float = LEAST_PANEL_INCHES) -> int:
+    """How many panels of `least` inches fit side by side. Larger letters need larger panels."""
+    enlarged = max(1, (settings.font_size or FONT_SIZE) / FONT_SIZE) ** 0.5
+    return max(1, int(((settings.width or WIDTH_INCHES) / enlarged - MARGIN_INCHES) / least))
+
+
+@dataclass
+class Grid:
+    """Columns that do not fit side by side are wrapped. A label that its neighbour repeats is left out."""
+
+    settings: FigureSettings
+    rows: Mapping[Any, str]
+    """Each row's key, and the label at its left."""
+    columns: Mapping[Any, str]
+    """Each column's key, and its title."""
+    _: KW_ONLY
+    x: str = ""
+    y: str = ""
+    share_x: Sharing = "all"
+    share_y: Sharing = "all"
+    height: float = 1.3
+    """Of each panel, in inches. The figure is as high as the panels and their lettering need."""
+    least_width: float = LEAST_PANEL_INCHES
+    width: float | None = None
+    """Of the figure, unless the settings give one. By default, few panels are not stretched."""
+
+    def __enter__(self) -> Self:
+        self._theme = ExitStack()
+        self._theme.enter_context(theme(self.settings))
+        bands = ceil(len(self.columns) / fitting_columns(self.settings, self.least_width))
+        self.shape = bands * len(self.rows), ceil(len(self.columns) / bands)
+        self.width = self.settings.width or self.width or min(WIDTH_INCHES, 1.6 + 2.6 * self.shape[1])
+        self.height *= max(1.0, points() / FONT_SIZE)
+        roomy = 4 + self.shape[0] * (self.height + 1)
+        self.figure: Figure = ThemedFigure((self.width, roomy))
+        self._panels = self._add_panels(is_wrapped=bands > 1)
+        self._cells = [
+            (axes, row, column)
+            for row, block in zip(self.rows, np.split(self._panels, len(self.rows)), strict=True)
+            for axes, column in zip(block.flat, self.columns, strict=False)
+        ]
+        for axes, row, column in self:
+            axes.set_title(self.columns[column])
+            axes.set_xlabel(self.x, visible=True)
+            axes.set_ylabel(f"{self.rows[row]}\n{self.y}".strip(), visible=True)
+        return self
+
+    def __iter__(self) -> Iterator[tuple[Axes, Any, Any]]:
+        """Each panel, with the keys of its row and its column."""
+        return iter(self._cells)
+
+    def __exit__(self, error: object, *_: object) -> None:
+        with self._theme:
+            if not error:
+                self._remove_spare_panels()
+                self._remove_repeats()
+                lay_out(self.figure, self.height)
+
+    def _add_panels(self, is_wrapped: bool) -> np.ndarray:
+        """seaborn's `Plot` draws on a figure of ours. Its `FacetGrid` would start pyplot's backend."""
+        row, column = np.indices(self.shape).reshape(2, -1)
+        sharing = {"x": self.share_x, "y": self.share_y}
+        sharing = {axis: "none" if is_wrapped and how == "col" else how for axis, how in sharing.items()}
+        current = {key: mpl.rcParams[key] for key in so.Plot.config.theme}
+        so.Plot().facet(row=row, col=column).share(**sharing).theme(current).on(self.figure).plot()
+        return np.reshape(np.array(self.figure.axes), self.shape)
+
+    def _remove_spare_panels(self) -> None:
+        used = [axes for axes, *_ in self]
+        for (row, column), axes in np.ndenumerate(self._panels):
+            if axes not in used:
+                axes.remove()
+                self._panels[row - 1, column].tick_params(labelbottom=True)
+
+    def _remove_repeats(self) -> None:
+        panels = {place: axes for place, axes in np.ndenumerate(self._panels) if axes in self.figure.axes}
+        titles = {place: axes.get_title() for place, axes in panels.items()}
+        x_labels = {place: axes.get_xlabel() for place, axes in panels.items()}
+        y_labels = {place: axes.get_ylabel() for place, axes in panels.items()}
+        is_common = self.shape[1] > 1 and len(set(x_labels.values())) == 1
+        if is_common:
+            self.figure.supxlabel(x_labels[0, 0])
+        for (row, column), axes in panels.items():
+            if titles[row, column] == titles.get((row - 1, column)):
+                axes.title.set_text("")
+            if is_common or x_labels[row, column] == x_labels.get((row + 1, column)):
+                axes.set_xlabel("")
+            if y_labels[row, column] == y_labels.get((row, column - 1)):
+                axes.set_ylabel("")
+
+    def set_widths(self, *shares: float) -> None:
+        """The columns' widths against each other, unless they are wrapped."""
+        if len(shares) == self.shape[1]:
+            self._panels[0, 0].get_gridspec().set_width_ratios(shares)
+
+    def legend(self, styles: Mapping[Any, Style]) -> None:
+        """One legend above all panels, in as many columns as fit."""
+        size = points(mpl.rcParams["legend.fontsize"])
+        room, handle = self.figure.get_figwidth() - 0.1, 3.4 * size / 72
+        labels = fitting_names([style["label"] for style in styles.values()], room - handle, size)
+        widest = max(inches(label, size) for label in labels) + handle
+        lines = ceil(len(labels) / max(int(room / widest), 1))
+        handles = [Line2D([], [], **style) for style in styles.values()]
+        spacing = {"columnspacing": 1.0, "handlelength": 1.8, "handletextpad": 0.5}
+        self.figure.legend(
+            handles, labels, loc="outside upper center", ncols=ceil(len(labels) / lines), **spacing
+        )
+        self.figure.set_figheight(self.figure.get_figheight() + lines * 1.6 * size / 72)
