@@ -68,7 +68,7 @@ class Probe:
             return self.mean > self.goal.target + FAR_DB
         return self.goal.metric in MISS_RATES and self.mean < self.goal.target / FAR_FACTOR
 
-    def row(self, value: float) -> dict[str, float | str]:
+    def row(self, value: float) -> dict[str, object]:
         """For budget_probes.csv."""
         row = {"value": value, "mean": self.mean, "margin": self.margin}
         return row | {"stream": self.stream, "runs": self.run_count}
