@@ -94,8 +94,8 @@ def test_a_users_class_is_ranked_against_mixture_on_a_one_sided_log_of_seven_joi
     assert table["margin_db"].notna().all()
     assert set(pd.read_csv("out/scores.csv")["stream"]) == {"robot"}
     said = capsys.readouterr().out
-    assert "Line has the highest PSNR" in said
-    assert "above mixture" in said
+    assert "Line and linear tie for the best PSNR" in said
+    assert "ahead of mixture" in said
     assert "Fig. 3" not in (tmp_path / "out/report.html").read_text()
 
 
@@ -152,7 +152,7 @@ def test_a_predictor_is_marked_and_not_ranked_on_what_it_learned_from(tmp_path, 
     keys = {"predictor": ["linear"], "trace": ["generated/tapping"], "duration": "3s"}
     page = evaluate(EvaluateSettings(out=tmp_path, **keys)).read_text()
     said = capsys.readouterr().out
-    assert "ar has the highest" in said
+    assert "ar has the best" in said
     assert "mixture learned from" in said
     assert "mixture (trained on it)" in page
 

@@ -6,7 +6,7 @@ from tisim.report.ablations import ablations
 from tisim.report.findings import findings
 from tisim.report.summary import Summary
 
-NOISE = np.array([10.0, 30.0, 20.0])
+NOISE = np.linspace(19, 21, 40)
 POOLED = -10 * np.log10(np.mean(10 ** (-NOISE / 10)))
 
 
@@ -21,9 +21,9 @@ def test_the_winner_its_lead_and_its_cost_are_named(said):
         :3
     ] == [
         f"ar has the best PSNR over the missed ticks, {POOLED + 3:.1f} dB on average: 3.00 dB ahead of hold.",
+        "linear is 2.00 dB behind hold.",
         "Against hold, ar has more perceptible misses (7% of ticks against 5%) "
-        "and is charged 0.5 ms a forecast.",
-        "linear does worse than hold.",
+        "and is charged more compute time (0.5 ms a forecast).",
     ]
 
 
@@ -31,7 +31,6 @@ def test_the_users_own_predictor_is_named_wherever_it_comes(said):
     scores = {"hold": NOISE, "ar": NOISE + 3, "mixture": NOISE + 4, "Gru": NOISE + 1}
     sentences = said(scores)
     assert sentences[1] == "Your Gru comes 3rd of 4, 3.00 dB behind mixture and 1.00 dB ahead of hold."
-    assert 3 <= len(sentences) <= 4
     assert said(scores | {"Gru": NOISE + 5})[0].startswith("Your Gru has the best")
 
 
@@ -40,28 +39,6 @@ def test_the_reference_can_be_chosen(said):
     assert said(scores, reference="ar")[0].endswith("1.00 dB ahead of dmd and 3.00 dB ahead of ar.")
     with pytest.raises(tisim.InputError, match="'kalman' is not one of the predictors hold, ar"):
         said(scores, reference="kalman")
-
-
-def test_a_lead_within_noise_is_no_win(said):
-    sentence = said({"hold": NOISE, "ar": NOISE + np.array([0.2, -0.1, 0.1])})[0]
-    assert sentence.startswith("No predictor wins clearly") and "(within noise)" in sentence
-
-
-def test_where_no_interval_would_cover_the_runs_are_counted(said):
-    scores = {
-        name: {"psnr_db": NOISE + lead, "rare_gaps": True} for name, lead in (("hold", 0), ("ar", [2, -1, 1]))
-    }
-    sentence = said(scores)[0]
-    assert "ahead of hold (in 2 of 3 runs)" in sentence and "±" not in sentence
-    assert sentence.startswith("No predictor wins clearly")
-
-
-def test_a_lead_in_every_run_is_a_win_and_a_near_tie_does_not_hide_it(said):
-    hold = np.array([12.0, 25, 22, 20, 24])
-    dmd = hold + np.array([2, 12, 13, 9, 11])
-    sentence = said({"hold": hold, "dmd": dmd, "dmd_smv": dmd + np.array([0.1, -0.1, 0.1, -0.1, 0.1])})[0]
-    assert sentence.startswith("dmd_smv has the best")
-    assert sentence.endswith("ahead of hold (in all 5 runs); its lead over dmd is within noise.")
 
 
 def test_a_limit_at_the_last_value_tried_is_a_bound(said):
@@ -78,7 +55,7 @@ def test_interpolate_is_ranked_like_any_other(said):
 
 def test_no_predictor_is_ranked_on_a_clip_that_it_was_trained_on(said):
     clips = {"trace": ["seen", "new"], "seed": 0}
-    plain = {"hold": {"psnr_db": [20, 20]} | clips, "ar": {"psnr_db": [21, 23]} | clips}
+    plain = {"hold": {"psnr_db": [20, 20]} | clips, "ar": {"psnr_db": [23, 23]} | clips}
     partly = said(plain | {"tuned": {"psnr_db": [60, 22], "trained_on": [True, False]} | clips})
     assert partly[0].startswith("ar has the best") and "tuned comes 2nd of 3, 1.00 dB behind ar" in partly[1]
     wholly = said(plain | {"tuned": {"psnr_db": [60, 60], "trained_on": True} | clips})
@@ -87,8 +64,8 @@ def test_no_predictor_is_ranked_on_a_clip_that_it_was_trained_on(said):
 
 def test_it_is_said_plainly_when_the_modes_do_not_help(made_up):
     sentences = ablations(Summary(made_up({"baseline": NOISE, "dmd": NOISE - 1, "dmd_smv": NOISE + 0.05})))
-    assert sentences[0].startswith("DMD does not help: the PSNR of dmd minus that of baseline is -1.00 dB")
-    assert sentences[1].startswith("DMD with SMV does not help")
+    assert sentences[0].startswith("DMD does not help: by PSNR, dmd is 1.00 dB behind baseline from human")
+    assert sentences[1].startswith("DMD with SMV does not help: by PSNR, dmd_smv is within 0.05 dB of")
     assert sentences[2].startswith("SMV helps over using every mode")
 
 
@@ -99,16 +76,19 @@ def test_one_run_only_suggests_that_the_modes_help(made_up):
 def test_a_predictor_gains_nothing_from_failing_in_the_hard_condition(said):
     scores = {"10ms": {"hold": [40], "ar": [39]}, "1s": {"hold": [10]}}
     sentence = said(scores, key="scenario.link.outage.duration")[0]
-    assert (
-        sentence == "hold has the best PSNR over the missed ticks, 40.0 dB on average: 1.00 dB ahead of ar."
-    )
+    assert sentence.startswith("With outage length 10 ms, hold has the best PSNR")
+    assert sentence.endswith("40.0 dB on average: 1.00 dB ahead of ar.")
 
 
-def test_wins_are_counted_over_conditions(said):
-    scores = {value: {"hold": [20], "ar": [20 + lead]} for value, lead in [("1%", 4), ("2%", 3), ("3%", -1)]}
-    assert said(scores, key="scenario.link.loss")[0].endswith(
-        "2.00 dB ahead of hold; it is best in 4 of 6 cases."
-    )
+def test_wins_are_counted_over_many_conditions(said):
+    leads = {"1%": 4, "2%": 3, "3%": -1, "4%": 0.04}
+    scores = {value: {"hold": [20], "ar": [20 + lead]} for value, lead in leads.items()}
+    assert said(scores, key="scenario.link.loss")[:2] == [
+        "Of 4 ranked conditions, by PSNR over the missed ticks, ar is best in 2; hold is best in 1; "
+        "hold and ar tie in 1 (within 0.04 dB).",
+        "Against hold, ar wins in 2 (by 3.00 dB to 4.00 dB), ties in 1 (within 0.04 dB) "
+        "and loses in 1 (by 1.00 dB).",
+    ]
 
 
 def test_deadlines_are_compared_with_the_price_of_waiting(said):
@@ -139,6 +119,6 @@ def test_runs_that_cannot_tell_are_not_called_stable(said):
 
 def test_a_predictors_own_key_is_told_of_that_predictor(said):
     scores = {order: {"hold": [20], "ar": [psnr]} for order, psnr in (("2", 15), ("8", 19))}
-    assert said(scores, key="predictor.order")[2].startswith(
+    assert said(scores, key="predictor.order")[-2].startswith(
         "With ar, the PSNR over the missed ticks is best at order 8"
     )

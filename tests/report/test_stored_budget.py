@@ -41,7 +41,10 @@ def test_format_1_is_reported_with_a_mark_and_left_as_it_was(released, capsys):
     assert execute(["report", str(released)]) == 0
     for text in (capsys.readouterr().out, (released / "report.html").read_text("utf-8")):
         assert "scored by its own definition" in text
-        assert "With PSNR at least 25 dB, the longest outage is 41 ms, for hold; linear (24 ms" in text
+        assert (
+            "With PSNR at least 25 dB, the longest outage is 41 ms, for hold; linear reaches 24 ms (a tie"
+            in text
+        )
     assert before == {path: path.read_bytes() for path in before}
 
 
@@ -68,7 +71,7 @@ def test_a_predictor_that_trained_on_the_trace_is_not_ranked(stored):
     budget.limits["trained_on"] = budget.limits["predictor"] == "linear"
     budget.limits.loc[budget.limits["trained_on"], "limit"] = 400
     assert "linear" not in " ".join(findings(budget))
-    assert "linear trained on this trace" in " ".join(notes(budget))
+    assert "linear had been trained on" in " ".join(notes(budget))
 
 
 @pytest.mark.parametrize(

@@ -6,15 +6,13 @@ import pytest
 import tisim
 from tisim.report.cells import cells
 from tisim.report.summary import Summary
-from tisim.report.terminal import print_summary
 
 
 @pytest.fixture
-def printed(capsys, monkeypatch):
+def printed(monkeypatch):
     def call(results, width=80):
         monkeypatch.setenv("COLUMNS", str(width))
-        print_summary(results)
-        return capsys.readouterr().out
+        return repr(results)
 
     return call
 
@@ -77,9 +75,9 @@ def test_names_are_not_markup(made_up, printed):
 def test_one_seed_loads_no_plotting_library_and_no_scipy(made_up):
     folder = made_up({"hold": [20], "ar": [21]}).folder
     code = (
-        "import sys; from tisim.report.terminal import print_summary;"
+        "import sys;"
         "from tisim.runs.store import read_results;"
-        "print_summary(read_results(sys.argv[1]));"
+        "results = read_results(sys.argv[1]); print(results, results.estimates());"
         "print({'matplotlib', 'seaborn', 'scipy.stats', 'scipy.special'} & set(sys.modules))"
     )
     done = subprocess.run([sys.executable, "-c", code, folder], capture_output=True, text=True, check=True)

@@ -7,9 +7,10 @@ from tisim.cli.importing import imported
 from tisim.cli.settings import parse_settings
 from tisim.core.errors import InputError
 from tisim.report.labels import listing
+from tisim.report.overview import overview
 from tisim.report.settings import ReportSettings
 from tisim.report.summary import Summary
-from tisim.report.terminal import print_scores, show
+from tisim.report.terminal import print_overview, show
 from tisim.runs.store import Results, read_results
 
 
@@ -40,7 +41,7 @@ def take_report_keys(arguments: Sequence[str]) -> tuple[list[str], ReportSetting
 def present(results: Results, settings: ReportSettings, plots: bool) -> None:
     """Print the results, and with `plots` write their page."""
     summary = Summary(results, settings.reference)
-    print_scores(summary)
+    print_overview(overview(summary))
     show(["", f"Metrics: {results.folder / 'metrics.csv'}"], wrap=False)
     if not plots:
         return

@@ -5,6 +5,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.figure import Figure
 
 
@@ -36,6 +37,14 @@ class Presentable:
         It shows the lead measure, unless `metric` names another.
         """
         return _views().latex(self, metric, reference, compare)
+
+    def estimates(self, *, reference: Any = None, compare: str | None = None) -> "pd.DataFrame":
+        """A row per swept value, stream and metric, with its pooled `mean` and its 95% `low` and `high`.
+
+        Figures are in the units of `metrics`. Swept keys are numbers where all their values are: durations
+        in ms, probabilities in % and bit rates in Mbit/s. `psnr_gain_db` is paired against `reference`.
+        """
+        return _views().estimates(self, reference, compare)
 
     def __repr__(self) -> str:
         return _views().text(self)

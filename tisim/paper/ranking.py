@@ -1,4 +1,4 @@
-"""Which predictor forecasts a set of recordings best: the sentences, the table and the figure."""
+"""Which predictor forecasts a set of recordings best: the sentences and the table."""
 
 from collections.abc import Iterator, Sequence
 
@@ -8,9 +8,11 @@ import pandas as pd
 from tisim.paper import figures
 from tisim.paper.candidates import Candidate
 from tisim.paper.pairing import Pairing
-from tisim.paper.sliding import Scores
+from tisim.paper.sliding import LENGTHS, Scores
+from tisim.report.difference import Difference
 from tisim.report.document import Document
 from tisim.report.labels import BLANK, METRICS, listing
+from tisim.report.ranking import Ranking
 from tisim.simulation.offline import PERIOD, Clip
 
 GAIN, PSNR = METRICS["psnr_gain_db"], METRICS["psnr_db"]
@@ -34,9 +36,11 @@ class Standings:
         ]
         """Those that learned from these recordings, and so are not ranked."""
         self.table = pd.concat(map(self._rows, self.scores), ignore_index=True)
-        longest = self.table[self.table["length"] == PERIOD].set_index("predictor")
-        self.longest = longest.sort_values(["trained_on", "psnr_db"], ascending=[True, False])
+        whole = self.table[self.table["length"] == PERIOD].set_index("predictor")
+        self.whole = whole.sort_values(["trained_on", "psnr_db"], ascending=[True, False])
         """The rows of whole forecasts, best first."""
+        self.ranking = self._ranking(PERIOD)
+        self.best = self.ranking.order[0]
 
     def _rows(self, name: str) -> pd.DataFrame:
         rows = self.scores[name].by_length.groupby("length")[["psnr_db", "accuracy", "perceptible"]].mean()
@@ -47,35 +51,30 @@ class Standings:
     def _difference(self, name: str, other: str) -> tuple[np.ndarray, np.ndarray]:
         return self.pairing.difference(self.scores[name].squares, self.scores[other].squares)
 
-    def _against(self, name: str, other: str) -> str:
-        """Such as "2.10 ± 0.30 dB above hold"."""
-        difference, margin = (values[-1] for values in self._difference(name, other))
-        if abs(difference) <= margin:
-            return f"level with {other} within noise ({GAIN.quantity(difference, margin)})"
-        return f"{GAIN.quantity(abs(difference), margin)} {'above' if difference > 0 else 'under'} {other}"
+    def _ranking(self, length: int) -> Ranking:
+        """By the PSNR of forecasts of this length."""
+        rows = self.table[(self.table["length"] == length) & ~self.table["trained_on"]]
 
-    @property
-    def best(self) -> str:
-        return self.longest.index[0]
+        def difference(_: str, name: str, rival: str) -> Difference:
+            mean, margin = (values[list(LENGTHS).index(length)] for values in self._difference(name, rival))
+            return Difference.around(PSNR, mean, margin)
+
+        means = {
+            name: {"psnr_db": psnr} for name, psnr in zip(rows["predictor"], rows["psnr_db"], strict=True)
+        }
+        return Ranking("psnr_db", means, difference)
 
     def finding(self) -> str:
         """Who wins and by how much, where the user's own stand, and what speaks against any."""
-        best, second = self.longest.index[:2]
-        rivals = [name for name in dict.fromkeys([second, "hold"]) if name != best]
-        psnr = PSNR.quantity(self.longest["psnr_db"].iloc[0])
-        leads = listing([self._against(best, rival) for rival in rivals])
-        opening = f"On {self.data}, {best} has the highest PSNR over {self.span}, {psnr}: {leads}."
-        told = {frozenset([best, rival]) for rival in rivals}
-        return " ".join([opening, *self._standings(told), *self._drawbacks()])
-
-    def _standings(self, told: set[frozenset[str]]) -> Iterator[str]:
-        for name in self.named:
-            pair = frozenset([name, self.reference])
-            if len(pair) == 2 and pair not in told and pair.isdisjoint(self.known):
-                yield f"{name} is {self._against(name, self.reference)}."
+        verdict, pairs = self.ranking.verdict(f"PSNR over {self.span}", ["hold"])
+        told = set(map(frozenset, pairs))
+        wanted = [(self.best, "hold"), *((name, self.reference) for name in self.named)]
+        ranked = [pair for pair in dict.fromkeys(wanted) if len(set(pair) - set(self.known)) == 2]
+        gains = self.ranking.clauses(pair for pair in ranked if frozenset(pair) not in told)
+        return " ".join([f"On {self.data}, {verdict}.", *(f"{gain}." for gain in gains), *self._drawbacks()])
 
     def _drawbacks(self) -> Iterator[str]:
-        felt = self.longest["perceptible"]
+        felt = self.whole["perceptible"]
         of_interest = dict.fromkeys([self.best, *self.named])
         worse = [name for name in of_interest if felt[name] > felt["hold"] + MORE_PERCEPTIBLE]
         if worse:
@@ -86,26 +85,26 @@ class Standings:
 
     def present(self, document: Document, forecast_ms: pd.Series) -> None:
         document.section(f"Predictors on {self.data}")
-        longest = self.longest
-        psnr = self.table.pivot(index="predictor", columns="length", values="psnr_db").loc[longest.index]
+        whole = self.whole
+        psnr = self.table.pivot(index="predictor", columns="length", values="psnr_db").loc[whole.index]
         differences = [
             BLANK if name == self.reference else GAIN.spread(row.difference_db, row.margin_db)
-            for name, row in longest.iterrows()
+            for name, row in whole.iterrows()
         ]
         shown = pd.DataFrame(
             {
-                "Predictor": longest.index.map(self._label),
+                "Predictor": whole.index.map(self._label),
                 **{f"PSNR, W={length} (dB)": psnr[length].map(PSNR.number) for length in SHOWN_LENGTHS},
                 f"Over {self.reference} (dB)": differences,
-                "accuracy": longest["accuracy"],
-                "Perceptible (%)": 100 * longest["perceptible"],
-                "Forecast (ms)": forecast_ms[longest.index],
+                "accuracy": whole["accuracy"],
+                "Perceptible (%)": 100 * whole["perceptible"],
+                "Forecast (ms)": forecast_ms[whole.index],
             }
         )
         caption = f"Best first. W is the forecast's length in steps, and {PERIOD} where none is given. "
-        by_length = psnr[list(SHOWN_LENGTHS)]
         best = np.zeros(shown.shape, bool)
-        best[:, 1 : 1 + len(SHOWN_LENGTHS)] = by_length == by_length.drop(self.known).max()
+        for column, length in enumerate(SHOWN_LENGTHS, 1):
+            best[:, column] = whole.index == self._ranking(length).winner
         document.table(f"ranking {self.data}", caption + self.pairing.description, self.table, shown, best)
         figures.ranking(document, self.data, self.table, self.reference)
 

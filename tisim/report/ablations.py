@@ -1,12 +1,9 @@
 """What the paper's two steps, the modes and their selection, did in these runs."""
 
+from tisim.report.difference import Difference
 from tisim.report.labels import LOOP, METRICS, SIDES, listing
+from tisim.report.ranking import rankings
 from tisim.report.summary import Summary
-
-NEGLIGIBLE_DB = 0.1
-"""About 1% of RMS error. A smaller gain is not called a help, however steady it is."""
-LEAST_AGREEING = 5
-"""Fewer runs cannot pass a sign test."""
 
 _ABLATIONS = (
     ("DMD", "dmd", "baseline", ""),
@@ -17,27 +14,32 @@ _ABLATIONS = (
 
 def ablations(summary: Summary) -> list[str]:
     """Whether the modes, and their selection, improve on the predictor that differs only by lacking them."""
-    tests = [test for test in _ABLATIONS if set(test[1:3]) <= set(summary.predictors)]
-    return list(filter(None, (_effect(summary, *test) for test in tests))) if summary.measure else []
+    if summary.measure is None or summary.compare != "predictor":
+        return []
+    cases, sentences = rankings(summary, summary.measure, [*summary.names, "stream"]), []
+    for step, new, old, over in _ABLATIONS:
+        if gaps := {
+            case: each.gap(new, old) for case, each in cases.items() if {new, old} <= set(each.means)
+        }:
+            sentences.append(
+                f"{step} {_verdict(list(gaps.values()))}{over}{_extent(summary, gaps, new, old)}."
+            )
+    return sentences
 
 
-def _effect(summary: Summary, what: str, new: str, old: str, over: str) -> str:
-    name = str(summary.measure)
-    metric, gaps = METRICS[name], summary.differences(name, old, ["stream"])
-    gaps = gaps[gaps["predictor"] == new]
-    if gaps.empty:
-        return ""
-    helps = gaps["mean"] * metric.better > (NEGLIGIBLE_DB if metric.unit == "dB" else 0)
-    too_few = gaps["margin"].isna() & (gaps["draws"] < LEAST_AGREEING)
-    helps &= gaps["clear"] | (too_few & (gaps["agreeing"] == gaps["draws"]))
-    verb = "seems to help" if too_few.any() else "helps"
-    verdict = f"{verb}{over}" if helps.all() else f"{verb}{over} on one side only"
-    if not helps.any():
-        verdict = f"does not help{over}"
-    changes = [
-        ("+" if gap["mean"] > 0 else "")
-        + metric.difference.quantity(gap["mean"], gap["margin"])
-        + ("" if gap["stream"] == LOOP else f" from {SIDES[gap['stream']].lower()}")
-        for _, gap in gaps.iterrows()
+def _verdict(gaps: list[Difference]) -> str:
+    if wins := [gap for gap in gaps if gap.is_win]:
+        return "helps" if all(gap.clear for gap in wins) else "seems to help"
+    return "does not help" if all(gap.is_tie or gap.is_settled for gap in gaps) else "is not shown to help"
+
+
+def _extent(summary: Summary, gaps: dict[tuple[str, ...], Difference], new: str, old: str) -> str:
+    wins = sum(gap.is_win for gap in gaps.values())
+    if summary.keys:
+        return f" in {wins or 'any'} of the {len(gaps)} conditions and directions"
+    sides = [
+        gap.against(old) + ("" if stream == LOOP else f" from {SIDES[stream].lower()}")
+        for (stream,), gap in gaps.items()
     ]
-    return f"{what} {verdict}: the {metric.name} of {new} minus that of {old} is {listing(changes)}."
+    only = " on one side only" if 0 < wins < len(gaps) else ""
+    return f"{only}: by {METRICS[str(summary.measure)].name}, {new} is {listing(sides)}"

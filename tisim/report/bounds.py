@@ -16,7 +16,7 @@ UNKNOWN_BURST = 100
 _WITH_MEMORY = (".netem", ".replay", ".correlation", ".fifo", ".rate", ".deadband", ".random")
 
 
-def has_memory(scenario: dict[str, Any]) -> bool:
+def _has_memory(scenario: dict[str, Any]) -> bool:
     """Whether these dotted keys make gaps of a length that they do not state."""
     return any(key.endswith(_WITH_MEMORY) and value not in (False, "0%") for key, value in scenario.items())
 
@@ -28,7 +28,7 @@ def assumed_bursts(links: list[tuple[dict[str, Any], float]]) -> list[float]:
 
 
 def _burst(scenario: dict[str, Any], rate: float) -> float:
-    lengths = [UNKNOWN_BURST if has_memory(scenario) else 1.0]
+    lengths = [UNKNOWN_BURST if _has_memory(scenario) else 1.0]
     for key, value in scenario.items():
         if key.endswith(".burst"):
             lengths.append(value)
@@ -38,12 +38,14 @@ def _burst(scenario: dict[str, Any], rate: float) -> float:
 
 
 def with_bounds(table: pd.DataFrame, exposure: pd.DataFrame | None) -> pd.DataFrame:
-    """Add `low`, `high` and `assumed_burst`. `exposure` has each row's `ticks`, `burst` and `burst_mean`."""
+    """Adds `assumed_burst`. `exposure` has each row's `ticks`, `burst` and `burst_mean`."""
     mean, margin, runs = (table[name].to_numpy(float, copy=True) for name in ("mean", "margin", "runs"))
     possible = np.array([metric.bounds for metric in METRICS.values()])[table["metric"].cat.codes].T
     is_rate = table["metric"].isin(MISS_RATES).to_numpy()
     margin[is_rate & (margin >= np.maximum(mean, 1 - mean))] = np.nan  # From 0 to 100% says nothing.
-    low, high = np.clip(mean - margin, *possible), np.clip(mean + margin, *possible)
+    low, high = (
+        np.where(np.isnan(margin), np.nan, np.clip(table[end], *possible)) for end in ("low", "high")
+    )
     shares = (table["metric"] == "stable").to_numpy() & (runs > 1)
     if shares.any():
         low[shares], high[shares] = share_interval(mean[shares], runs[shares])

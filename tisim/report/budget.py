@@ -1,27 +1,29 @@
 """A stored budget, in the terminal and as a page."""
 
+from itertools import groupby
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
 
 from tisim.core.errors import InputError
 from tisim.report import budget_words as words
 from tisim.report.figure_settings import FigureSettings
+from tisim.report.labels import BLANK, TRAINED_MARK, significant
 from tisim.report.settings import ReportSettings
-from tisim.report.terminal import print_table, show
+from tisim.report.table import Overview, Table
+from tisim.report.terminal import print_overview, show
 from tisim.runs.budget.store import LIMITS, Budget, read_budget
+from tisim.runs.budget.verdicts import UNMEASURED, UNMEASURED_BEYOND
 
-ALWAYS_SHOWN = (
-    "Predictor",
-    "Limit",
-    "Best deadline",
-    "95% interval",
-    "Multiple of hold",
-    "Multiple of plain",
-)
-MAX_NOTES = 12
+_OPTIONAL = ("Its interval", "Packets a second", "Fails at", "Failing sender")
 
 
 def budget_figures(settings: ReportSettings) -> FigureSettings:
     """The keys of a report that a budget has a use for."""
+    if settings.compare != "predictor":
+        raise InputError("compare: a budget always compares predictors")
     if settings.reference not in (None, "hold"):
         raise InputError("reference: a budget's limits are always compared with hold's")
     if settings.figure.panels or settings.figure.stream:
@@ -32,28 +34,48 @@ def budget_figures(settings: ReportSettings) -> FigureSettings:
 def present_budget(folder: Path, figure: FigureSettings | None = None, plots: bool = True) -> None:
     """Print the budget that is stored in `folder`, and with `plots` write its page."""
     budget = read_budget(folder)
-    print_budget(budget)
+    print_overview(budget_overview(budget))
     show(["", f"Limits: {folder / LIMITS}"], wrap=False)
     if plots:
         show([f"Report: {write_budget_page(budget, folder, figure)}"], wrap=False)
 
 
-def print_budget(budget: Budget) -> None:
-    """The limits, with as many further columns as fit, and then what they show."""
-    table = words.cells(budget)
-    headers = [name.replace(" ", "\n", 1) if len(name) > 8 else name for name in table.columns]
-    blocks = {
-        words.heading(rows[0]): table.loc[[row.Index for row in rows]].to_numpy().tolist()
-        for rows in words.blocks(budget)
+def budget_overview(budget: Budget) -> Overview:
+    sentences, notes = words.findings(budget), words.notes(budget)
+    return Overview(words.title(budget), [_limits(budget)], sentences, notes, budget.subject.notes)
+
+
+def _limits(budget: Budget) -> Table:
+    """A row for each of budget.csv's, without the columns that would be blank throughout."""
+    rows = list(budget.limits.itertuples())
+    blocks = [list(block) for _, block in groupby(rows, words.heading)]
+    table = pd.DataFrame([_cells(row, block[0]) for block in blocks for row in block])
+    table = table.loc[:, (table != BLANK).any()]
+    optional = [name for name in _OPTIONAL if name in table]
+    return Table.of(table, "The limits.", titles=list(map(words.heading, rows)), optional=optional)
+
+
+def _cells(row: Any, hold: Any) -> dict[str, str]:
+    shown = words.shown_as(row.search)
+    failure = BLANK if np.isnan(row.fails_at) or row.verdict == UNMEASURED else shown.quantity(row.fails_at)
+    return {
+        "Predictor": row.predictor + TRAINED_MARK * bool(getattr(row, "trained_on", False)),
+        "Limit": words.limit_text(row),
+        "Best deadline": words.peak_text(row),
+        "95% interval": _span(row.low * shown.scale, row.high * shown.scale),
+        "Multiple of hold": words.multiple_text(row, hold),
+        "Its interval": _span(row.multiple_low, row.multiple_high),
+        "Multiple of plain": words.multiple_of_plain(row),
+        "Packets a second": significant(row.packets_per_s) if row.search == "users" else BLANK,
+        "Fails at": f"{failure} (unknown)" if row.verdict == UNMEASURED_BEYOND else failure,
+        "Failing sender": row.stream or BLANK,
     }
-    always = 1 + max(place for place, name in enumerate(table.columns) if name in ALWAYS_SHOWN)
-    notes = words.notes(budget)
-    if len(notes) > MAX_NOTES:
-        notes[MAX_NOTES:] = ["The report has more notes."]
-    show([words.title(budget)], style="bold")
-    print_table(headers, blocks, always=always)
-    show(["", *words.findings(budget)])
-    show(["", *notes], style="dim")
+
+
+def _span(low: float, high: float) -> str:
+    if np.isnan(low) or np.isnan(high):
+        return BLANK
+    return f"{significant(low)} or more" if np.isinf(high) else f"{significant(low)} to {significant(high)}"
 
 
 def write_budget_page(budget: Budget, folder: Path, figure: FigureSettings | None = None) -> Path:
@@ -61,14 +83,13 @@ def write_budget_page(budget: Budget, folder: Path, figure: FigureSettings | Non
     from tisim.report.document import Document
     from tisim.report.drawing.budget import budget_plots  # loads matplotlib, which plots=false does without
 
-    document = Document(words.title(budget), words.findings(budget), words.notes(budget), figure)
+    shown = budget_overview(budget)
+    document = Document.opening_with(shown, figure)
     document.section("Limits")
     for plot in budget_plots(budget, document.settings):
         document.add_figure(plot)
     document.section("Tables")
-    shown = words.cells(budget)
-    shown.insert(0, "Search", [words.heading(row) for row in budget.limits.itertuples()])
-    document.table("budget", "The limits.", budget.limits, shown)
+    document.add_table("budget", shown.tables[0].with_titles_as("Search"), budget.limits)
     if len(budget.fixed):
         document.table("budget fixed", "The scenario keys that each search holds fixed.", budget.fixed)
     if len(budget.probes):

@@ -1,26 +1,22 @@
-"""What a budget found, as cells and sentences. Loads no plotting library."""
+"""What a budget found, in sentences. Loads no plotting library."""
 
 from collections.abc import Iterator
-from itertools import groupby
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from tisim.core.units import parse_bit_rate
-from tisim.report.labels import BLANK, METRICS, Metric, counted, listing, significant, with_unit
+from tisim.report.caveats import unequal_terms
+from tisim.report.labels import BLANK, METRICS, Metric, counted, listing, with_unit
 from tisim.report.summary import describe_link, describe_traces
 from tisim.runs.budget.parameters import SPACES
 from tisim.runs.budget.sending import PLAIN
 from tisim.runs.budget.settings import Goal
 from tisim.runs.budget.store import Budget
 from tisim.runs.budget.verdicts import BEYOND, FOUND, NONE, UNMEASURED, UNMEASURED_BEYOND
+from tisim.runs.upgrade import marks
 
 TIMES = "\N{MULTIPLICATION SIGN}"
-FORMAT_1 = (
-    "This budget is in format 1, and is scored by its own definition: errors per channel, over its plain "
-    "range and averaged in dB, with stability judged by travel alone. Do not compare it with a new one."
-)
 
 
 def title(budget: Budget) -> str:
@@ -32,24 +28,12 @@ def title(budget: Budget) -> str:
     if subject.mode == "closed_loop":
         parts.append("closed loop")
     parts.append(" or ".join([*map(str, subject.seeds[:-1]), counted(subject.seeds[-1], "seed")]))
-    if budget.format == 1:
-        parts.append("format 1")
-    return ", ".join(parts)
+    return ", ".join([*parts, *marks(budget.format)])
 
 
 def searches(budget: Budget) -> dict[str, list[Any]]:
     """Per search, its rows of budget.csv, hold's first."""
     return {str(name): list(rows.itertuples()) for name, rows in budget.limits.groupby("search", sort=False)}
-
-
-def blocks(budget: Budget) -> list[list[Any]]:
-    """The same per search and way of sending."""
-    rows = budget.limits.itertuples()
-    return [list(own) for _, own in groupby(rows, lambda row: (row.search, _sending(row)))]
-
-
-def _sending(row: Any) -> str:
-    return row.sending if row.search == "users" else ""
 
 
 def way_text(sending: str) -> str:
@@ -91,7 +75,7 @@ def goal_text(row: Any) -> str:
 
 def heading(row: Any) -> str:
     text = f"{SPACES[row.search].limit.capitalize()} {condition(row)}"
-    return f"{text}: {way_text(row.sending)}" if _sending(row) else text
+    return f"{text}: {way_text(row.sending)}" if row.search == "users" else text
 
 
 def limit_text(row: Any) -> str:
@@ -114,8 +98,8 @@ def multiple_text(row: Any, hold: Any) -> str:
     return bound + _times(row.multiple_of_hold)
 
 
-def _multiple_of_plain(row: Any) -> str:
-    if not _sending(row) or np.isnan(row.multiple_of_plain):
+def multiple_of_plain(row: Any) -> str:
+    if row.search != "users" or np.isnan(row.multiple_of_plain):
         return BLANK
     return (">" if row.verdict == BEYOND else "") + _times(row.multiple_of_plain)
 
@@ -130,50 +114,16 @@ def peak_of(row: Any) -> tuple[float, float]:
     return (getattr(row, "best", np.nan), getattr(row, f"best_{peak}", np.nan)) if peak else (np.nan, np.nan)
 
 
-def cells(budget: Budget) -> pd.DataFrame:
-    """A row for each of budget.csv's, without the columns that would be blank throughout."""
-    lines = {row.Index: _cells(row, rows[0]) for rows in blocks(budget) for row in rows}
-    table = pd.DataFrame.from_dict(lines, orient="index").sort_index()
-    return table.loc[:, (table != BLANK).any()]
-
-
-def _cells(row: Any, hold: Any) -> dict[str, str]:
-    shown = shown_as(row.search)
-    failure = BLANK if np.isnan(row.fails_at) or row.verdict == UNMEASURED else shown.quantity(row.fails_at)
-    return {
-        "Predictor": row.predictor + ("*" if _trained(row) else ""),
-        "Limit": limit_text(row),
-        "Best deadline": _peak_text(row),
-        "95% interval": _span(row.low * shown.scale, row.high * shown.scale),
-        "Multiple of hold": multiple_text(row, hold),
-        "Its interval": _span(row.multiple_low, row.multiple_high),
-        "Multiple of plain": _multiple_of_plain(row),
-        "Packets a second": significant(row.packets_per_s) if _sending(row) else BLANK,
-        "Fails at": f"{failure} (unknown)" if row.verdict == UNMEASURED_BEYOND else failure,
-        "Failing sender": row.stream or BLANK,
-    }
-
-
-def _peak_text(row: Any) -> str:
+def peak_text(row: Any) -> str:
     value, score = peak_of(row)
     return BLANK if np.isnan(value) else f"{shown_as(row.search).quantity(value)} ({score:.1f} dB)"
-
-
-def _span(low: float, high: float) -> str:
-    if np.isnan(low) or np.isnan(high):
-        return BLANK
-    return f"{significant(low)} or more" if np.isinf(high) else f"{significant(low)} to {significant(high)}"
-
-
-def _trained(row: Any) -> bool:
-    return bool(getattr(row, "trained_on", False))
 
 
 def findings(budget: Budget) -> list[str]:
     """A sentence or two for each search. A predictor that trained on the trace is not ranked."""
     sentences = []
     for name, rows in searches(budget).items():
-        hold, *others = (row for row in rows if row is rows[0] or not _trained(row))
+        hold, *others = (row for row in rows if row is rows[0] or not getattr(row, "trained_on", False))
         if name == "users" and any(row.limit > 0 for row in (hold, *others)):
             sentences.append(_most_users([hold, *others]))
         else:
@@ -191,10 +141,9 @@ def _most_users(rows: list[Any]) -> str:
     )
     rivals = []
     if leader is not hold:
-        aside = _aside(multiple_text(leader, hold), leader)
-        rivals.append(f"{limit_text(hold)} for hold with the same sender{aside}")
-    if leader.sending != PLAIN and _multiple_of_plain(leader) != BLANK:
-        rivals.append(f"{leader.plain_limit:.0f} for hold with plain sending ({_multiple_of_plain(leader)})")
+        rivals.append(f"{limit_text(hold)} for hold with the same sender{_multiple(leader, hold)}")
+    if leader.sending != PLAIN and multiple_of_plain(leader) != BLANK:
+        rivals.append(f"{leader.plain_limit:.0f} for hold with plain sending ({multiple_of_plain(leader)})")
     return f"{sentence}, against {listing(rivals)}." if rivals else f"{sentence}."
 
 
@@ -203,7 +152,7 @@ def _best_peak(hold: Any, others: list[Any]) -> Iterator[str]:
         return
     kind = SPACES[hold.search]
     leader = max([hold, *others], key=lambda row: round(peak_of(row)[1], 1))
-    choices = [f"{_peak_text(row)} with {row.predictor}" for row in dict.fromkeys([leader, hold])]
+    choices = [f"{peak_text(row)} with {row.predictor}" for row in dict.fromkeys([leader, hold])]
     measure = metric_named(str(kind.peak)).name
     yield f"By {measure}, the best {kind.quantity} is {' and '.join(choices)}."
 
@@ -226,24 +175,33 @@ def _best_limit(hold: Any, others: list[Any]) -> str:
     leaders = [row.predictor for row in everyone if merit(row) == merit(leader)]
     sentence = f"{opening} is {limit_text(leader)}, for {listing(leaders)}"
     if leader is not hold:
-        sentence += f", against {limit_text(hold)} for hold{_aside(multiple_text(leader, hold), leader)}"
-    if behind := [row for row in others if merit(row) < merit(hold)]:
-        worse = [f"{row.predictor}{_aside(limit_text(row), row)}" for row in behind]
-        sentence += f"; {listing(worse)} {'does' if len(behind) == 1 else 'do'} worse than hold"
-    return f"{sentence}."
+        sentence += f", against {limit_text(hold)} for hold{_multiple(leader, hold)}"
+    behind = [row for row in others if merit(row) < merit(hold)]
+    if worse := [f"{row.predictor} ({limit_text(row)})" for row in behind if not _ties_with_hold(row)]:
+        sentence += f"; {listing(worse)} {'does' if len(worse) == 1 else 'do'} worse than hold"
+    ties = [
+        f"{row.predictor} reaches {limit_text(row)}{_multiple(row, hold)}"
+        for row in behind
+        if _ties_with_hold(row)
+    ]
+    return f"{'; '.join([sentence, *ties])}."
 
 
-def _aside(figure: str, row: Any) -> str:
-    remarks = [] if figure == BLANK else [figure]
-    if row.multiple_low <= 1 <= row.multiple_high:
-        remarks.append("within noise")
-    return f" ({', '.join(remarks)})" if remarks else ""
+def _ties_with_hold(row: Any) -> bool:
+    return row.multiple_low <= 1 <= row.multiple_high
+
+
+def _multiple(row: Any, hold: Any) -> str:
+    """In brackets, the limit as a multiple of hold's. A tie is given by its interval."""
+    if _ties_with_hold(row):
+        high = "more" if np.isinf(row.multiple_high) else _times(row.multiple_high)
+        return f" (a tie with hold: {_times(row.multiple_low)} to {high})"
+    return "" if (multiple := multiple_text(row, hold)) == BLANK else f" ({multiple})"
 
 
 def notes(budget: Budget) -> list[str]:
     """How to read the table."""
-    marked = [FORMAT_1] if budget.format == 1 else []
-    return [*marked, *_method(budget), *_gaps(budget), *_terms(budget.limits), *budget.subject.notes]
+    return [*_method(budget), *_gaps(budget), *unequal_terms(budget.limits)]
 
 
 def _method(budget: Budget) -> Iterator[str]:
@@ -289,15 +247,3 @@ def _gaps(budget: Budget) -> Iterator[str]:
             yield f"The {name} search shows no interval where its runs are too few or too unlike to give one."
         elif budget.subject.seeds[-1] > 1:
             yield f"The {name} search's link is the same for every seed, so its limits have no interval."
-
-
-def _terms(limits: pd.DataFrame) -> Iterator[str]:
-    """Where the predictors did not run on equal terms."""
-    rows = list(limits.drop_duplicates("predictor").itertuples())
-    if trained := [str(row.predictor) for row in rows if _trained(row)]:
-        yield f"* {listing(trained)} trained on this trace, and is not ranked."
-    times = {str(row.predictor): getattr(row, "compute_time_ms", 0) for row in rows}
-    if charged := [f"{name} {significant(time)} ms" for name, time in times.items() if time > 0]:
-        yield f"Compute time charged for each forecast: {listing(charged)}."
-    if later := [str(row.predictor) for row in rows if getattr(row, "uses_later_samples", False)]:
-        yield f"Later samples that have arrived are used by {listing(later)}."

@@ -27,8 +27,8 @@ from tisim.report.drawing.grid import Plot
 from tisim.report.drawing.lettering import lay_out
 from tisim.report.drawing.theme import theme
 from tisim.report.figure_settings import WIDTH_INCHES, FigureSettings
-from tisim.report.labels import BLANK, METRICS, significant
-from tisim.report.latex import latex_text, numeric_columns
+from tisim.report.latex import latex_text
+from tisim.report.table import Overview, Table
 from tisim.runs.spreadsheet import write_csv
 
 MAX_ROWS_ON_PAGE = 400
@@ -49,6 +49,10 @@ class Document:
         self.notes = list(notes)
         self._blocks: list[dict[str, Any]] = []
         self._files: dict[str, bytes | pd.DataFrame] = {}
+
+    @classmethod
+    def opening_with(cls, overview: Overview, settings: FigureSettings | None) -> "Document":
+        return cls(overview.title, overview.findings, [*overview.notes, *overview.input_notes], settings)
 
     def section(self, title: str) -> None:
         """Start a section. One that stays empty is left out."""
@@ -113,22 +117,12 @@ class Document:
         `shown` is by default `frame`. Its numbers are rounded, and columns named after a metric get that
         metric's label and unit. The cells marked in `best`, booleans of its shape, are bold.
         """
-        cells = _as_text(frame if shown is None else shown)
-        best = np.zeros(cells.shape, bool) if best is None else best
-        latex = latex_text(cells, best, caption).encode()
-        stem = self._add_files("tables", name, csv=frame.copy(), tex=latex)
-        self._blocks.append(
-            {
-                "kind": "table",
-                "text": caption,
-                "stem": stem,
-                "header": list(cells.columns),
-                "rows": cells.head(MAX_ROWS_ON_PAGE).to_numpy().tolist(),
-                "left_out": max(0, len(cells) - MAX_ROWS_ON_PAGE),
-                "numeric": numeric_columns(cells),
-                "best": best[:MAX_ROWS_ON_PAGE].tolist(),
-            }
-        )
+        self.add_table(name, Table.of(frame if shown is None else shown, caption, best), frame)
+
+    def add_table(self, name: str, table: Table, frame: pd.DataFrame) -> None:
+        """`table` goes onto the page and into the LaTeX, and `frame` into the CSV."""
+        stem = self._add_files("tables", name, csv=frame.copy(), tex=latex_text(table).encode())
+        self._blocks.append({"kind": "table", "table": table, "stem": stem, "shown": MAX_ROWS_ON_PAGE})
 
     def write(self, folder: Path, page: str = "report.html") -> Path:
         """Write figures/, tables/ and the page into `folder`, and return the page's path."""
@@ -157,22 +151,3 @@ class Document:
             stem = f"{plain}_{copy}"
         self._files.update({f"{stem}.{suffix}": content for suffix, content in contents.items()})
         return stem
-
-
-def _as_text(frame: pd.DataFrame) -> pd.DataFrame:
-    def text(cell: Any, column: str) -> str:
-        if isinstance(cell, str):
-            return cell
-        if pd.isna(cell):
-            return BLANK
-        if isinstance(cell, bool | np.bool_):
-            return "yes" if cell else "no"
-        if column in METRICS:
-            return METRICS[column].number(cell)
-        return significant(float(cell)) if isinstance(cell, float | np.floating) else str(cell)
-
-    names = list(frame.columns)
-    rows = [list(map(text, row, names)) for row in frame.astype(object).to_numpy()]
-    return pd.DataFrame(
-        rows, columns=[METRICS[name].label if name in METRICS else str(name) for name in frame]
-    )

@@ -11,6 +11,7 @@ from tisim.core.trace import QUANTITIES, Trace
 from tisim.network.delay import Histogram
 from tisim.network.measured.measurement import Capacity, Measured, Measurement, Probes
 from tisim.report.labels import counted, significant
+from tisim.report.table import Table
 from tisim.report.terminal import print_table, show
 from tisim.traces.description import Description
 
@@ -62,7 +63,7 @@ def clip_row(name: str, trace: Trace) -> list[str]:
 def print_clips(folder: str, rows: Sequence[Sequence[str]], notes: Mapping[str, list[str]]) -> None:
     """`rows` come from `clip_row`, and `notes` holds the clips of which each note speaks."""
     show([f"{folder} is a folder of {counted(len(rows), 'trace')}."], "bold")
-    print_table(["Clip", "Sides", "Rate Hz", "Length s", "Axes", "Holes"], {"": rows}, labels=2, always=6)
+    print_table(Table(["Clip", "Sides", "Rate (Hz)", "Length (s)", "Axes", "Holes"], rows))
     for note, clips in notes.items():
         show([f"{'Every clip' if len(clips) == len(rows) else _some(clips)}: {note}"], "dim")
     show([""])

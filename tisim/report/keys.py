@@ -87,6 +87,13 @@ class Key:
         """A value with its unit."""
         return with_unit(self.ticks[value], self.unit)
 
+    @property
+    def plain(self) -> dict[str, float] | dict[str, str]:
+        """Per value, its number in ms, in % or in Mbit/s; or its text, if the key is categorical."""
+        scale = SECOND / MILLISECOND if self.unit == "s" else 1
+        numbers = [float(f"{scale * number:.12g}") for number in self.numbers]
+        return dict(zip(self.values, numbers, strict=True)) if numbers else self.ticks
+
     def phrase(self, value: str) -> str:
         """Such as "loss rate 1%"."""
         return f"{self.words} {self.quantity(value)}"

@@ -1,6 +1,7 @@
 """What metrics and streams are called, and how their numbers are written. Loads no plotting library."""
 
 import math
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 
 BLANK = "\N{EN DASH}"
@@ -58,6 +59,10 @@ class Metric:
         """A stored value with its unit."""
         return with_unit(self.spread(value, margin), self.unit)
 
+    def span(self, values: Collection[float]) -> str:
+        """Such as "1% to 5%", or one value if both ends are the same."""
+        return " to ".join(dict.fromkeys(map(self.quantity, (min(values), max(values)))))
+
     @property
     def difference(self) -> "Metric":
         """How to write the difference between two values of this metric."""
@@ -91,9 +96,9 @@ LOOP_METRICS = {
     "force_error_n": Metric("force error", "N", -1),
     "penetration_mm": Metric("penetration", "mm", -1),
     "peak_force_n": Metric("peak force", "N", -1),
+    "injected_energy_j": Metric("injected energy", "J", -1, signed=True),
     "displayed_stiffness_n_per_m": Metric("displayed stiffness", "N/m", signed=True),
     "ringing_growth_per_s": Metric("ringing growth", "1/s", -1, signed=True),
-    "injected_energy_j": Metric("injected energy", "J", -1, signed=True),
 }
 USER_METRICS = {
     "worst_psnr_all_db": Metric("worst user's PSNR", "dB", 1, decimals=1, signed=True),
@@ -102,6 +107,11 @@ USER_METRICS = {
 }
 """Of a shared link, as `across_users` defines them."""
 METRICS |= LOOP_METRICS | USER_METRICS
+
+
+def measure_words(name: str | None) -> str:
+    """A metric in a sentence, where "PSNR" alone would not say which."""
+    return "PSNR over the missed ticks" if name == "psnr_db" else METRICS[str(name)].name
 
 
 def with_unit(number: str, unit: str) -> str:
@@ -134,6 +144,12 @@ def ordinal(rank: int) -> str:
 def listing(words: list[str]) -> str:
     """Such as "a, b and c"."""
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def sentence(text: str, names: Iterable[str] = ()) -> str:
+    """With a full stop, and with a capital unless it starts with one of `names`."""
+    starts_with_name = text.startswith(tuple(name + after for name in names for after in " ,"))
+    return f"{text if starts_with_name else text[0].upper() + text[1:]}."
 
 
 def counted(count: int, noun: str) -> str:

@@ -1,11 +1,7 @@
 """Tables as LaTeX."""
 
-import re
-
-import numpy as np
-import pandas as pd
-
 from tisim.report.labels import BLANK, TRAINED_MARK
+from tisim.report.table import Table
 
 _LATEX = str.maketrans(
     {
@@ -30,23 +26,19 @@ _LATEX = str.maketrans(
         BLANK: "--",
     }
 )
-_NUMBER = re.compile(rf"[<>≥≤~ ]*[-+]?\d.*|{BLANK}|")
 
 
-def numeric_columns(cells: pd.DataFrame) -> list[bool]:
-    """Which columns of text hold numbers, and so are set right."""
-    return [all(map(_NUMBER.fullmatch, column)) for column in cells.to_numpy().T]
-
-
-def latex_text(cells: pd.DataFrame, best: np.ndarray | None = None, caption: str = "") -> str:
-    """A booktabs tabular of cells that are already text. Those marked in `best` are bold."""
-    numeric = numeric_columns(cells)
-    best = np.zeros(cells.shape, bool) if best is None else best
-    header = [str(name).translate(_LATEX) for name in cells.columns]
-    rows = [list(map(_cell, *row, numeric)) for row in zip(cells.to_numpy(), best, strict=True)]
+def latex_text(table: Table) -> str:
+    """A booktabs tabular, with the caption as a comment."""
+    numeric = table.numeric
+    header = [name.translate(_LATEX) for name in table.header]
+    rows = [
+        [_cell(text, (line, column) in table.bold, numeric[column]) for column, text in enumerate(row)]
+        for line, row in enumerate(table.rows)
+    ]
     first, *others = (" & ".join(row) + r" \\" for row in [header, *rows])
     alignment = "".join("r" if right else "l" for right in numeric)
-    comments = [f"% {line}" for line in [*caption.splitlines(), r"Needs \usepackage{booktabs}"]]
+    comments = [f"% {line}" for line in [*table.caption.splitlines(), r"Needs \usepackage{booktabs}"]]
     body = [r"\toprule", first, r"\midrule", *others, r"\bottomrule"]
     return "\n".join([*comments, rf"\begin{{tabular}}{{{alignment}}}", *body, r"\end{tabular}", ""])
 

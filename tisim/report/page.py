@@ -6,12 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from tisim.core.progress import progress
-from tisim.report.caveats import caveats
 from tisim.report.document import Document
 from tisim.report.drawing.contents import sections
 from tisim.report.figure_settings import FigureSettings
-from tisim.report.findings import findings
 from tisim.report.labels import counted, listing
+from tisim.report.overview import overview
 from tisim.report.summary import Summary
 from tisim.report.tables import add_tables
 from tisim.runs.store import Results, read_results
@@ -34,9 +33,7 @@ def write_report(
 
 def write_summary(results: Results, summary: Summary, settings: FigureSettings) -> Path:
     """`write_report`, for a caller that has the summary already."""
-    varied = listing([key.words for key in summary.keys])
-    title = f"Results{f' by {varied}' if varied else ''} for {summary.subject}"
-    document = Document(title, findings(summary), [*caveats(summary), *results.notes], settings)
+    document = Document.opening_with(overview(summary), settings)
     planned = sections(summary, settings)
     if not summary.compares and not summary.keys:  # A lone curve compares nothing.
         del planned["Inside the gaps"]["error_by_age"]

@@ -1,78 +1,149 @@
-"""Predictors in order of merit, on the runs that all of them made and that none had been trained on."""
+"""Values in order of merit, and the sentences that say who wins and who ties."""
 
-from functools import cached_property
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property, partial
+from itertools import combinations
 
 import pandas as pd
 
-from tisim.report.labels import METRICS
+from tisim.report.difference import Difference
+from tisim.report.labels import METRICS, listing
 from tisim.report.summary import Summary
-from tisim.statistics import REPLICATES, estimate, within_noise
+from tisim.statistics import REPLICATES, compare, estimates
+
+MOST_NAMED = 4
+
+Pair = tuple[str, str]
 
 
+@dataclass(frozen=True)
 class Ranking:
-    def __init__(self, summary: Summary, measure: str) -> None:
-        self.summary, self.measure, self.metric = summary, measure, METRICS[measure]
-        rows = summary.runs(measure)
-        rows = rows[~rows["trained_on"] & rows[measure].notna()]
-        run = [*summary.names, "stream", *REPLICATES]
-        entrants = rows.groupby(run, observed=True)["predictor"].transform("nunique")
-        self.rows = rows[entrants == rows["predictor"].nunique()]
-        self._gaps: dict[tuple[str, str], pd.DataFrame] = {}
+    measure: str
+    means: Mapping[str, Mapping[str, float]]
+    """Per value and column. Where two values score the same, the one that comes first here ranks higher."""
+    differences: Callable[[str, str, str], Difference | None]
+    """Of a column, for a value minus its rival."""
+    called: Callable[[str], str] = str
+    """How a sentence names a value."""
 
     @cached_property
     def order(self) -> list[str]:
-        """The best first. Among equals, the reference comes first."""
-        merits = (self.means(self.measure) * self.metric.better).round(9)
-        return sorted(merits.index, key=lambda name: (-merits[name], name != self.summary.reference))
+        """The best first."""
+        better = METRICS[self.measure].better
+        return sorted(self.means, key=lambda value: -round(better * self.means[value][self.measure], 9))
 
-    def means(self, metric: str) -> pd.Series:
-        """Per predictor, over all conditions and both directions."""
-        table = estimate(self.rows, ["predictor"], metric, over=())
-        return pd.Series(table["mean"].to_numpy(), table["predictor"].astype(str))
+    @cached_property
+    def leaders(self) -> list[str]:
+        """The best, and all that it does not beat."""
+        best, *others = self.order
+        return [best, *(value for value in others if not self.gap(value, best).is_settled)]
 
-    def gap(self, name: str, rival: str, metric: str | None = None) -> Any:
-        """The row of `compare` for `name` minus `rival`; None if it is empty."""
-        key = rival, metric or self.measure
-        if key not in self._gaps:
-            self._gaps[key] = self.summary.differences(key[1], rival, rows=self.rows)
-        return next((row for row in self._gaps[key].itertuples() if row.predictor == name), None)
+    @property
+    def winner(self) -> str | None:
+        """The value that beats every other, if there is one."""
+        return self.order[0] if len(self.leaders) == 1 < len(self.order) else None
 
-    def wins(self, name: str) -> tuple[int, int]:
-        """In how many conditions and directions `name` is best, and how many there are."""
-        cases = [*self.summary.names, "stream"]
-        table = estimate(self.rows, [*cases, "predictor"], self.measure, over=())
-        merits = table["mean"] * self.metric.better
-        top = merits.groupby([table[column] for column in cases], observed=True).transform("max")
-        own = table["predictor"] == name
-        return int((merits >= top - 1e-9)[own].sum()), int(own.sum())
+    def gap(self, value: str, rival: str) -> Difference:
+        difference = self.differences(self.measure, value, rival)
+        assert difference  # Only runs in which every value has a score are ranked.
+        return difference
+
+    def score(self, value: str) -> str:
+        return METRICS[self.measure].quantity(self.means[value][self.measure])
+
+    def against(self, value: str, rivals: Iterable[str]) -> str:
+        """Such as "1.00 dB ahead of ar and 3.00 dB ahead of hold"."""
+        return listing([self.gap(value, rival).against(self.called(rival)) for rival in rivals])
+
+    def clauses(self, pairs: Iterable[Pair]) -> list[str]:
+        """Such as "dmd is within 0.1 dB of baseline"."""
+        return [f"{self.called(value)} is {self.against(value, [rival])}" for value, rival in pairs]
+
+    def ties(self, values: Sequence[str]) -> list[Pair]:
+        """The pairs of `values` in which neither wins, the later value first."""
+        listed = [value for value in self.means if value in values]
+        return [(b, a) for a, b in combinations(listed, 2) if not self.gap(b, a).is_settled]
+
+    def verdict(self, measure: str, rivals: Iterable[str] = (), averaged: str = "") -> tuple[str, list[Pair]]:
+        """Who wins or ties, as a sentence without its full stop, and the pairs that it tells of.
+
+        A winner is set against the runner-up and `rivals`. `averaged` follows the score.
+        """
+        best, leaders = self.order[0], self.leaders
+        top = f"the {'best' if METRICS[self.measure].better > 0 else 'lowest'} {measure}"
+        score = self.score(best) + averaged
+        gaps = [self.gap(value, best) for value in leaders[1:]]
+        if not gaps or not all(gap.is_tie for gap in gaps):
+            close = leaders[1:MOST_NAMED] or self.order[1:2]
+            named = [value for value in dict.fromkeys([*close, *rivals]) if value in self.order[1:]]
+            doubt = "there is no clear winner yet, though " if gaps else ""
+            sentence = f"{doubt}{self.called(best)} has {top}, {score}: {self.against(best, named)}"
+            return sentence.removesuffix(": "), [(best, rival) for rival in named]
+        names = self.names([value for value in self.means if value in leaders])
+        if all(gap.is_level for gap in gaps):
+            return f"{names} tie for {top}, with the same {score}", list(combinations(leaders, 2))
+        pairs = self.ties(leaders) if len(leaders) < MOST_NAMED else self._widest_tie()
+        return f"{names} tie for {top}, about {score}: {listing(self.clauses(pairs))}", pairs
+
+    def _widest_tie(self) -> list[Pair]:
+        """Each leader against the best; of many, those with the widest bounds."""
+        best, *others = self.leaders
+        widest = sorted(others, key=lambda value: -self.gap(value, best).bound)
+        return [(value, best) for value in widest[: MOST_NAMED - 1]]
+
+    def names(self, values: Sequence[str]) -> str:
+        """Such as "a, b and c", or "a, b, c and 9 more"."""
+        names = list(map(self.called, values))
+        if len(names) > MOST_NAMED:
+            names[MOST_NAMED - 1 :] = [f"{len(names) - MOST_NAMED + 1} more"]
+        return listing(names)
 
 
-def verdict(gap: Any, better: int) -> str:
-    """A row of `Summary.differences` in a few words."""
-    if is_level(gap):
-        return "equal"
-    if gap.draws == 1:
-        return "one run only"
-    word = "better" if gap.mean * better > 0 else "worse"
-    if by_count(gap):
-        return f"unclear: {word} {tally(gap)}" if is_unclear(gap) else f"{word} {tally(gap)}"
-    return word if gap.clear else "within noise"
+def rankings(
+    summary: Summary, measure: str, by: Sequence[str], also: Sequence[str] = ()
+) -> dict[tuple[str, ...], Ranking]:
+    """The compared values in each group of `by`, with the means of the columns in `also`.
+
+    A predictor is not ranked against others on a clip that it was trained on.
+    """
+    rows = summary.runs(measure)
+    rows = rows[~rows["trained_on"]] if summary.compare == "predictor" else rows
+    order = list(dict.fromkeys([summary.reference, *summary.compared.values]))
+    rows = rows.assign(**{summary.compare: rows[summary.compare].cat.reorder_categories(order)})
+    return rank(rows, summary.compare, measure, by, also, summary.called)
 
 
-def is_level(gap: Any) -> bool:
-    return not gap.higher and not gap.lower
+def rank(
+    rows: pd.DataFrame,
+    key: str,
+    measure: str,
+    by: Sequence[str],
+    also: Sequence[str],
+    called: Callable[[str], str],
+) -> dict[tuple[str, ...], Ranking]:
+    """The values of `key` in each group of `by`, on the runs in which all of them have a score."""
+    rows = rows[rows[measure].notna()]
+    if rows.empty:
+        return {}
+    in_run = rows.groupby(list(dict.fromkeys([*by, "stream", *REPLICATES])), observed=True)[key]
+    in_group = rows.groupby(list(by) or (lambda _: 0), observed=True)[key]
+    rows = rows[in_run.transform("nunique") == in_group.transform("nunique")]
+    if rows.empty:
+        return {}
 
+    @cache
+    def against(column: str, rival: str) -> dict[tuple[str, ...], Difference]:
+        table = compare(rows, rival, column, by, ["stream"], key)
+        labels = table[[*by, key]].itertuples(index=False, name=None)
+        differences = (Difference.of(METRICS[column], row) for row in table.itertuples())
+        return dict(zip(labels, differences, strict=True))
 
-def is_unclear(gap: Any) -> bool:
-    """Whether the interval includes zero or the draws disagree, and neither test settles the sign."""
-    return not gap.clear and (pd.notna(gap.margin) or gap.agreeing < gap.draws)
+    def difference(group: tuple[str, ...], column: str, value: str, rival: str) -> Difference | None:
+        return against(column, rival).get((*group, value))
 
-
-def by_count(gap: Any) -> bool:
-    """Whether the verdict rests on the draws that agree, and not on an interval."""
-    return gap.draws > 1 and (pd.isna(gap.margin) or (gap.clear and within_noise(gap.mean, gap.margin)))
-
-
-def tally(gap: Any) -> str:
-    return f"in {'all' if gap.agreeing == gap.draws else f'{gap.agreeing} of'} {gap.draws} runs"
+    table = estimates(rows, [*by, key], [measure, *(name for name in also if name in rows)], over=())
+    means: dict[tuple[str, ...], dict[str, dict[str, float]]] = {}
+    for *group, value, column, mean in table[[*by, key, "metric", "mean"]].itertuples(index=False):
+        means.setdefault(tuple(group), {}).setdefault(value, {})[column] = mean
+    return {group: Ranking(measure, own, partial(difference, group), called) for group, own in means.items()}

@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from tisim.core.errors import InputError
 from tisim.network.scenario.scenario import scenario_names
-from tisim.report.bounds import assumed_bursts, has_memory, with_bounds
+from tisim.predictors.config import PREDICTORS, SHIPPED
+from tisim.report.bounds import assumed_bursts, with_bounds
 from tisim.report.keys import NAMED, SEEDS, Key, comparison
 from tisim.report.labels import (
     GAIN,
@@ -27,6 +29,7 @@ from tisim.report.labels import (
 from tisim.report.sharing import per_run
 from tisim.report.sources import source_of
 from tisim.runs.store import Results
+from tisim.runs.upgrade import marks
 from tisim.statistics import MISS_RATES, REPLICATES, compare, estimates
 from tisim.statistics.runs import with_replicates
 
@@ -51,6 +54,8 @@ class Summary:
         swept["predictor"] = self.predictors
         self.compared, self.reference = comparison(swept, compare, reference)
         self.compare = self.compared.name
+        if self.compare == "trace" and (source.metrics.groupby("trace")["clip_name"].nunique() > 1).any():
+            raise InputError("compare: folders of different clips have no runs to pair")
         self.reference_chosen = reference is not None
         keys = [Key.of(name, values) for name, values in swept.items() if name != self.compare]
         self.keys = [key for key in keys if len(key.values) > 1]
@@ -60,11 +65,9 @@ class Summary:
         rows = self.arrange(per_run(scores, source.swept))
         self.recorded = [name for name in METRICS if name in rows]
         rows["trained_on"] = rows["trained_on"].eq(True) if "trained_on" in rows else False
-        if "rare_gaps" not in rows:
-            rows["rare_gaps"] = pd.Series([has_memory(keys) for keys, _ in source.links()])
-        if "heavy_tail" not in rows:
-            rows["heavy_tail"] = pd.Series(assumed_bursts(source.links())) > 1
         self.rows = rows
+        self.trained: list[str] = list(rows.loc[rows["trained_on"], "predictor"].unique())
+        """The predictors that had been trained on one of the clips."""
         self._selected: dict[str, pd.DataFrame] = {}
 
     def _values(self, name: str) -> list[str]:
@@ -76,12 +79,20 @@ class Summary:
         orders = {"predictor": tuple(self.predictors), "stream": tuple(SIDES)}
         orders |= {key.name: key.values for key in (*self.keys, self.compared)}
         ordered = {name: pd.Categorical(table[name], pd.Index(order)) for name, order in orders.items()}
+        if self.compare == "trace":  # Different traces are paired by their seeds alone.
+            table = table.assign(clip=table.get("trace_seed", ""))
         return with_replicates(table).assign(**ordered)
 
     @property
     def compares(self) -> bool:
         """Whether the compared key has several values."""
         return len(self.compared.values) > 1
+
+    @cached_property
+    def own(self) -> list[str]:
+        """The user's own predictors, where predictors are compared."""
+        built_in = {*PREDICTORS.built_in, *(path.name for path in SHIPPED.iterdir())}
+        return [name for name in self.predictors if name not in built_in and self.compare == "predictor"]
 
     def called(self, value: str) -> str:
         """A compared value in a sentence or a legend, such as "hold" or "redundancy 2"."""
@@ -119,7 +130,7 @@ class Summary:
 
     def metric(self, name: str) -> Metric:
         if name == GAIN:
-            return replace(METRICS[name], name=f"gain over {shorten(self.called(self.reference), 20)}")
+            return replace(METRICS[name], name=f"gain over {shorten(self.called(self.reference), 24)}")
         return METRICS[name]
 
     def runs(self, metric: str) -> pd.DataFrame:
@@ -163,31 +174,25 @@ class Summary:
     def _exposure(self, rows: pd.DataFrame, by: list[str]) -> pd.DataFrame:
         """Per group, the `ticks` in which misses could occur independently, and the bursts to allow for.
 
-        The clips of one seed in format 1 met one network draw, and count once.
+        Runs that met the same network `draw` count once.
         """
-        draw = ["seed"] if self.source.format == 1 else list(REPLICATES)
+        draw = ["draw"] if "draw" in rows else list(REPLICATES)
         draws = rows.groupby([*by, *draw], observed=True)[["ticks", "burst", "burst_mean"]].max()
         totals = {"ticks": "sum", "burst": "max", "burst_mean": "max"}
         return draws.groupby(by, observed=True).agg(totals).reset_index()
 
     def trained_on(self, table: pd.DataFrame) -> np.ndarray:
         """Per row of a table by condition and compared value, whether the predictor had seen a clip there."""
-        if not self.rows["trained_on"].any():
+        if not self.trained:
             return np.zeros(len(table), bool)
         by = [*self.names, self.compare]
         seen = pd.MultiIndex.from_frame(self.rows.loc[self.rows["trained_on"], by])
         return pd.MultiIndex.from_frame(table[by]).isin(seen)
 
-    def differences(
-        self,
-        metric: str,
-        reference: str | None = None,
-        by: Sequence[str] = (),
-        rows: pd.DataFrame | None = None,
-    ) -> pd.DataFrame:
+    def differences(self, metric: str, reference: str | None = None, by: Sequence[str] = ()) -> pd.DataFrame:
         """Each compared value's paired difference from `reference`, averaged over whatever is not in `by`."""
-        rows = self.runs(metric) if rows is None else rows
-        return compare(rows, reference or self.reference, metric, by, [*self.names, "stream"], self.compare)
+        match = [*self.names, "stream"]
+        return compare(self.runs(metric), reference or self.reference, metric, by, match, self.compare)
 
     def detail(self, name: str, wanted: pd.DataFrame | None = None) -> pd.DataFrame:
         """A stored table such as "ages", arranged. `wanted` lists the conditions or predictors to read."""
@@ -207,6 +212,7 @@ class Summary:
         if "predictor" in table and self.compare in table:
             marks = np.where(self.trained_on(table), TRAINED_MARK, "")
             columns["predictor"] = table["predictor"].astype(str) + marks
+        labels |= {GAIN: self.metric(GAIN).label, "stable": "Stable"}
         return table.assign(**columns).rename(columns=labels).reset_index(drop=True)
 
     def select(self, metric: str, stream: str | None = None) -> pd.DataFrame:
@@ -243,10 +249,12 @@ class Summary:
         if not keys:
             return {"": table}
         groups = table.groupby([key.name for key in keys], observed=True)
-        return {
-            ", ".join(key.phrase(str(value)) for key, value in zip(keys, values, strict=True)): part
-            for values, part in groups
-        }
+        return {self.title(values, keys): part for values, part in groups}
+
+    def title(self, values: Iterable[Any], keys: Sequence[Key] | None = None) -> str:
+        """The title of the condition in which `keys`, by default all, have these values."""
+        pairs = zip(self.keys if keys is None else keys, values, strict=True)
+        return ", ".join(key.phrase(str(value)) for key, value in pairs)
 
     @cached_property
     def subject(self) -> str:
@@ -260,7 +268,7 @@ class Summary:
             *([counted(rows["trace_seed"].nunique(), "trace seed")] if "trace_seed" in rows else []),
             *([counted(rows["users"].iloc[0], "user")] if self._has_fixed_users() else []),
             counted(rows["seed"].nunique(), "seed"),
-            *(["scored as in format 1"] if self.source.format == 1 else []),
+            *marks(self.source.format),
         ]
         return ", ".join(parts)
 

@@ -1,20 +1,21 @@
-"""What `tisim.core.presentable` calls: results as a figure, as sentences, as LaTeX, as text and as HTML."""
+"""What `tisim.core.presentable` calls: results as a figure, sentences, tables, text and HTML."""
 
 from collections.abc import Mapping
 from html import escape
 from io import StringIO
 from typing import TYPE_CHECKING, Any
 
+import pandas as pd
 from rich.console import Console
 
-from tisim.report.caveats import caveats
-from tisim.report.cells import cells, comparison, comparison_caption
 from tisim.report.figure_settings import FigureSettings
 from tisim.report.findings import findings
-from tisim.report.labels import LOOP_METRICS, METRICS, USER_METRICS
 from tisim.report.latex import latex_text
+from tisim.report.overview import overview
 from tisim.report.summary import Summary
-from tisim.report.terminal import print_scores, stream_headers
+from tisim.report.table import explained
+from tisim.report.tables import comparison
+from tisim.report.terminal import print_overview
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -36,34 +37,36 @@ def sentences(results: Any, reference: Any, compare: str | None) -> str:
 
 def latex(results: Any, metric: str | None, reference: Any, compare: str | None) -> str:
     summary = Summary(results, reference, compare)
-    metric = metric or summary.lead or "psnr_all_db"
-    return latex_text(*comparison(summary, metric), comparison_caption(summary, metric))
+    return latex_text(comparison(summary, metric or summary.lead or "psnr_all_db"))
+
+
+def estimates(results: Any, reference: Any, compare: str | None) -> pd.DataFrame:
+    summary = Summary(results, reference, compare)
+    table = summary.estimates.astype({"stream": str, "metric": str})
+    for key in (*summary.keys, summary.compared):
+        table[key.name] = table[key.name].astype(str).map(key.plain)
+    if "predictor" not in table:
+        table.insert(0, "predictor", summary.predictors[0])
+    return table
 
 
 def text(results: Any) -> str:
     if results.metrics.empty:
         return "No job has finished."
     file = StringIO()
-    print_scores(
-        Summary(results), Console(file=file, width=Console().width, force_jupyter=False, color_system=None)
-    )
+    console = Console(file=file, width=Console().width, force_jupyter=False, color_system=None)
+    print_overview(overview(Summary(results)), console)
     return file.getvalue().rstrip()
 
 
 def html(results: Any) -> str:
     if results.metrics.empty:
         return f"<p>{text(results)}</p>"
-    summary = Summary(results)
-    groups = [[name for name in stream_headers(summary) if name in METRICS]]
-    if any(map(summary.has, LOOP_METRICS)):
-        groups.insert(0, list(LOOP_METRICS))
-    if summary.has("fairness"):
-        groups.append(list(USER_METRICS))
-    parts = [f"<p><strong>Results for {escape(summary.subject)}</strong></p>"]
-    parts.append(f"<p>{escape(' '.join(findings(summary)))}</p>")
-    for metrics in groups:
-        table = summary.headed(cells(summary.estimates, [*summary.names, "stream", "predictor"], metrics))
-        table = table.rename(columns={name: METRICS[name].label for name in metrics})
-        parts.append(table.to_html(index=False, border=0, max_rows=MAX_ROWS_IN_NOTEBOOK))
-    parts += [f"<p><small>{escape(note)}</small></p>" for note in (*caveats(summary), *summary.source.notes)]
+    shown = overview(Summary(results))
+    parts = [f"<p><strong>{escape(shown.title)}</strong></p>", f"<p>{escape(' '.join(shown.findings))}</p>"]
+    for table in (table.with_titles_as("Condition") for table in shown.tables):
+        frame = pd.DataFrame(table.rows, columns=list(table.header))
+        parts.append(frame.to_html(index=False, border=0, max_rows=MAX_ROWS_IN_NOTEBOOK))
+    bounds = explained(text for table in shown.tables for row in table.rows for text in row)
+    parts += [f"<p><small>{escape(note)}</small></p>" for note in (*shown.notes, *bounds, *shown.input_notes)]
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'

@@ -12,6 +12,7 @@ from tisim.core.errors import InputError
 from tisim.core.files import atomic
 from tisim.core.presentable import Presentable
 from tisim.runs.spreadsheet import read_csv
+from tisim.runs.upgrade import format_notes, upgraded_table
 
 FORMAT = 2
 """Raised whenever a stored file changes in a way that an older reader would misread."""
@@ -102,13 +103,14 @@ class Results(Presentable):
         paths = [folder / f"{name}.csv" for folder in self._finished]
         tables = [_read_table(path, text) for path in paths if name == "metrics" or path.exists()]
         filled = [table for table in tables if len(table)] or tables
-        return pd.concat(filled, ignore_index=True) if filled else pd.DataFrame()
+        table = pd.concat(filled, ignore_index=True) if filled else pd.DataFrame()
+        return upgraded_table(name, table, self.format)
 
     @cached_property
     def notes(self) -> list[str]:
         """What a reader should know about how the traces and links were read, each note once."""
         facts = [read_json(folder / PROVENANCE) for folder in self._finished]
-        notes = self._attributed([own["notes"] for own in facts])
+        notes = [*format_notes(self.format), *self._attributed([own["notes"] for own in facts])]
         devices = {device for own in facts for device in own.get("device", "cpu").split("+")}
         if "cpu" in devices and len(devices) > 1:
             listed = " and ".join(sorted(devices))

@@ -11,6 +11,7 @@ from tisim.runs.budget.parameters import SPACES
 from tisim.runs.folder import BUDGET
 from tisim.runs.spreadsheet import read_csv, write_csv
 from tisim.runs.store import FORMAT, read_json, write_json
+from tisim.runs.upgrade import upgraded_budget
 
 LIMITS = "budget.csv"
 """Written last: a budget is done exactly when this file exists."""
@@ -77,7 +78,7 @@ def read_budget(folder: Path | str) -> Budget:
             raise InputError(f"{folder} is stored in format {found}, and this tisim reads up to {FORMAT}")
         if not (folder / LIMITS).is_file():
             raise InputError(f"the budget in {folder} did not finish; the same command runs it again")
-        subject = _subject_of_format_1(facts) if found == 1 else Subject(**facts["subject"])
+        subject = Subject(**upgraded_budget(facts)["subject"])
     except (KeyError, TypeError):
         raise InputError(f"{folder / BUDGET} was not written by tisim") from None
     limits = _table(folder / LIMITS, ("search", "predictor", "metric", "verdict", "stream"), _NUMBERS)
@@ -102,17 +103,3 @@ def _table(path: Path, texts: tuple[str, ...], numbers: tuple[str, ...]) -> pd.D
         return table.assign(**{name: pd.to_numeric(table[name]) for name in numbers})
     except (OSError, ValueError) as error:
         raise InputError(f"{path} is damaged: {error}") from None
-
-
-def _subject_of_format_1(facts: dict[str, Any]) -> Subject:
-    config = facts["config"]
-    traces = [name.removeprefix("trace ") for name in facts["inputs"] if name.startswith("trace ")]
-    return Subject(
-        traces=traces,
-        generated=traces if all(name.startswith("generated/") for name in traces) else None,
-        scenario=config["scenario"]["name"],
-        mode=config["mode"],
-        seeds=[config["seeds"]],
-        stream=config["budget"]["stream"],
-        notes=config["scenario"].get("notes", []),
-    )

@@ -1,0 +1,110 @@
+"""Sentences on a sweep's conditions: in how many each value wins, and which condition is best."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+import pandas as pd
+
+from tisim.report.costs import MISSES, PACKETS, cheapest, costs, differ
+from tisim.report.difference import Difference
+from tisim.report.labels import METRICS, listing, measure_words, significant
+from tisim.report.ranking import MOST_NAMED, Ranking, rank
+from tisim.report.summary import Summary
+
+
+def tally(summary: Summary, ranked: list[Ranking]) -> Iterator[str]:
+    """How often each value wins, and the range of its gain over the reference."""
+    outcomes: dict[frozenset[str], list[Ranking]] = {}
+    for ranking in ranked:
+        outcomes.setdefault(frozenset(ranking.leaders), []).append(ranking)
+    common = sorted(outcomes.values(), key=len, reverse=True)[:MOST_NAMED]
+    counts = [_outcome(summary, alike) for alike in common]
+    if rest := len(ranked) - sum(map(len, common)):
+        counts.append(f"the other {rest} differ")
+    yield f"Of {len(ranked)} ranked conditions, by {measure_words(summary.measure)}, {'; '.join(counts)}."
+    leaders = [alike[0].order[0] for alike in common]
+    values = dict.fromkeys([*summary.own, *leaders, *summary.compared.values])
+    for value in [value for value in values if value != summary.reference][:MOST_NAMED]:
+        if both := [ranking for ranking in ranked if {value, summary.reference} <= set(ranking.means)]:
+            yield _record(summary, value, both)
+
+
+def _outcome(summary: Summary, alike: list[Ranking]) -> str:
+    """Such as "ar is best in 4", from the conditions that have the same leaders."""
+    names = alike[0].names([value for value in summary.compared.values if value in alike[0].leaders])
+    gaps = [ranking.gap(value, ranking.order[0]) for ranking in alike for value in ranking.leaders[1:]]
+    if not gaps:
+        return f"{names} is best in {len(alike)}"
+    if not all(gap.is_tie for gap in gaps):
+        return f"it is open between {names} in {len(alike)}"
+    return f"{names} tie in {len(alike)} ({_widest(gaps)})"
+
+
+def _record(summary: Summary, value: str, ranked: list[Ranking]) -> str:
+    """Such as "Against hold, ar wins in 4 (by 1.00 dB to 3.00 dB) and ties in 2 (within 0.1 dB)"."""
+    outcomes: dict[str, list[Difference]] = {"wins": [], "ties": [], "loses": [], "is undecided": []}
+    for gap in (ranking.gap(value, summary.reference) for ranking in ranked):
+        unsettled = "ties" if gap.is_tie else "is undecided"
+        outcomes["wins" if gap.is_win else "loses" if gap.is_settled else unsettled].append(gap)
+    counts = [
+        f"{verb} in {len(gaps)} ({_widest(gaps) if verb == 'ties' else f'by {_sizes(gaps)}'})"
+        for verb, gaps in outcomes.items()
+        if gaps
+    ]
+    paid = Counter(cost for ranking in ranked for cost, _ in costs(ranking, value, summary.reference))
+    prices = f"; it {listing([f'{cost} in {count}' for cost, count in paid.items()])}" if paid else ""
+    return f"Against {summary.called(summary.reference)}, {summary.called(value)} {listing(counts)}{prices}."
+
+
+def _widest(ties: list[Difference]) -> str:
+    widest = max(ties, key=lambda gap: gap.bound)
+    return "level" if widest.is_level else widest.within
+
+
+def _sizes(gaps: list[Difference]) -> str:
+    return gaps[0].metric.difference.span([abs(gap.mean) for gap in gaps])
+
+
+def best_and_worst(summary: Summary, values: list[str]) -> str:
+    """The best and the worst condition, for the first of the compared `values` to which they differ."""
+    if summary.lead is None:
+        return ""
+    table = summary.select(summary.lead)
+    varies = table.groupby([summary.compare, "stream"], observed=True)["mean"].nunique() > 1
+    value = next((value for value in values if value in varies and varies[value].any()), values[0])
+    rows = summary.runs(summary.lead)
+    rows = rows[rows[summary.compare] == value].sort_values(summary.names, kind="stable")
+    titles = [summary.title(group) for group in rows[summary.names].itertuples(index=False)]
+    rows = rows.assign(condition=pd.Categorical(titles, pd.unique(pd.Series(titles))))
+    called = "({})".format if len(summary.keys) > 1 else str
+    # Different traces have no runs in common, so each is scored alone and none is said to win.
+    by = ["trace"] if "trace" in summary.names else []
+    found = list(rank(rows, "condition", summary.lead, by, [MISSES, PACKETS], called).values())
+    means = {title: own for ranking in found for title, own in ranking.means.items()}
+    if len(means) < 2:
+        return ""
+    ranking, measure = replace(found[0], means=means), measure_words(summary.lead)
+    best, worst = (_placed(ranking, title) for title in (ranking.order[0], ranking.order[-1]))
+    opening = f"With {summary.called(value)},"
+    if by:
+        return f"{opening} the {measure} ranges from {worst} to {best}."
+    if len(ranking.leaders) == 1:
+        return f"{opening} the {measure} is best at {best} and worst at {worst}."
+    last = "" if ranking.order[-1] in ranking.leaders else f"It is worst at {worst}."
+    return " ".join(filter(None, [f"{opening} {ranking.verdict(measure)[0]}.", cheapest(ranking), last]))
+
+
+def _placed(ranking: Ranking, title: str) -> str:
+    """Such as "deadline 5 ms (25.0 dB, with 10% of deadlines missed)". Those that score the same join it."""
+    alike = [each for each in ranking.order if ranking.score(each) == ranking.score(title)]
+    if len(alike) > 1:
+        others = ranking.called(alike[1]) if len(alike) == 2 else f"{len(alike) - 1} more"
+        return f"{ranking.called(alike[0])} and {others} ({ranking.score(title)})"
+    own, (best, *_, worst) = ranking.means[title], (ranking.means[each] for each in ranking.order)
+    prices = []
+    if ranking.measure == "psnr_now_db":
+        prices.append(f"{METRICS[MISSES].quantity(own[MISSES])} of deadlines missed")
+    if differ(best.get(PACKETS, 0), worst.get(PACKETS, 0)):
+        prices.append(f"{significant(own[PACKETS])} packets a second")
+    return f"{title} ({ranking.score(title)}{', with ' * bool(prices)}{listing(prices)})"

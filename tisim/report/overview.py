@@ -1,0 +1,56 @@
+"""What a run or a sweep says first: its main tables, its findings and its notes."""
+
+from collections.abc import Mapping
+
+from tisim.report.caveats import caveats
+from tisim.report.cells import cells
+from tisim.report.costs import differ
+from tisim.report.findings import findings
+from tisim.report.labels import GAIN, LOOP_METRICS, USER_METRICS, listing
+from tisim.report.summary import Summary
+from tisim.report.table import Overview, Table
+
+
+def overview(summary: Summary) -> Overview:
+    groups = [_stream_columns(summary)]
+    if any(map(summary.has, LOOP_METRICS)):
+        groups.insert(0, {name: place < 3 for place, name in enumerate(LOOP_METRICS)})
+    if summary.has("fairness"):
+        groups.append(dict.fromkeys(USER_METRICS, True) | {"delay_p99_ms": False})
+    tables = [_table(summary, columns) for columns in groups]
+    varied = listing([key.words for key in summary.keys])
+    title = f"Results{f' by {varied}' if varied else ''} for {summary.subject}"
+    return Overview(title, tables, findings(summary), caveats(summary), summary.source.notes)
+
+
+def _stream_columns(summary: Summary) -> dict[str, bool]:
+    """The columns in order, and for each whether it decides the comparison, and so is never dropped."""
+    packets = summary.select("packets_per_s")["mean"]
+    withholds = summary.select("withheld_rate")["mean"].any()
+    measures = [summary.lead, summary.psnr if summary.compares else None]
+    leading = [name for name in measures if name and name not in LOOP_METRICS]
+    columns = dict.fromkeys([*leading, GAIN], True)
+    if summary.links_differ:
+        columns.setdefault("psnr_all_db", False)
+    columns.setdefault("psnr_db", not leading)
+    of_gaps = summary.lead == "psnr_db"
+    columns |= {"accuracy": of_gaps, "deadline_miss_rate": True, "perceptible_miss_rate": not of_gaps}
+    if withholds or differ(packets.max(), packets.min()):
+        columns["packets_per_s"] = True
+    if withholds:
+        columns["withheld_rate"] = False
+    return columns | {"uncovered_rate": False, "loss_rate": False, "late_rate": False}
+
+
+def _table(summary: Summary, columns: Mapping[str, bool]) -> Table:
+    """A row per sender and compared value, in a block per condition."""
+    sender = [] if "stable" in columns else ["stream"]
+    table = cells(summary.estimates, [*summary.names, *sender, summary.compare], list(columns))
+    titles = [summary.title(group) for group in table[summary.names].to_numpy()]
+    shown = summary.headed(table).iloc[:, len(summary.names) :]
+    if sender:
+        shown = shown.assign(Direction=table["stream"].astype(str)).rename(columns={"Direction": "Sender"})
+    optional = [
+        summary.metric(name).label for name, decides in columns.items() if name in table and not decides
+    ]
+    return Table.of(shown, titles=titles, optional=optional)
