@@ -14,7 +14,7 @@ from tisim.core.devices import check_device
 from tisim.core.errors import InputError
 from tisim.core.files import expand_home
 from tisim.core.folder import new_folder
-from tisim.core.keys import overridden, without
+from tisim.core.keys import without
 from tisim.core.limits import MAX_JOBS
 from tisim.core.trace import Trace
 from tisim.network.scenario.scenario import Scenario
@@ -29,7 +29,7 @@ from tisim.runs.combinations import (
 )
 from tisim.runs.defaults import default_grid
 from tisim.runs.folder import claimed_for_results
-from tisim.runs.plan import NAMED, check_reference, plan_jobs, run_settings
+from tisim.runs.plan import NAMED, plan_jobs, run_settings, swept_values
 from tisim.runs.store import MANIFEST, Results, read_results
 from tisim.runs.sweep import complaints, prepare, run_jobs
 
@@ -43,14 +43,15 @@ def sweep(keys: Mapping[str, Any] | None = None, /, **more: Any) -> Results:
     The keys are those of `tisim run`, dotted or nested, and a list, a range or an array sweeps its key.
     `predictor`, `scenario` and `trace` also take objects; a list of traces within the list is one set
     of clips. The results go into `out`, or a new folder under outputs/, and the same call resumes there.
-    The report is written too with `plots=True`, or with `reference` or `figure`.
+    The report is written too with `plots=True`, or with `compare`, `reference` or `figure`.
     """
     if not isinstance(keys, Mapping | None):
         raise InputError(f"sweep takes a mapping such as {{'predictor': ['hold', 'ar']}}, not {keys!r}")
-    values = dict(_dotted({**(keys or {}), **more}))
-    job_values = without(values, ReportSettings.model_fields)
-    shown = overridden({}, without(values, job_values))
-    reference = ReportSettings.parse(shown).reference
+    values = {**(keys or {}), **more}
+    others = without(values, ReportSettings.model_fields)
+    job_values = dict(_dotted(others))
+    shown = ReportSettings.nested(without(values, others))
+    report = ReportSettings.parse(shown)
     given = {key: _choices(key, value) for key, value in ({"plots": bool(shown)} | job_values).items()}
     grid = without(default_grid(), given) | given
     refuse_swept(grid, "out", "plots")
@@ -59,7 +60,7 @@ def sweep(keys: Mapping[str, Any] | None = None, /, **more: Any) -> Results:
     for device in grid["device"]:
         check_device(device.value)
     jobs = plan_jobs(chosen, swept_keys(grid), given)
-    check_reference(reference, jobs)
+    report.check(swept_values(jobs))
     root = expand_home(settings.out) if settings.out else new_folder("sweep")
     with claimed_for_results(root, MANIFEST):
         run_jobs(root, prepare(root, jobs, swept_keys(grid)))

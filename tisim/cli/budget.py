@@ -26,7 +26,7 @@ from tisim.runs.combinations import Choice
 from tisim.runs.defaults import default_grid
 from tisim.runs.folder import BUDGET, claimed_for_results, refuse_changes
 from tisim.runs.inputs import job_scenario, job_traces, simulate_options
-from tisim.runs.plan import Job
+from tisim.runs.plan import Job, swept_values
 from tisim.runs.provenance import package_versions
 from tisim.runs.store import FORMAT, read_json, write_json
 
@@ -54,6 +54,7 @@ def budget(arguments: Sequence[str]) -> int:
     if not prepare_ray(request.hydra):
         return run_isolated(["budget", *arguments])
     jobs, out, plots = _plan(request)
+    shown.check({"predictor": ["hold", *swept_values(jobs)["predictor"]]})
     provenance = _provenance(jobs, settings)
     folder = out or new_folder("budget")
     with claimed_for_results(folder, BUDGET):

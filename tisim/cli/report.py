@@ -13,6 +13,8 @@ from tisim.report.summary import Summary
 from tisim.report.terminal import print_overview, show
 from tisim.runs.store import Results, read_results
 
+_REPORT_KEYS = ("compare=", "reference=", "figure.", "figure=")
+
 
 def report(arguments: Sequence[str]) -> None:
     from tisim.report.budget import budget_figures, present_budget  # which `tisim run` does without
@@ -33,14 +35,14 @@ def report(arguments: Sequence[str]) -> None:
 
 def take_report_keys(arguments: Sequence[str]) -> tuple[list[str], ReportSettings]:
     """The arguments that say how to show results, as settings, after all the others."""
-    own = [text for text in arguments if text.lstrip("+").startswith(("reference=", "figure.", "figure="))]
+    own = [text for text in arguments if text.lstrip("+").startswith(_REPORT_KEYS)]
     settings = parse_settings(ReportSettings, "report", own) if own else ReportSettings()
     return [text for text in arguments if text not in own], settings
 
 
 def present(results: Results, settings: ReportSettings, plots: bool) -> None:
     """Print the results, and with `plots` write their page."""
-    summary = Summary(results, settings.reference)
+    summary = Summary(results, settings.reference, settings.compare)
     print_overview(overview(summary))
     show(["", f"Metrics: {results.folder / 'metrics.csv'}"], wrap=False)
     if not plots:

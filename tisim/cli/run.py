@@ -26,11 +26,11 @@ from tisim.runs.folder import QUEUE, claimed_for_results, discard
 from tisim.runs.launcher import LauncherStopped, in_process
 from tisim.runs.plan import (
     Job,
-    check_reference,
     plan_jobs,
     refuse_if_none_can_run,
     resolve_jobs,
     run_settings,
+    swept_values,
 )
 from tisim.runs.store import MANIFEST, PROVENANCE, Results
 from tisim.runs.sweep import collect, complaints, prepare, run_jobs
@@ -46,7 +46,7 @@ def run(arguments: Sequence[str]) -> int:
     if request.hydra and not prepare_ray(request.hydra):
         return run_isolated(["run", *arguments])
     jobs, out, plots = plan_request(request)
-    check_reference(shown.reference, jobs)
+    shown.check(swept_values(jobs))
     root = out or new_folder("run")
     with claimed_for_results(root, MANIFEST):
         return conclude(_carried_out(request, root, jobs), partial(present, settings=shown, plots=plots))

@@ -10,8 +10,8 @@ from tisim.cli.compose import Request, compose_request
 from tisim.cli.flags import split_flags
 from tisim.cli.overrides import single_values
 from tisim.core.folder import new_folder
-from tisim.core.keys import overridden, section, without
-from tisim.core.settings import Settings, alternatives
+from tisim.core.keys import section, without
+from tisim.core.settings import Settings
 from tisim.runs.combinations import Choice, ChoicesByKey, distinct
 
 ONE = "it takes only one here"
@@ -30,10 +30,10 @@ def settings_request(model: type[Settings], command: str, arguments: Sequence[st
     multirun = split_flags(arguments)[0].multirun
 
     def is_text(key: str) -> bool:
-        return _takes_only_text(_types_of(model, key)) and (not multirun or key in NEVER_SWEPT)
+        return _takes_only_text(model.types_of(key)) and (not multirun or key in NEVER_SWEPT)
 
     request = compose_request(command, arguments, is_text)
-    grid = {key: distinct(_fitted(choices, _types_of(model, key))) for key, choices in request.grid.items()}
+    grid = {key: distinct(_fitted(choices, model.types_of(key))) for key, choices in request.grid.items()}
     if "out" in model.model_fields and grid.get("out", [Choice("", None)])[0].value is None:
         grid["out"] = [Choice("", str(new_folder(command)))]
     return replace(request, grid=grid)
@@ -43,23 +43,12 @@ def settings_from(
     model: type[Settings], grid: ChoicesByKey, prefix: str = "", groups: Sequence[str] = (), advice: str = ONE
 ) -> Any:
     """`a,b` is a list for a field that takes one. `advice` ends the message where it does not."""
-    fitted = {key: _fitted(choices, _types_of(model, key)) for key, choices in grid.items()}
+    fitted = {key: _fitted(choices, model.types_of(key)) for key, choices in grid.items()}
     for group in groups:
         fitted.setdefault(group, [Choice("", model.model_fields[group].default)])
     values = single_values(fitted, advice)
     chosen = {group: _chosen(group, values) for group in groups}
-    return model.parse(_nested(model, without(values, groups)) | chosen, prefix)
-
-
-def _nested(model: type[Settings], values: dict[str, Any]) -> dict[str, Any]:
-    """Below a field that maps texts to texts, the rest of a key is one name: figure.labels.0.5ms."""
-    tree: dict[str, Any] = {}
-    for key, value in values.items():
-        field = ".".join(key.split(".")[:2])
-        if field != key and _types_of(model, field) == [dict[str, str]]:
-            key, value = field, {key.removeprefix(f"{field}."): value}
-        tree = overridden(tree, {key: value})
-    return tree
+    return model.parse(model.nested(without(values, groups)) | chosen, prefix)
 
 
 def _chosen(group: str, values: dict[str, Any]) -> Any:
@@ -74,15 +63,6 @@ def _chosen(group: str, values: dict[str, Any]) -> Any:
     from tisim.runs.predictor_choice import predictor_configs
 
     return predictor_configs({"": values[group]}, section(values, group))[""]
-
-
-def _types_of(model: type[Settings] | None, key: str) -> list[Any]:
-    name, _, rest = key.partition(".")
-    if model is None or name not in model.model_fields:
-        return []
-    if rest:
-        return _types_of(model.groups().get(name), rest)
-    return alternatives(model.model_fields[name].annotation)
 
 
 def _takes_only_text(types: list[Any]) -> bool:

@@ -1,6 +1,6 @@
 """The base of every group of settings: typed, frozen, and strict about unknown keys."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
 from types import NoneType, UnionType
 from typing import Annotated, Any, Self, Union, get_args, get_origin
@@ -8,6 +8,7 @@ from typing import Annotated, Any, Self, Union, get_args, get_origin
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from tisim.core.errors import InputError
+from tisim.core.keys import overridden
 
 
 class Settings(BaseModel):
@@ -48,6 +49,30 @@ class Settings(BaseModel):
             return
         for name, group in cls.groups().items():
             yield from (f"{name}.{home}" for home in group.homes(key))
+
+    @classmethod
+    def types_of(cls, key: str) -> list[Any]:
+        """The types that a dotted key may have; none if it is unknown."""
+        name, _, rest = key.partition(".")
+        if name not in cls.model_fields:
+            return []
+        types = alternatives(cls.model_fields[name].annotation)
+        if not rest:
+            return types
+        if types == [dict[str, str]]:
+            return [str]
+        return cls.groups()[name].types_of(rest) if name in cls.groups() else []
+
+    @classmethod
+    def nested(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        """From dotted keys. Under a mapping of texts, the rest of a key is one name: figure.labels.0.5ms."""
+        tree: dict[str, Any] = {}
+        for key, value in values.items():
+            field = ".".join(key.split(".")[:2])
+            if field != key and cls.types_of(field) == [dict[str, str]]:
+                key, value = field, {key.removeprefix(f"{field}."): value}
+            tree = overridden(tree, {key: value})
+        return tree
 
     @model_validator(mode="before")
     @classmethod

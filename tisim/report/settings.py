@@ -1,12 +1,13 @@
 """The keys of `tisim report`. They change how results are shown, and never the results."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pydantic import Field, ValidationInfo, field_validator
 
 from tisim.core.settings import Settings
 from tisim.report.figure_settings import FigureSettings
-from tisim.report.keys import as_typed
+from tisim.report.keys import as_typed, comparison
 
 
 class ReportSettings(Settings):
@@ -21,3 +22,10 @@ class ReportSettings(Settings):
     def _as_text(cls, value: Any, info: ValidationInfo) -> Any:
         """No predictor is called null, but it is a value of many other keys."""
         return None if value is None and info.data.get("compare") == "predictor" else as_typed(value)
+
+    def check(self, swept: Mapping[str, Sequence[str]]) -> None:
+        """Refuse before the work what the report would refuse after it. `swept` is as for `comparison`."""
+        if self.compare == "trace" and "trace" in swept:  # A report calls traces by their own names.
+            return
+        key, _ = comparison(swept, self.compare, self.reference)
+        self.figure.for_values(key)

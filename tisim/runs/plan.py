@@ -124,11 +124,10 @@ def refuse_if_none_can_run(jobs: Sequence[Job]) -> None:
         raise errors[0]
 
 
-def check_reference(reference: str | None, jobs: Sequence[Job]) -> None:
-    """The report would refuse it too, but only after all the work."""
-    names = list(dict.fromkeys(job.config["predictor"]["name"] for job in jobs))
-    if reference is not None and reference not in names:
-        raise InputError(f"reference: '{reference}' is not one of the predictors {', '.join(names)}")
+def swept_values(jobs: Sequence[Job]) -> dict[str, list[str]]:
+    """The values of each swept key as typed, and under "predictor" the predictors' names."""
+    values = {key: [job.values[key] for job in jobs] for key in jobs[0].values}
+    return values | {"predictor": [job.config["predictor"]["name"] for job in jobs]}
 
 
 def _refuse_shared_seeds(jobs: list[Job]) -> None:

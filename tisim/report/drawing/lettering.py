@@ -3,12 +3,13 @@
 import re
 import textwrap
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from os.path import commonprefix
 
 import matplotlib as mpl
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties
+from matplotlib.font_manager import FontProperties, findfont
 from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import LogFormatter, LogLocator, NullLocator
@@ -27,8 +28,13 @@ def points(size: str | float = "medium") -> float:
 def inches(text: str, size: float) -> float:
     """The width of the longest line."""
     font = FontProperties(size=size)
-    widths = [text_to_path.get_text_width_height_descent(line, font, False)[0] for line in text.splitlines()]
-    return max(widths, default=0.0) / 72
+    return max((_line_inches(line, font, findfont(font)) for line in text.splitlines()), default=0.0)
+
+
+@lru_cache(4096)
+def _line_inches(line: str, font: FontProperties, file: str) -> float:
+    """The font's `file` is part of the cache's key, since the style in force decides what "serif" means."""
+    return text_to_path.get_text_width_height_descent(line, font, False)[0] / 72
 
 
 def fold(text: str, room: float, size: float) -> str:
@@ -73,7 +79,7 @@ def _around_difference(name: str, names: list[str], width: int) -> str:
 
 def fitting_names(names: Sequence[str], room: float, size: float, lines: int = 1) -> list[str]:
     """The names in at most so many `lines` of `room` inches, and still different from each other."""
-    for width in range(60, 7, -2):
+    for width in range(min(60, max(8, int(lines * room * 72 / (0.5 * size)))), 7, -2):
         folded = [fold(name, room, size) for name in short_names(names, width)]
         if all(name.count("\n") < lines for name in folded):
             break
