@@ -113,6 +113,19 @@ def test_an_array_that_outlived_its_command_is_cancelled_before_another_is_submi
     assert slurm.calls() == ["sbatch", "scancel 71", "sbatch"]
 
 
+def test_without_accounting_a_job_that_has_left_the_queue_is_not_waited_for(tisim, slurm, monkeypatch):
+    from submitit.slurm.slurm import SlurmJob
+
+    monkeypatch.setattr(SlurmJob, "watcher", SlurmJob.watcher)
+    monkeypatch.setattr(SlurmJob, "_results_timeout_s", 0)
+    (slurm.folder / "sacct").write_text("#!/bin/sh\necho Slurm accounting storage is disabled >&2; exit 1")
+    (slurm.folder / "squeue").write_text("#!/bin/sh\necho 71_1")
+    (slurm.folder / "squeue").chmod(0o755)
+    outcome = tisim(SLURM)
+    assert outcome.code == 1 and "Job 71_0" in outcome.err and "sacct" not in outcome.err
+    assert not SlurmJob.watcher.is_done("71_1")
+
+
 def test_slurm_is_asked_for_a_gpu_when_the_jobs_need_one(tisim, slurm):
     slurm.stop(KeyboardInterrupt)
     tisim(f"{SLURM} device=cuda")

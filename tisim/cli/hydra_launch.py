@@ -36,6 +36,10 @@ def launch(
     config = OmegaConf.create({"hydra": hydra, "item": None})
     config.hydra.sweep.dir = str(root.resolve()).replace("${", r"\${")
     _fit_submitit(name, config.hydra, devices)
+    if name == "submitit_slurm":
+        from tisim.cli.slurm_queue import watch_queue_if_no_accounting  # which needs the slurm extra
+
+        watch_queue_if_no_accounting()
     gpus = _local_gpus(work, devices) if name == "submitit_local" else [None] * len(work)
     items = [b64encode(pickle.dumps(pair)).decode() for pair in zip(gpus, work, strict=True)]
     size = hydra.sweeper.max_batch_size or _batch_size(name) or len(items) or 1
