@@ -7,8 +7,8 @@ import numpy as np
 
 from tisim.core.units import parse_bit_rate
 from tisim.report.caveats import unequal_terms
-from tisim.report.labels import BLANK, METRICS, Metric, counted, listing, with_unit
-from tisim.report.summary import describe_link, describe_traces
+from tisim.report.labels import BLANK, METRICS, Metric, counted, listing, significant, with_unit
+from tisim.report.subject import describe_link, describe_traces
 from tisim.runs.budget.parameters import SPACES
 from tisim.runs.budget.sending import PLAIN
 from tisim.runs.budget.settings import Goal
@@ -194,8 +194,8 @@ def _ties_with_hold(row: Any) -> bool:
 def _multiple(row: Any, hold: Any) -> str:
     """In brackets, the limit as a multiple of hold's. A tie is given by its interval."""
     if _ties_with_hold(row):
-        high = "more" if np.isinf(row.multiple_high) else _times(row.multiple_high)
-        return f" (a tie with hold: {_times(row.multiple_low)} to {high})"
+        high = "more" if np.isinf(row.multiple_high) else significant(row.multiple_high) + TIMES
+        return f" (a tie with hold: {significant(row.multiple_low)}{TIMES} to {high})"
     return "" if (multiple := multiple_text(row, hold)) == BLANK else f" ({multiple})"
 
 

@@ -56,7 +56,7 @@ def _intervals(summary: Summary) -> Iterator[str]:
     needed = unbounded.groupby("metric", observed=True)["more_runs"].max()
     each = [
         f"{counted(int(needed[name]), 'more seed')} for the {summary.metric(name).name}"
-        for name in (summary.lead, GAIN, "deadline_miss_rate")
+        for name in (str(summary.lead), GAIN, "deadline_miss_rate")
         if needed.get(name, 0) > 0
     ]
     advice = f" An interval needs about {listing(each)}." if each else ""

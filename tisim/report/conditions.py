@@ -21,7 +21,7 @@ def tally(summary: Summary, ranked: list[Ranking]) -> Iterator[str]:
     common = sorted(outcomes.values(), key=len, reverse=True)[:MOST_NAMED]
     counts = [_outcome(summary, alike) for alike in common]
     if rest := len(ranked) - sum(map(len, common)):
-        counts.append(f"the other {rest} differ")
+        counts.append(f"others lead in {rest}")
     yield f"Of {len(ranked)} ranked conditions, by {measure_words(summary.measure)}, {'; '.join(counts)}."
     leaders = [alike[0].order[0] for alike in common]
     values = dict.fromkeys([*summary.own, *leaders, *summary.compared.values])
@@ -71,8 +71,9 @@ def best_and_worst(summary: Summary, values: list[str]) -> str:
     if summary.lead is None:
         return ""
     table = summary.select(summary.lead)
-    varies = table.groupby([summary.compare, "stream"], observed=True)["mean"].nunique() > 1
-    value = next((value for value in values if value in varies and varies[value].any()), values[0])
+    levels = table.groupby([summary.compare, "stream"], observed=True)["mean"].transform("nunique")
+    varying = set(table.loc[levels > 1, summary.compare])
+    value = next((value for value in values if value in varying), values[0])
     rows = summary.runs(summary.lead)
     rows = rows[rows[summary.compare] == value].sort_values(summary.names, kind="stable")
     titles = [summary.title(group) for group in rows[summary.names].itertuples(index=False)]

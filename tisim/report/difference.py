@@ -69,9 +69,9 @@ class Difference:
 
     @property
     def shown_as(self) -> Metric:
-        """With enough decimals for two digits of a small difference that is clear, up to five."""
+        """With enough decimals for two digits of a small difference, up to five, unless it may be zero."""
         shown = self.metric.difference
-        if shown.decimals is None or self.is_level or not self.excludes_zero:
+        if shown.decimals is None or abs(self.mean) < 1e-9 or (self.has_interval and not self.excludes_zero):
             return shown
         needed = 1 - math.floor(math.log10(abs(self.mean) * shown.scale))
         return replace(shown, decimals=max(shown.decimals, min(needed, 5)))

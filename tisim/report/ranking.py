@@ -80,7 +80,8 @@ class Ranking:
             doubt = "there is no clear winner yet, though " if gaps else ""
             sentence = f"{doubt}{self.called(best)} has {top}, {score}: {self.against(best, named)}"
             return sentence.removesuffix(": "), [(best, rival) for rival in named]
-        names = self.names([value for value in self.means if value in leaders])
+        listed = [value for value in self.means if value in leaders]
+        names = self.names(listed if len(leaders) <= MOST_NAMED else leaders)
         if all(gap.is_level for gap in gaps):
             return f"{names} tie for {top}, with the same {score}", list(combinations(leaders, 2))
         pairs = self.ties(leaders) if len(leaders) < MOST_NAMED else self._widest_tie()

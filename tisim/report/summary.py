@@ -3,14 +3,12 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from tisim.core.errors import InputError
-from tisim.network.scenario.scenario import scenario_names
 from tisim.predictors.config import PREDICTORS, SHIPPED
 from tisim.report.bounds import assumed_bursts, with_bounds
 from tisim.report.keys import NAMED, SEEDS, Key, comparison
@@ -28,8 +26,8 @@ from tisim.report.labels import (
 )
 from tisim.report.sharing import per_run
 from tisim.report.sources import source_of
+from tisim.report.subject import describe_runs
 from tisim.runs.store import Results
-from tisim.runs.upgrade import marks
 from tisim.statistics import MISS_RATES, REPLICATES, compare, estimates
 from tisim.statistics.runs import with_replicates
 
@@ -258,28 +256,8 @@ class Summary:
 
     @cached_property
     def subject(self) -> str:
-        """What was run, such as "generated/tapping (generated) over outage, 5 seeds"."""
-        rows = self.rows
-        names = rows.get("clip_name", rows["trace"])
-        parts = [
-            describe_traces(list(names.unique()), list(names[rows["generated"].astype(bool)].unique())),
-            self._links(),
-            *(["closed loop"] if "stable" in rows else []),
-            *([counted(rows["trace_seed"].nunique(), "trace seed")] if "trace_seed" in rows else []),
-            *([counted(rows["users"].iloc[0], "user")] if self._has_fixed_users() else []),
-            counted(rows["seed"].nunique(), "seed"),
-            *marks(self.source.format),
-        ]
-        return ", ".join(parts)
-
-    def _has_fixed_users(self) -> bool:
-        return "users" in self.rows and self.rows["users"].nunique() == 1
-
-    def _links(self) -> str:
-        scenarios = list(self.rows["scenario"].unique())
-        if len(scenarios) > 1:
-            return counted(len(scenarios), "scenario")
-        return describe_link(scenarios[0], (keys.get("link.replay") for keys, _ in self.source.links()))
+        """What was run, such as "generated trace tapping, scenario outage, 5 seeds"."""
+        return describe_runs(self.rows, self.source)
 
     @cached_property
     def averaged_over(self) -> str:
@@ -296,25 +274,3 @@ class Summary:
 
 def _is_of_link(key: str) -> bool:
     return key.partition(".")[0] == "scenario"
-
-
-def describe_link(scenario: str, replays: Iterable[str | Sequence[str] | None]) -> str:
-    """Measurements that replace a built-in scenario's link are named in its place."""
-    if scenario in scenario_names() and all(files := set(map(_file_names, replays))):
-        return counted(len(files), "measured link") if len(files) > 1 else f"measured link {files.pop()}"
-    return f"scenario {scenario}"
-
-
-def _file_names(replay: str | Sequence[str] | None) -> str:
-    paths = [replay] if isinstance(replay, str | Path) else replay or []
-    return listing([Path(path).name for path in paths])
-
-
-def describe_traces(names: list[str], generated: list[str]) -> str:
-    """Names one trace or counts several, and always says whether they are generated or recorded."""
-    kind = "generated" if len(generated) == len(names) else "recorded"
-    if len(names) == 1:
-        return f"{kind} trace {names[0].removeprefix('generated/') if generated else names[0]}"
-    if 0 < len(generated) < len(names):
-        return f"{len(names)} traces ({len(generated)} generated)"
-    return f"{len(names)} {kind} traces"

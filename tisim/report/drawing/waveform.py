@@ -10,7 +10,8 @@ from tisim.report.drawing.comparisons import Comparisons
 from tisim.report.drawing.grid import Grid, Plot
 from tisim.report.drawing.theme import Styles, ink
 from tisim.report.labels import SIDES
-from tisim.report.summary import Summary, describe_traces
+from tisim.report.subject import describe_traces
+from tisim.report.summary import Summary
 
 _QUANTITIES = {"pos": ("Position", "mm", 1e3), "vel": ("Velocity", "mm/s", 1e3), "force": ("Force", "N", 1.0)}
 """The name, and for a trace known to be in SI units the unit shown and its scale."""
