@@ -84,6 +84,7 @@ def test_a_wrong_key_or_value_is_named(copies, keys, message):
 def test_traces_are_paired_by_seed(made_up):
     results = made_up({"a.csv": {"hold": RUNS}, "b.csv": {"hold": RUNS + 2}}, key="trace")
     assert results.summary(compare="trace").startswith("b.csv has the best")
+    assert "40 seeds, predictor hold" in results.latex(compare="trace")
     assert "ranges from trace a.csv" in results.summary()
 
 

@@ -18,7 +18,8 @@ def overview(summary: Summary) -> Overview:
     if summary.has("fairness"):
         groups.append(dict.fromkeys(USER_METRICS, True) | {"delay_p99_ms": False})
     tables = [_table(summary, columns) for columns in groups]
-    varied = listing([key.words for key in summary.keys])
+    compared = [] if summary.compare == "predictor" else [summary.compared]
+    varied = listing([key.words for key in (*compared, *summary.keys)])
     title = f"Results{f' by {varied}' if varied else ''} for {summary.subject}"
     return Overview(title, tables, findings(summary), caveats(summary), summary.source.notes)
 

@@ -257,7 +257,9 @@ class Summary:
     @cached_property
     def subject(self) -> str:
         """What was run, such as "generated trace tapping, scenario outage, 5 seeds"."""
-        return describe_runs(self.rows, self.source)
+        subject = describe_runs(self.rows, self.source)
+        is_named_in_tables = "predictor" in (self.compare, *self.names)
+        return subject if is_named_in_tables else f"{subject}, predictor {self.predictors[0]}"
 
     @cached_property
     def averaged_over(self) -> str:
