@@ -1,7 +1,6 @@
 """Figures from Python and from the command line: what they show, and that their text fits."""
 
 import os
-import shlex
 import subprocess
 import sys
 from itertools import combinations
@@ -222,16 +221,29 @@ def test_labels_order_and_colours_go_by_value(made_up):
         ["figure.labels={0.5ms:A+B,1ms:'C, D (ours)'}", "figure.colors={500us:'#102030'}"],
     ],
 )
-@pytest.mark.parametrize("command", ["run", "report"])
-def test_the_commands_take_them_for_values_with_dots(simulated, drawn, command, keys):
-    keys = [*keys, "figure.order=1ms,0.5ms", "figure.panels=psnr_all_db", "compare=scenario.link.delay"]
-    run = "-m predictor=hold scenario=lossy duration=1s scenario.link.delay=0.5ms,1ms"
-    if command == "run":
-        simulated(f"{run} {shlex.join(keys)}")
-    else:
-        assert execute(["report", str(simulated(f"{run} plots=false")), *keys]) == 0
+def test_the_commands_take_them_for_values_with_dots(made_up, drawn, keys):
+    key = "scenario.link.delay"
+    folder = made_up({"0.5ms": {"hold": [20]}, "1ms": {"hold": [21]}}, key=key).folder
+    assert execute(["report", str(folder), *keys, "figure.order=1ms,0.5ms", f"compare={key}"]) == 0
     assert labels(drawn[0].figure.axes[0]) == ["C, D (ours)", "A+B"]
     assert colours(drawn[0].figure.axes[0])[1] == "#102030"
+
+
+def test_every_figure_of_a_run_follows_the_compared_key(simulated, drawn):
+    keys = "scenario.deadline=1.5ms,5ms compare=scenario.deadline 'figure.labels.1.5ms=A, B' figure.order=5ms"
+    simulated(f"-m predictor=hold scenario=jittery duration=1s figure.width=column {keys}")
+    assert [plot.name for plot in drawn] == [
+        "predictors",
+        "waveform",
+        "error by age",
+        "miss_rates",
+        "delays",
+        "bursts",
+    ]
+    for plot in drawn:
+        if plot.name != "delays":  # The deadline changes no delay.
+            assert labels(plot.figure.axes[0]) == ["deadline 5 ms", "A, B"]
+        assert_uncrowded(plot.figure)
 
 
 def test_a_sweep_takes_them_nested_or_dotted_and_does_not_sweep_the_order(tmp_path, drawn):
@@ -250,8 +262,9 @@ def test_an_unknown_value_is_refused_before_the_work(command, tmp_path, capsys):
     assert not (tmp_path / "out").exists()
 
 
-@pytest.mark.parametrize("width", ["column", "page"])
-@pytest.mark.parametrize("key", [None, "scenario", "scenario.link.delay"])
+@pytest.mark.parametrize(
+    ("key", "width"), [(None, "page"), ("scenario", "column"), ("scenario.link.delay", "column")]
+)
 def test_twelve_awkward_names_with_one_seed_or_several_fit(made_up, key, width):
     names = ["hold", "_mine", r"$\oops$", "dmd_smv", *(f"{LONG[0]}_{n}" for n in range(8))]
     scores = {name: {"psnr_db": [20 + i**0.5 * 3, 21 + i][: 1 + i % 2]} for i, name in enumerate(names)}

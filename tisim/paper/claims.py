@@ -82,10 +82,10 @@ def quality_claims(scores: pd.DataFrame, returning: dict[int, pd.DataFrame], gro
     if {"transformer", "resnet", "lstm"} <= set(groups):
         yield _best_network(scores)
     often, seldom = (returning[every].groupby("stream")["accuracy"].mean() for every in (40, PERIOD))
-    for stream, points in (often - seldom).items():
+    for stream in often.index:
+        points, quoted = often[stream] - seldom[stream], QUOTED_UPDATE_GAINS[stream]
         subject = f"Accuracy gained by updating modes every 40 samples, {stream}"
-        least = QUOTED_UPDATE_GAINS[str(stream)]
-        yield Claim(subject, f"{least} points", f"{points:+z.3f} points", points >= least)
+        yield Claim(subject, f"{quoted} points", f"{points:+z.3f} points", points >= quoted)
 
 
 def _best_network(scores: pd.DataFrame) -> Claim:

@@ -40,6 +40,10 @@ def costs(candidates: Sequence[Candidate], device: str) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=[*keys, "update_ms", "forecast_ms", "flops"]).set_index(keys)
 
 
+def of_whole_streams(costs: pd.DataFrame) -> pd.DataFrame:
+    return costs[costs.index.isin([ALL], "quantity")].droplevel("quantity")
+
+
 def call_ms(costs: pd.DataFrame, length: int = PERIOD) -> pd.Series:
     """The time of one call for W samples, with its share of the period's update, decomposition included.
 

@@ -9,7 +9,7 @@ from tisim.core.progress import progress
 from tisim.paper import figures, tables
 from tisim.paper.candidates import RANKED, REFERENCES, Candidate
 from tisim.paper.claims import claims_table, cost_claims, modes_sentence, quality_claims
-from tisim.paper.cost import ALL
+from tisim.paper.cost import of_whole_streams
 from tisim.paper.sliding import INTERVALS, ClipScorer, Scores, long_table
 from tisim.report.document import Document
 
@@ -52,7 +52,7 @@ def present_experiments(
         document.add_figure(figures.psnr(settings, data, table))
         tables.by_channel(document, data, table)
     document.section("The paper's costs")
-    claims = cost_claims(network_costs.xs((lead, ALL), level=("group", "quantity")))
+    claims = cost_claims(of_whole_streams(network_costs).loc[[lead]].droplevel("group"))
     document.table("claims cost", f"Its claims, and the {lead} here.", claims_table(claims))
     tables.cost_tables(document, network_costs)
     document.section("Training and mode selection")

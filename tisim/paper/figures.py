@@ -6,7 +6,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from tisim.paper.candidates import METHODS, RANKED, REFERENCES, Candidate
-from tisim.paper.cost import ALL, call_ms
+from tisim.paper.cost import call_ms, of_whole_streams
 from tisim.paper.settings import RANKING_PANELS
 from tisim.paper.sliding import LENGTHS, SLIDE
 from tisim.report.document import Document
@@ -99,7 +99,7 @@ def training_curves(settings: FigureSettings, candidates: Sequence[Candidate]) -
 
 
 def accuracy_and_time(settings: FigureSettings, data: str, scores: pd.DataFrame, costs: pd.DataFrame) -> Plot:
-    whole = costs.xs(ALL, level="quantity")
+    whole = of_whole_streams(costs)
     times = pd.concat([call_ms(whole, w).reset_index(name="time").assign(length=w, run=0) for w in LENGTHS])
     labels = {"accuracy": METRICS["accuracy"].label, "time": TIME}
     caption = (

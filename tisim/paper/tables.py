@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from tisim.paper.candidates import METHODS, RANKED, Candidate
-from tisim.paper.cost import ALL, call_ms
+from tisim.paper.cost import ALL, call_ms, of_whole_streams
 from tisim.paper.sliding import SLIDE
 from tisim.predictors.neural.knots import SLOT_NAMES
 from tisim.report.document import Document
@@ -46,13 +46,13 @@ def _flat(table: pd.DataFrame) -> pd.DataFrame:
 
 def cost_tables(document: Document, costs: pd.DataFrame) -> None:
     """Tables II, III and IV, from the costs of the paper's networks."""
-    whole = costs.xs(ALL, level="quantity")
+    whole = of_whole_streams(costs)
     times = call_ms(whole).unstack("predictor", sort=False)
     speed_ups = pd.DataFrame(
         {f"over {other}": times[other] / times["dmd_smv"] for other in ("dmd", "baseline")}
     )
     caption = "Table II: how many times as fast as each other method dmd_smv is, at W=100, in CPU time."
-    document.table("table2_speed_ups", caption, _flat(speed_ups.unstack("stream")))
+    document.table("table2_speed_ups", caption, _flat(pd.DataFrame(speed_ups.unstack("stream"))))
 
     alone = call_ms(costs.drop(ALL, level="quantity")).reset_index(name="ms")
     alone["quantity"] = alone["quantity"].map(_QUANTITIES)

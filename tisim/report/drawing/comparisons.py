@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice, product
-from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from tisim.core.trace import STREAMS
 from tisim.report.drawing import marks
@@ -94,19 +94,34 @@ class Comparisons:
             return None
         labels = {metric: self.metric(metric).label for metric in metrics}
         across = 1 < len(metrics) < fitting_columns(self.settings)
-        by_metric = "col" if across else "row"
-        layout: dict[str, Any] = {"share_x": by_metric, "height": max(0.75, 0.1 + 0.27 * len(self.styles))}
-        if self.keys:
-            layout = {"share_y": by_metric, "x": self.keys[0].label}
-        with Grid(self.settings, *((sides, labels) if across else (labels, sides)), **layout) as grid:
+        figure = (self._curves if self.keys else self._dots)(sides, labels, across)
+        return Plot(name, caption + self._bars(metrics), figure)
+
+    def _curves(self, sides: dict[str, str], metrics: dict[str, str], across: bool) -> Figure:
+        facets = (sides, metrics) if across else (metrics, sides)
+        with Grid(self.settings, *facets, x=self.keys[0].label, share_y="col" if across else "row") as grid:
             for axes, row, column in grid:
                 side, metric = (row, column) if across else (column, row)
-                table = self.table(metric)
-                self._panel(axes, metric, table[table["stream"].isin([side, LOOP])])
-                if not self.keys:  # The metric runs along the panel.
-                    axes.set(xlabel=labels[metric], **{"title" if across else "ylabel": ""})
-            self._legend(grid, metrics)
-        return Plot(name, caption + self._bars(metrics), grid.figure)
+                self._panel(axes, metric, self.table(metric), side, self._series(metric))
+            self._legend(grid, list(metrics))
+        return grid.figure
+
+    def _dots(self, sides: dict[str, str], metrics: dict[str, str], across: bool) -> Figure:
+        """A panel of differences that has a row of the grid to itself lists only the close values."""
+        close = {value: style for value, style in self.styles.items() if value in self.close}
+        series = {name: close if name == DIFFERENCES and not across else self.styles for name in metrics}
+        heights = [max(0.75, 0.1 + 0.25 * len(styles)) for styles in series.values()]
+        facets = (sides, metrics) if across else (metrics, sides)
+        with Grid(
+            self.settings, *facets, share_x="col" if across else "row", share_y="row", height=heights[0]
+        ) as grid:
+            for axes, row, column in grid:
+                side, metric = (row, column) if across else (column, row)
+                self._panel(axes, metric, self.table(metric), side, series[metric])
+                axes.set(xlabel=metrics[metric], **{"title" if across else "ylabel": ""})
+            if not across:
+                grid.set_heights(*heights)
+        return grid.figure
 
     def curves(self, name: str) -> Plot | None:
         """Curves along the first key, in a panel for each side and combination of the other keys."""
@@ -116,7 +131,7 @@ class Comparisons:
         titles, left_out = _at_most({title: title.replace(", ", "\n") for title in parts}, len(sides))
         with Grid(self.settings, sides, titles, x=self.keys[0].label, y=label) as grid:
             for axes, side, title in grid:
-                self._panel(axes, name, parts[title][parts[title]["stream"] == side])
+                self._panel(axes, name, parts[title], side, self._series(name))
             self._legend(grid, [name])
         caption = f"{label} by {self.keys[0].words}.{self._bars([name])}{left_out}"
         return Plot(f"{name} curves", caption, grid.figure)
@@ -145,16 +160,16 @@ class Comparisons:
         figure = heat_maps(self.settings, rows, columns, tables, metric, x, y, y_ticks)
         return Plot(f"{name} map", caption + left_out, figure)
 
-    def _panel(self, axes: Axes, name: str, table: pd.DataFrame) -> None:
-        table = table.set_index(self.summary.compare)
+    def _panel(self, axes: Axes, name: str, table: pd.DataFrame, side: str, styles: Styles) -> None:
+        table = table[table["stream"].isin([side, LOOP])].set_index(self.summary.compare)
         if zero := self.zero(name):
             marks.zero_line(axes, self.styles[zero], upright=not self.keys)
         if self.keys:
-            marks.curves(axes, table, self.keys[0], self.metric(name), self._series(name))
+            marks.curves(axes, table, self.keys[0], self.metric(name), styles)
             if not zero and marks.spans_decades(self.table(name)["mean"], self.metric(name)):
                 axes.set_yscale("log")
         else:
-            marks.dots(axes, table, self.metric(name), self.styles)
+            marks.dots(axes, table, self.metric(name), styles)
         if name == DIFFERENCES:
             marks.centre_on_zero(axes, upright=not self.keys)
 
@@ -169,12 +184,15 @@ class Comparisons:
         return self.styles
 
     def _legend(self, grid: Grid, metrics: Sequence[str]) -> None:
-        if self.keys and any(self._series(name) is self.styles for name in metrics):
+        if any(self._series(name) is self.styles for name in metrics):
             grid.legend(self.styles)
 
     def _bars(self, metrics: Sequence[str]) -> str:
-        drawn = any((table["high"] > table["low"]).any() for table in map(self.table, metrics))
-        return f" Bars are 95% intervals over {self.summary.averaged_over}." if drawn else ""
+        table = pd.concat(map(self.table, metrics))
+        if not (table["high"] > table["low"]).any():
+            return ""
+        lacking = " A point without a bar has no interval." if table["low"].isna().any() else ""
+        return f" Bars are 95% intervals over {self.summary.averaged_over}.{lacking}"
 
 
 def _at_most(columns: dict[str, str], rows: int) -> tuple[dict[str, str], str]:

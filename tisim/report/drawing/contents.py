@@ -41,7 +41,7 @@ def sections(summary: Summary, settings: FigureSettings) -> dict[str, Figures]:
     loop: Figures = {}
     if summary.keys and summary.varies("stable"):
         loop["stable_map"] = partial(drawing.heat_maps, "stable")
-    errors = [*_LOOP_ERRORS, *[DIFFERENCES] * bool(summary.lead in LOOP_METRICS and drawing.close)]
+    errors = [*_LOOP_ERRORS, DIFFERENCES] if summary.lead in LOOP_METRICS and drawing.close else _LOOP_ERRORS
     loop |= varying("loop_errors", errors, "The loop against the same task on an ideal link.")
     contact = _LOOP_CONTACT if len(summary.keys) < 2 else _LOOP_CONTACT[:1]
     caption = "The energy that the link adds, and what the operator feels."
@@ -100,7 +100,9 @@ def _lead_panels(drawing: Comparisons) -> list[str]:
     if lead == "psnr_now_db":
         return [lead, "psnr_all_db", *close, "perceptible_miss_rate"]
     has_room = len(summary.keys) < 2 and fitting_columns(drawing.settings) > 2
-    return [lead, *[GAIN] * has_room, *close, "perceptible_miss_rate"]
+    gain = [GAIN] if has_room else []
+    cost = ["packets_per_s"] if summary.compare.startswith(sharing.OF_THE_SENDER) and not close else []
+    return [lead, *gain, *close, "perceptible_miss_rate", *cost]
 
 
 def _compared(drawing: Comparisons, name: str, metrics: Sequence[str], caption: str, lead: bool) -> Figures:

@@ -172,7 +172,10 @@ def _tails(
         for axes, _, side in grid:
             for title in filter(parts.__contains__, styles):
                 curve = parts[title][parts[title]["stream"] == side]
-                style = styles[title] | {"marker": "." if len(curve) < 30 else "", "drawstyle": drawstyle}
+                style: Style = styles[title] | {
+                    "marker": "." if len(curve) < 30 else "",
+                    "drawstyle": drawstyle,
+                }
                 axes.plot(curve["x"], 100 * curve["share"], **style)
             axes.set(yscale="log", ylim=(min(100 * curves["share"].min() / 1.5, 8), 150))
             axes.set_xlim(0, 1.08 * curves["x"].max() or 1)

@@ -28,6 +28,8 @@ from tisim.report.figure_settings import FONT_SIZE, WIDTH_INCHES, FigureSettings
 LEAST_PANEL_INCHES = 1.1
 MARGIN_INCHES = 0.9
 """What the lettering at the left of a grid takes."""
+LEGEND_LINES, LEGEND_COLUMN_INCHES = 4, 1.6
+"""Long labels are cut to keep a legend to so many lines, but not to narrower columns than this."""
 
 Sharing = Literal["all", "row", "col", "none"]
 
@@ -79,6 +81,8 @@ class Grid:
             for row, block in zip(self.rows, np.split(self._panels, len(self.rows)), strict=True)
             for axes, column in zip(block.flat, self.columns, strict=False)
         ]
+        if bands > 1:
+            self._share_across_bands()
         for axes, row, column in self:
             axes.set_title(self.columns[column])
             axes.set_xlabel(self.x, visible=True)
@@ -100,10 +104,18 @@ class Grid:
         """seaborn's `Plot` draws on a figure of ours. Its `FacetGrid` would start pyplot's backend."""
         row, column = np.indices(self.shape).reshape(2, -1)
         sharing = {"x": self.share_x, "y": self.share_y}
-        sharing = {axis: "none" if is_wrapped and how == "col" else how for axis, how in sharing.items()}
+        if is_wrapped:  # The grid's rows and columns are then not the caller's.
+            sharing = {axis: how if how == "all" else "none" for axis, how in sharing.items()}
         current = {key: mpl.rcParams[key] for key in so.Plot.config.theme}
         so.Plot().facet(row=row, col=column).share(**sharing).theme(current).on(self.figure).plot()
         return np.reshape(np.array(self.figure.axes), self.shape)
+
+    def _share_across_bands(self) -> None:
+        for how, share in ((self.share_x, Axes.sharex), (self.share_y, Axes.sharey)):
+            if how in ("row", "col"):
+                firsts: dict[Any, Axes] = {}
+                for axes, row, column in self:
+                    share(axes, firsts.setdefault(row if how == "row" else column, axes))
 
     def _remove_spare_panels(self) -> None:
         used = [axes for axes, *_ in self]
@@ -133,11 +145,17 @@ class Grid:
         if len(shares) == self.shape[1]:
             self._panels[0, 0].get_gridspec().set_width_ratios(shares)
 
+    def set_heights(self, *shares: float) -> None:
+        """The rows' heights against each other. The first keeps `height`."""
+        self._panels[0, 0].get_gridspec().set_height_ratios(np.repeat(shares, self.shape[0] // len(shares)))
+
     def legend(self, styles: Mapping[Any, Style]) -> None:
         """One legend above all panels, in as many columns as fit."""
         size = points(mpl.rcParams["legend.fontsize"])
         room, handle = self.figure.get_figwidth() - 0.1, 3.4 * size / 72
-        labels = fitting_names([style["label"] for style in styles.values()], room - handle, size)
+        least_columns = max(1, min(ceil(len(styles) / LEGEND_LINES), int(room / LEGEND_COLUMN_INCHES)))
+        names = [style["label"] for style in styles.values()]
+        labels = fitting_names(names, room / least_columns - handle, size)
         widest = max(inches(label, size) for label in labels) + handle
         lines = ceil(len(labels) / max(int(room / widest), 1))
         handles = [Line2D([], [], **style) for style in styles.values()]

@@ -40,7 +40,7 @@ def heat_maps(
     low, high = (0, 100) if metric is METRICS["stable"] else (means.min(), means.max())
     is_logarithmic = low > 0 and spans_decades(means, metric)
     scale = (LogNorm if is_logarithmic else Normalize)(low, high if high > low else low + 1)
-    colours = {"norm": scale, "cmap": "viridis_r" if metric.better < 0 else "viridis"}
+    colours: dict[str, Any] = {"norm": scale, "cmap": "viridis_r" if metric.better < 0 else "viridis"}
     step = -(-len(y_ticks) // MOST_TICKS) if y.numbers else 1
     size: dict[str, Any] = {
         "height": max(1.0, 0.27 * len(y_ticks[::step])),
@@ -64,7 +64,8 @@ def heat_maps(
             axes.grid(False)
         grid.figure.set_visible(True)
         panels = [axes for axes, *_ in grid]
-        bar = grid.figure.colorbar(ScalarMappable(**colours), ax=panels, aspect=12 * grid.shape[0], pad=0.02)
+        slender = 11 * grid.shape[0] * grid.height
+        bar = grid.figure.colorbar(ScalarMappable(**colours), ax=panels, aspect=slender, pad=0.02)
         bar.set_label(metric.label)
         bar.outline.set_visible(False)
     _fit_numbers(grid, len(x.values), step)

@@ -7,6 +7,7 @@ from functools import lru_cache
 from os.path import commonprefix
 
 import matplotlib as mpl
+import numpy as np
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont
@@ -96,7 +97,9 @@ def name_ticks(axis: Axis, places: Iterable[float], names: Sequence[str]) -> Non
 def lay_out(figure: Figure, panel_height: float | None = None) -> None:
     """Place the panels so that no text is cut or touches another, and size the figure for `panel_height`."""
     engine, unfolded = figure.get_layout_engine(), dict[Text, str]()
-    assert engine
+    grid = figure.axes[0].get_gridspec()
+    assert engine and grid
+    shares = np.asarray(grid.get_height_ratios())
     for axes in figure.axes:
         _plain_log_ticks(axes.xaxis)
         _plain_log_ticks(axes.yaxis)
@@ -104,7 +107,7 @@ def lay_out(figure: Figure, panel_height: float | None = None) -> None:
         engine.execute(figure)
         height = figure.axes[0].bbox.height / figure.dpi
         wanted = panel_height or height
-        lacking = figure.axes[0].get_gridspec().nrows * (wanted - height)  # type: ignore[union-attr]
+        lacking = shares.sum() / shares[0] * (wanted - height)
         if not _fit_text(figure, wanted, unfolded) and abs(lacking) < 0.15:
             return
         figure.set_figheight(round(figure.get_figheight() + lacking, 2))

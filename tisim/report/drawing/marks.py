@@ -14,7 +14,7 @@ from tisim.report.keys import Key
 from tisim.report.labels import Metric
 
 ENDS = ["mean", "low", "high"]
-_ABOVE: dict[str, Any] = {"textcoords": "offset points", "ha": "center", "size": "small"}
+_ABOVE: dict[str, Any] = {"textcoords": "offset points", "ha": "center", "va": "bottom", "size": "small"}
 
 
 def spans_decades(means: pd.Series, metric: Metric) -> bool:
@@ -47,7 +47,7 @@ def dots(axes: Axes, table: pd.DataFrame, metric: Metric, styles: Styles) -> Non
             axes.plot(mean, row, **style, markersize=5)
             axes.hlines(row, low, high, color=style["color"])
             text = metric.number(mean / metric.scale).replace("-", "\N{MINUS SIGN}")
-            axes.annotate(text, (mean, row), (0, 4.5), bbox=backing, **_ABOVE)
+            axes.annotate(text, (mean, row), (0, 3), bbox=backing, zorder=1.8, **_ABOVE)
     name_ticks(axes.yaxis, range(len(styles)), [style["label"] for style in styles.values()])
     axes.set_ylim(len(styles) - 0.6, -0.8)
     axes.margins(x=0.25)

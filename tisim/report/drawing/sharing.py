@@ -5,15 +5,16 @@ from matplotlib.ticker import PercentFormatter
 
 from tisim.report.drawing.comparisons import Comparisons
 from tisim.report.drawing.grid import Grid, Plot
+from tisim.report.drawing.theme import Styles
 from tisim.report.summary import Summary
 
 _QUALITY = ("psnr_all_db", "perceptible_miss_rate")
-_OF_THE_SENDER = ("scenario.transport.", "perception.")
+OF_THE_SENDER = ("scenario.transport.", "perception.")
 
 
 def trades_packets(summary: Summary) -> bool:
     """Whether the one swept key sets how much the senders send."""
-    if len(summary.keys) != 1 or not summary.names[0].startswith(_OF_THE_SENDER):
+    if len(summary.keys) != 1 or not summary.names[0].startswith(OF_THE_SENDER):
         return False
     sent = summary.select("packets_per_s").groupby(["stream", summary.compare], observed=True)["mean"]
     return bool((sent.nunique() > 1).any())
@@ -47,7 +48,7 @@ def users(drawing: Comparisons) -> Plot | None:
     metrics = {name: summary.metric(name).label for name in _QUALITY if spread[name] > 1}
     if not (sides := drawing.sides(list(metrics))):
         return None
-    styles = {name: style | {"marker": ""} for name, style in drawing.styles.items()}
+    styles: Styles = {name: style | {"marker": ""} for name, style in drawing.styles.items()}
     with Grid(
         drawing.settings, metrics, sides, x="Users, the worst first", share_y="row", height=1.5
     ) as grid:

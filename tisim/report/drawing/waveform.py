@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
 
 from tisim.core.arrays import runs_of
 from tisim.metrics.stream import WAVEFORM_MARGIN
@@ -15,8 +16,6 @@ from tisim.report.summary import Summary
 
 _QUANTITIES = {"pos": ("Position", "mm", 1e3), "vel": ("Velocity", "mm/s", 1e3), "force": ("Force", "N", 1.0)}
 """The name, and for a trace known to be in SI units the unit shown and its scale."""
-
-_GAP = "#999999"
 
 
 def waveform(drawing: Comparisons) -> Plot | None:
@@ -79,7 +78,8 @@ def _worst_condition(summary: Summary) -> pd.DataFrame | None:
 def _signals(
     axes: Axes, series: dict[str, pd.DataFrame], styles: Styles, scale: float, truths_differ: bool
 ) -> None:
-    gaps = set()
+    faint = 0.92 * np.array(to_rgb(axes.get_facecolor())) + 0.08 * np.array(to_rgb(ink()))
+    shade = {"color": faint, "linewidth": 0, "zorder": 0, "transform": axes.get_xaxis_transform()}
     for slot, name in enumerate(name for name in styles if name in series):
         time_ms, true, rendered = series[name][["time_ms", "true", "rendered"]].to_numpy().T
         missed = series[name]["missed"].to_numpy(bool)
@@ -87,15 +87,12 @@ def _signals(
             axes.plot(time_ms, true * scale, color=styles[name]["color"], linestyle="--", linewidth=0.7)
         elif not slot:
             axes.plot(time_ms, true * scale, label="true signal", color=ink(), linewidth=1.0, zorder=1.9)
-        edges = np.append(time_ms, time_ms[-1])[runs_of(missed)].round(6)
-        gaps.add(tuple((start, stop - start) for start, stop in edges))
+        edges = np.append(time_ms, time_ms[-1])[runs_of(missed)]
+        axes.broken_barh([(start, stop - start) for start, stop in edges], (0, 1), **shade)
         shown = np.where(missed | np.append(missed[1:], False), rendered * scale, np.nan)
         marked, step = np.flatnonzero(missed), max(len(time_ms) // 8, 1)
         marked = marked[min(slot * step // len(styles), len(marked) - 1) :: step]
         axes.plot(time_ms, shown, **styles[name], linewidth=1.0, markersize=3, markevery=list(marked))
-    shade = {"color": _GAP, "alpha": 0.2 / len(gaps), "linewidth": 0, "transform": axes.get_xaxis_transform()}
-    for spans in sorted(gaps):
-        axes.broken_barh(spans, (0, 1), **shade)
     axes.margins(x=0)
 
 
