@@ -68,7 +68,7 @@ class Comparisons:
     def metric(self, name: str) -> Metric:
         if not (zero := self.zero(name)):
             return self.summary.metric(name)
-        label = shorten(self.styles[zero]["label"], 20)
+        label = shorten(self.styles[zero]["label"], 28)
         if name == GAIN:
             return replace(self.summary.metric(GAIN), name=f"gain over {label}")
         measure = self.summary.metric(str(self.summary.measure))

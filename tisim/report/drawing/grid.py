@@ -67,8 +67,13 @@ class Grid:
     """Of the figure, unless the settings give one. By default, few panels are not stretched."""
 
     def __enter__(self) -> Self:
-        self._theme = ExitStack()
-        self._theme.enter_context(theme(self.settings))
+        with ExitStack() as stack:
+            stack.enter_context(theme(self.settings))
+            self._build()
+            self._theme = stack.pop_all()
+        return self
+
+    def _build(self) -> None:
         bands = ceil(len(self.columns) / fitting_columns(self.settings, self.least_width))
         self.shape = bands * len(self.rows), ceil(len(self.columns) / bands)
         self.width = self.settings.width or self.width or min(WIDTH_INCHES, 1.6 + 2.6 * self.shape[1])
@@ -87,7 +92,6 @@ class Grid:
             axes.set_title(self.columns[column])
             axes.set_xlabel(self.x, visible=True)
             axes.set_ylabel(f"{self.rows[row]}\n{self.y}".strip(), visible=True)
-        return self
 
     def __iter__(self) -> Iterator[tuple[Axes, Any, Any]]:
         """Each panel, with the keys of its row and its column."""

@@ -102,11 +102,13 @@ def _whole_trace(trace: Trace, styles: Mapping[Any, Style]) -> Grid:
 
 def _clips(traces: Sequence[Trace], styles: Mapping[Any, Style]) -> Grid:
     """The first side of each clip, and its first group of axes."""
-    rows = {trace: f"{shorten(Path(trace.name).name, 28)}\n{trace.streams[0]}" for trace in traces}
-    columns = dict(enumerate(_NAMES))
-    with Grid(_PAGE, rows, columns, x="Time (s)", share_x="row", share_y="none", height=0.9) as grid:
+    rows, columns = dict.fromkeys(traces, ""), dict.fromkeys(range(len(_NAMES)), "")
+    with Grid(_PAGE, rows, columns, x="Time (s)", share_x="row", share_y="none", height=0.7) as grid:
         for panel, trace, quantity in grid:
             _draw_signals(panel, trace, trace.streams[0], quantity, trace.groups[0], styles)
+            panel.set_ylabel(_NAMES[quantity])
+            if not quantity:
+                panel.set_title(f"{shorten(Path(trace.name).name, 28)}, {trace.streams[0]}", loc="left")
         grid.legend(styles)
     return grid
 

@@ -48,11 +48,17 @@ def _fold_line(line: str, room: float, size: float) -> str:
     if full <= room:
         return line
     for width in range(int(len(line) * room / full) + 2, 3, -1):
-        joined = shorten(line, MOST_LINES * width).replace(" (", "\N{NO-BREAK SPACE}(")  # A unit stays.
-        folded = textwrap.fill(joined, width)
+        folded = _wrapped(shorten(line, MOST_LINES * width), width)
         if inches(folded, size) <= room:
             return folded
     return shorten(line, 4)
+
+
+def _wrapped(line: str, width: int) -> str:
+    """A line may also break after _ or /, which a tab marks meanwhile, but not before a unit in brackets."""
+    marked = re.sub("([_/])", "\\1\t", line).replace(" (", "\N{NO-BREAK SPACE}(")
+    folded = textwrap.fill(marked, width, expand_tabs=False, replace_whitespace=False)
+    return folded.replace("\t", "").replace("\N{NO-BREAK SPACE}", " ")
 
 
 def short_names(names: Iterable[str], width: int) -> list[str]:

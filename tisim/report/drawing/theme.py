@@ -49,6 +49,7 @@ _DEFAULTS: dict[Any, Any] = {
     **dict.fromkeys(["xtick.labelsize", "ytick.labelsize"], "small"),
     **dict.fromkeys(["xtick.major.size", "ytick.major.size", "xtick.major.pad", "ytick.major.pad"], 2.5),
     **dict.fromkeys(["xtick.major.width", "ytick.major.width"], 0.6),
+    "patch.force_edgecolor": False,  # A white edge would hide a short bar.
     "legend.frameon": False,
     "axes.formatter.useoffset": False,
     "axes.titley": 1.0,  # A fixed place spares every draw a search for one.
