@@ -1,6 +1,7 @@
 """Shared links and senders that save packets, from a sweep to its tables and figures."""
 
 import pickle
+import re
 
 import pandas as pd
 import pytest
@@ -48,4 +49,4 @@ def test_a_predictor_that_saves_packets_is_not_called_worse_for_its_psnr_alone(t
     results = tisim.sweep(keys, scenario="ideal", duration="5s", out=tmp_path)
     means = results.metrics.groupby("predictor")[["packets_per_s", "psnr_all_db"]].mean()
     assert (means.loc["linear"] < means.loc["hold"]).all()
-    assert "worse than hold" not in results.summary()
+    assert re.search(r"linear [^;]*sends fewer packets", results.summary())

@@ -100,6 +100,11 @@ def test_users_on_one_link_are_pooled_and_give_no_interval(summary_of):
     assert np.isnan(row["margin"])
 
 
+def test_a_zero_rate_of_deadline_misses_is_bounded_by_the_samples_that_were_sent(summary_of):
+    summary = summary_of({"hold": {"deadline_miss_rate": [0.0], "withheld_rate": 0.9}})
+    assert summary.select("deadline_miss_rate")["high"].iloc[0] == pytest.approx(1e-3, rel=0.01)
+
+
 def test_perceptible_misses_are_bounded_by_the_gaps_that_occurred(summary_of):
     summary = summary_of({"hold": {"perceptible_miss_rate": [0.0], "burst_mean": 30}})
     assert summary.select("perceptible_miss_rate")["high"].iloc[0] == pytest.approx(3e-3, rel=0.01)

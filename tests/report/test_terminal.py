@@ -1,10 +1,11 @@
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
 import tisim
-from tisim.report.cells import cells
+from tisim.report.cells import cell, cells
 from tisim.report.summary import Summary
 
 
@@ -89,6 +90,12 @@ def test_a_rate_that_may_be_zero_gets_its_upper_bound_and_one_that_may_be_anythi
     summary = Summary(made_up({"hold": rates}))
     texts = cells(summary.estimates, ["stream"], ["perceptible_miss_rate", "late_rate"]).iloc[0]
     assert texts["perceptible_miss_rate"].startswith("0.1 (<0.") and texts["late_rate"] == "20"
+
+
+def test_an_interval_that_would_pass_what_is_possible_is_given_by_its_ends(made_up):
+    row = Summary(made_up({"hold": [20]})).select("accuracy").iloc[0]
+    row[["mean", "margin", "low", "high"]] = 96.45, 12.32, 84.13, 100
+    assert cell(SimpleNamespace(**row)) == "96.45 (84.13 to 100.00)"
 
 
 def test_a_measurement_is_named_in_place_of_the_scenario_that_it_replaces(tmp_path):

@@ -38,7 +38,7 @@ def _burst(scenario: dict[str, Any], rate: float) -> float:
 
 
 def with_bounds(table: pd.DataFrame, exposure: pd.DataFrame | None) -> pd.DataFrame:
-    """Adds `assumed_burst`. `exposure` has each row's `ticks`, `burst` and `burst_mean`."""
+    """Adds `assumed_burst`. `exposure` has each row's `ticks`, `sent`, `burst` and `burst_mean`."""
     mean, margin, runs = (table[name].to_numpy(float, copy=True) for name in ("mean", "margin", "runs"))
     possible = np.array([metric.bounds for metric in METRICS.values()])[table["metric"].cat.codes].T
     is_rate = table["metric"].isin(MISS_RATES).to_numpy()
@@ -56,5 +56,6 @@ def with_bounds(table: pd.DataFrame, exposure: pd.DataFrame | None) -> pd.DataFr
         in_gaps = table["metric"].isin(["uncovered_rate", "perceptible_miss_rate"]).to_numpy()
         gaps_seen = np.where(in_gaps, np.minimum(exposure["burst_mean"].to_numpy(), UNKNOWN_BURST), np.nan)
         burst[zero] = np.fmax(exposure["burst"].to_numpy(), gaps_seen)[zero]
-        low[zero], high[zero] = 0.0, zero_rate_bound(exposure["ticks"].to_numpy(), burst)[zero]
+        chances = np.where(in_gaps, exposure["ticks"], exposure["sent"])
+        low[zero], high[zero] = 0.0, zero_rate_bound(chances, burst)[zero]
     return table.assign(margin=margin, low=low, high=high, assumed_burst=burst)

@@ -32,6 +32,12 @@ def price(ranking: Ranking, values: list[str], rival: str) -> str:
     return f"Against {ranking.called(rival)}, {'; '.join(parts)}." if parts else ""
 
 
+def saving_packets(ranking: Ranking, rival: str) -> list[str]:
+    """The values that send fewer packets than `rival`, which may be worth a lower score."""
+    sent = {value: ranking.means[value].get(PACKETS, 0) for value in ranking.order}
+    return [value for value in sent if sent[value] < sent[rival] and differ(sent[value], sent[rival])]
+
+
 def cheapest(ranking: Ranking) -> str:
     """A sentence that names the cheapest of the leaders, by packets or else by compute time, if any."""
     for column, unit in ((PACKETS, "packets a second"), (COMPUTE, "ms a forecast")):

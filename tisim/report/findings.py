@@ -7,7 +7,7 @@ import pandas as pd
 
 from tisim.report.cells import cell
 from tisim.report.conditions import best_and_worst, tally
-from tisim.report.costs import COSTS, FELT, MISSES, cheapest, price
+from tisim.report.costs import COSTS, FELT, MISSES, cheapest, price, saving_packets
 from tisim.report.keys import Key
 from tisim.report.labels import (
     METRICS,
@@ -78,13 +78,14 @@ def _verdict(summary: Summary, ranking: Ranking) -> tuple[str, set[frozenset[str
 
 
 def _price(summary: Summary, ranking: Ranking) -> str:
-    """Of the best and of the user's own, against the reference. After a tie, the cheapest is named."""
+    """Of the best, the user's own and those that save packets. After a tie, the cheapest is named."""
     best = ranking.order[0]
     rival = summary.reference if summary.reference in ranking.order[1:] else ranking.order[1]
     if (cheaper := cheapest(ranking)) and rival in ranking.leaders:
         return cheaper
-    values = [name for name in dict.fromkeys([best, *summary.own[:MOST_NAMED]]) if name in ranking.means]
-    return f"{cheaper} {price(ranking, [name for name in values if name != rival], rival)}".strip()
+    wanted = dict.fromkeys([best, *summary.own, *saving_packets(ranking, rival)])
+    values = [value for value in wanted if value in ranking.means and value != rival]
+    return f"{cheaper} {price(ranking, values[:MOST_NAMED], rival)}".strip()
 
 
 def _in_full(summary: Summary, ranking: Ranking) -> Iterator[str]:
@@ -165,12 +166,12 @@ def _sharing(summary: Summary) -> str:
 def _misses(summary: Summary) -> str:
     if not summary.select(MISSES)["mean"].any():
         return ""
-    opening, means = "The share of ticks that missed their deadline", summary.select(MISSES)["mean"]
+    opening, means = "The share of samples that missed their deadline", summary.select(MISSES)["mean"]
     if summary.keys or summary.links_differ:
         return f"{opening} is {METRICS[MISSES].span(means)}."
     if summary.compares or not summary.has(FELT):
         return f"{opening} is {_by_side(summary, MISSES)}."
-    felt = f"the share with a perceptible error is {_by_side(summary, FELT)}"
+    felt = f"the share of ticks with a perceptible error is {_by_side(summary, FELT)}"
     return f"{opening} is {_by_side(summary, MISSES)}; {felt}."
 
 

@@ -170,13 +170,14 @@ class Summary:
         return self.differences(self.psnr, by=[*self.names, "stream"])
 
     def _exposure(self, rows: pd.DataFrame, by: list[str]) -> pd.DataFrame:
-        """Per group, the `ticks` in which misses could occur independently, and the bursts to allow for.
+        """Per group, the `ticks` and the samples `sent` that could be missed, and the bursts to allow for.
 
         Runs that met the same network `draw` count once.
         """
         draw = ["draw"] if "draw" in rows else list(REPLICATES)
-        draws = rows.groupby([*by, *draw], observed=True)[["ticks", "burst", "burst_mean"]].max()
-        totals = {"ticks": "sum", "burst": "max", "burst_mean": "max"}
+        rows = rows.assign(sent=rows["ticks"] * (1 - rows.get("withheld_rate", 0.0)))
+        totals = {"ticks": "sum", "sent": "sum", "burst": "max", "burst_mean": "max"}
+        draws = rows.groupby([*by, *draw], observed=True)[list(totals)].max()
         return draws.groupby(by, observed=True).agg(totals).reset_index()
 
     def trained_on(self, table: pd.DataFrame) -> np.ndarray:

@@ -133,7 +133,7 @@ def _channels(document: "Document", summary: Summary) -> None:
         return
     by = [*summary.names, "stream", "channel", summary.compare]
     run = [*summary.names, "stream", summary.compare, "clip", "seed"]
-    weights = summary.rows[[*run, "ticks", "deadline_miss_rate"]].drop_duplicates(run)
+    weights = summary.rows.filter([*run, "ticks", "missed", "deadline_miss_rate"]).drop_duplicates(run)
     table = table.dropna(subset="psnr_db").merge(weights)
     if table.empty:
         return
