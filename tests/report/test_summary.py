@@ -111,9 +111,9 @@ def test_perceptible_misses_are_bounded_by_the_gaps_that_occurred(summary_of):
 
 
 def test_intervals_stay_within_what_is_possible(summary_of):
-    summary = summary_of({"hold": {"accuracy": [90, 99.9], "deadline_miss_rate": [0.01, 0.03]}})
+    summary = summary_of({"hold": {"accuracy": [100] * 39 + [60], "loss_rate": [0] * 39 + [0.4]}})
     assert summary.select("accuracy")["high"].iloc[0] == 100
-    assert summary.select("deadline_miss_rate")["low"].iloc[0] == 0
+    assert summary.select("loss_rate")["low"].iloc[0] == 0
 
 
 def test_a_loop_counts_once_although_both_streams_report_it(summary_of):
@@ -122,8 +122,9 @@ def test_a_loop_counts_once_although_both_streams_report_it(summary_of):
 
 
 def test_trace_seeds_are_averaged_over_like_clips(summary_of):
-    summary = summary_of({"0": {"hold": [10]}, "1": {"hold": [12]}}, key="trace_seed")
+    summary = summary_of({str(seed): {"hold": [10 + 2 * (seed % 2)]} for seed in range(6)}, key="trace_seed")
     assert not summary.keys
+    student = 2.570582 * np.std([10, 12] * 3, ddof=1) / np.sqrt(6)
     np.testing.assert_allclose(
-        summary.select("psnr_db")[["mean", "margin"]].iloc[0], [11, 12.7062], rtol=1e-5
+        summary.select("psnr_db")[["mean", "margin"]].iloc[0], [11, student], rtol=1e-5
     )

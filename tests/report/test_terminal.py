@@ -24,8 +24,8 @@ def rows(text):
 
 def test_both_sides_fit_in_80_columns(made_up, printed):
     scores = {
-        "psnr_db": [20.0] * 2,
-        "perceptible_miss_rate": [0.054, 0.056],
+        "psnr_db": [20.0] * 40,
+        "perceptible_miss_rate": [0.054, 0.056] * 20,
         "uncovered_rate": 0.0,
         "loss_rate": 0.1,
     }
@@ -85,11 +85,18 @@ def test_one_seed_loads_no_plotting_library_and_no_scipy(made_up):
     assert done.stdout.endswith("set()\n")
 
 
-def test_a_rate_that_may_be_zero_gets_its_upper_bound_and_one_that_may_be_anything_gets_none(made_up):
-    rates = {"psnr_db": [20] * 3, "perceptible_miss_rate": [0, 0, 0.003], "late_rate": [0, 0, 0.6]}
-    summary = Summary(made_up({"hold": rates}))
-    texts = cells(summary.estimates, ["stream"], ["perceptible_miss_rate", "late_rate"]).iloc[0]
-    assert texts["perceptible_miss_rate"].startswith("0.1 (<0.") and texts["late_rate"] == "20"
+def test_a_rate_that_may_be_zero_gets_its_upper_bound(made_up):
+    summary = Summary(made_up({"hold": {"psnr_db": [20] * 40, "perceptible_miss_rate": [0] * 39 + [0.04]}}))
+    assert cells(summary.estimates, ["stream"], ["perceptible_miss_rate"]).iloc[0, 1].startswith("0.1 (<0.")
+
+
+def test_a_missing_interval_is_explained_with_the_seeds_that_it_needs(made_up, printed):
+    results = made_up(
+        {"hold": {"psnr_db": [20, 21], "rare_gaps": True}, "ar": {"psnr_db": [22, 25], "rare_gaps": True}}
+    )
+    needed = results.estimates().query("metric == 'psnr_gain_db'")["more_runs"].max()
+    assert f"Their intervals need about {needed} more seeds for the PSNR, the gain" in printed(results)
+    assert f"(in both runs; an interval needs {needed} more seeds)" in printed(results)
 
 
 def test_an_interval_that_would_pass_what_is_possible_is_given_by_its_ends(made_up):

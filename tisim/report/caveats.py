@@ -47,20 +47,17 @@ def unequal_terms(rows: pd.DataFrame) -> Iterator[str]:
 
 
 def _intervals(summary: Summary) -> Iterator[str]:
-    if not summary.averaged_over and not summary.compares:
+    if not summary.averaged_over:
+        if summary.compares:
+            yield "One seed gives no intervals. On a random link, set seeds=10, or precision=0.5dB."
         return
     if (summary.estimates["margin"] > 0).any():
         users = " The users of a run share its queue, and count as one." if summary.has("fairness") else ""
         yield f"± is a 95% interval over {summary.averaged_over}.{users}"
-    unbounded = summary.estimates[summary.estimates["high"].isna() & summary.estimates["mean"].notna()]
-    needed = unbounded.groupby("metric", observed=True)["more_runs"].max()
-    each = [
-        f"{counted(int(needed[name]), 'more seed')} for the {summary.metric(name).name}"
-        for name in (str(summary.lead), GAIN, "deadline_miss_rate")
-        if needed.get(name, 0) > 0
-    ]
-    advice = f" An interval needs about {listing(each)}." if each else ""
-    if not summary.averaged_over:
-        yield f"One seed gives no intervals.{advice} On a random link, precision=0.5dB adds the seeds."
-    elif each:
-        yield f"Where there is no ±, too few runs or gaps carry the error.{advice}"
+    waiting: dict[int, list[str]] = {}
+    for name in filter(None, [summary.lead, GAIN, "deadline_miss_rate"]):
+        table = summary.select(name)
+        if (more := table.loc[table["high"].isna(), "more_runs"].max()) > 0:
+            waiting.setdefault(int(more), []).append(f"the {summary.metric(name).name}")
+    if needs := [f"{counted(more, 'more seed')} for {listing(names)}" for more, names in waiting.items()]:
+        yield f"Too few runs or gaps carry some errors. Their intervals need about {'; '.join(needs)}."

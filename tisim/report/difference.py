@@ -108,7 +108,9 @@ class Difference:
         """Such as "in 4 of 5 runs", where no interval gives the sign."""
         if self.draws == 1 or self.excludes_zero:
             return ""
-        runs = f"in {'all' if self.agreeing == self.draws else f'{self.agreeing} of'} {self.draws} runs"
+        runs = f"in {self.agreeing} of {self.draws} runs"
+        if self.agreeing == self.draws:
+            runs = "in both runs" if self.draws == 2 else f"in all {self.draws} runs"
         return f"{runs}; an interval needs {counted(self.more_runs, 'more seed')}" if self.more_runs else runs
 
 
