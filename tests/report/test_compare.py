@@ -81,6 +81,13 @@ def test_a_wrong_key_or_value_is_named(copies, keys, message):
         copies.summary(**keys)
 
 
+def test_a_value_whose_jobs_all_failed_is_not_the_default_reference(made_up):
+    scores = {value: {"hold": {"psnr_db": RUNS, "psnr_all_db": RUNS + int(value)}} for value in "123"}
+    folder = made_up(scores, key=COPIES).folder
+    (folder / "0/provenance.json").unlink()
+    assert "1.00 dB ahead of redundancy 2" in tisim.read_results(folder).summary(compare=COPIES)
+
+
 def test_traces_are_paired_by_seed(made_up):
     results = made_up({"a.csv": {"hold": RUNS}, "b.csv": {"hold": RUNS + 2}}, key="trace")
     assert results.summary(compare="trace").startswith("b.csv has the best")

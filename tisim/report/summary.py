@@ -50,6 +50,9 @@ class Summary:
         if "clip_name" not in source.metrics:  # The clips of one folder are no conditions.
             swept.pop("trace", None)
         swept["predictor"] = self.predictors
+        if compare in swept:  # A value whose jobs all failed has nothing to be compared by.
+            finished = set(source.metrics[compare].astype(str))
+            swept[compare] = [value for value in swept[compare] if value in finished]
         self.compared, self.reference = comparison(swept, compare, reference)
         self.compare = self.compared.name
         if self.compare == "trace" and (source.metrics.groupby("trace")["clip_name"].nunique() > 1).any():
