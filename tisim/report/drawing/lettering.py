@@ -165,6 +165,7 @@ def _part_ticks(axis: Axis) -> bool:
     if len(kept) == len(labels):
         return False
     if labels[0].get_rotation() == 90 or all(_NUMBER.fullmatch(label.get_text()) for label in labels):
+        kept[-1] = labels[-1]  # The end of the range matters more than the tick before it.
         axis.set_ticks([label.get_position()[0] for label in kept], [label.get_text() for label in kept])
         return True
     rotation = labels[0].get_rotation() + 45
