@@ -76,6 +76,17 @@ def test_a_lead_within_noise_is_not_bold(made_up):
     assert "textbf" not in results.latex() and "hold and ar tie" in results.summary()
 
 
+def test_no_unstable_loop_wins(made_up):
+    def loop(error, stable):
+        return {"position_error_mm": [error], "stable": stable}
+
+    unstable = made_up({"hold": loop(2, False), "ar": loop(3, False)})
+    assert unstable.summary().startswith("No run is stable. Unstable loops are not ranked.")
+    assert "textbf" not in unstable.latex()
+    mixed = made_up({"hold": loop(1, False), "ar": loop(3, True), "kalman": loop(2, True)})
+    assert "kalman has the lowest position error, 2 mm: 1 mm below ar." in mixed.summary()
+
+
 def test_equal_transports_tie_and_the_cheaper_is_named(tmp_path):
     keys = {"scenario.transport.redundancy": [2, 1], "scenario.transport.retransmit": [None, "1.1ms"]}
     link = {"scenario": "bursty", "scenario.deadline": "5ms"}

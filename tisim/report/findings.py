@@ -62,6 +62,8 @@ def _unranked(summary: Summary) -> str:
     if summary.compares and summary.trained and summary.compare == "predictor":
         trained = listing(summary.trained)
         return f"The predictors are not ranked, since {trained} had been trained on these clips."
+    if summary.compares and summary.select("stable")["mean"].eq(0).any():
+        return "Unstable loops are not ranked."
     if summary.compares:
         return f"Nothing is ranked, since no run has a score for every {summary.compared.words}."
     if summary.keys:

@@ -106,10 +106,16 @@ def rankings(
 ) -> dict[tuple[str, ...], Ranking]:
     """The compared values in each group of `by`, with the means of the columns in `also`.
 
-    A predictor is not ranked against others on a clip that it was trained on.
+    A predictor is not ranked against others on a clip that it was trained on. In closed loop, a value is
+    not ranked in a group where all its runs are unstable.
     """
     rows = summary.runs(measure)
     rows = rows[~rows["trained_on"]] if summary.compare == "predictor" else rows
+    if "stable" in rows and measure != "stable":
+        is_unstable = (
+            rows["stable"].eq(0).groupby([rows[name] for name in (*by, summary.compare)], observed=True)
+        )
+        rows = rows[~is_unstable.transform("all")]
     order = list(dict.fromkeys([summary.reference, *summary.compared.values]))
     rows = rows.assign(**{summary.compare: rows[summary.compare].cat.reorder_categories(order)})
     return rank(rows, summary.compare, measure, by, also, summary.called)

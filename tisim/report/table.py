@@ -32,7 +32,7 @@ class Table:
         """Numbers are rounded, and columns named after a metric get its label and unit. `best` is bold."""
         header = [METRICS[name].label if name in METRICS else str(name) for name in frame]
         rows = [list(map(_text, row, frame.columns)) for row in frame.astype(object).to_numpy()]
-        bold = frozenset() if best is None else frozenset(map(tuple, np.argwhere(best).tolist()))
+        bold = frozenset((row, column) for row, column in np.argwhere([] if best is None else best).tolist())
         return cls(header, rows, caption, bold, **more)
 
     @property
