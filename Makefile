@@ -11,7 +11,7 @@ QUICK_TESTS := tests/core tests/released/test_format_2.py tests/test_privacy.py 
 .PHONY: demo train-check test test-quick test-gpu-branch lint bench reports weights wheel-check
 
 demo: $(VENV)/.base
-	$(BIN)/tisim run -m scenario=outage predictor=hold,baseline,dmd,dmd_smv duration=60s seeds=5
+	$(BIN)/tisim run -m scenario=outage predictor=hold,baseline,dmd,dmd_smv precision=0.5dB seeds=60
 
 test: $(VENV)/.dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile

@@ -5,6 +5,7 @@ from scipy import stats
 
 import tisim
 from benchmarks.coverage import coverage, simulate_pool
+from tisim.network.draw import Draw
 from tisim.statistics import compare, estimate, paired, pooled, share_interval, within_noise, zero_rate_bound
 
 
@@ -132,33 +133,78 @@ def test_equal_rates_get_no_interval_rather_than_one_of_no_width():
     assert np.isnan(estimate(stored([1, 2, 3]), [], "deadline_miss_rate")["margin"][0])
 
 
+def gaps(count, length=10, longest=None):
+    """The columns of a run with `count` gaps of one length."""
+    return {
+        "missed": count * length,
+        "burst_mean": length,
+        "burst_rms": length,
+        "burst_max": longest or length,
+    }
+
+
+def test_two_runs_to_a_stratum_give_the_textbook_variance():
+    values = np.array([1.0, 2, 10, 13, 20, 21, 7, 9])
+    rows = runs([[values]], phase=(np.arange(8) + 0.5) / 8)
+    parts = np.diff(values)[::2] ** 2 / 8**2
+    freedom = min(3 * parts.sum() ** 2 / (parts**2).sum() - 2, 4)
+    assert estimate(rows, [])["margin"][0] == pytest.approx(stats.t.ppf(0.975, freedom) * parts.sum() ** 0.5)
+
+
+@pytest.mark.parametrize("seeds", [16, 27, 50])
+def test_evenly_spread_seeds_give_a_far_narrower_interval_that_still_covers(seeds):
+    phase = np.array([Draw(seed=64 * trial + n).phase("x") for trial in range(200) for n in range(seeds)])
+    rows = runs(np.sin(2 * np.pi * phase).reshape(200, 1, seeds), phase=phase)
+    spread, plain = estimate(rows, ["group"]), estimate(rows.drop(columns="phase"), ["group"])
+    assert (spread["mean"].abs() <= spread["margin"]).mean() >= 0.9
+    assert spread["margin"].median() < 0.5 * plain["margin"].median()
+
+
 @pytest.mark.parametrize(
-    ("scenario", "psnr_from"), [("outage", 5), ("bursty", 20), ("wifi", np.inf), ("leo_satellite", np.inf)]
+    ("seeds", "columns", "more_runs"),
+    [
+        (2, gaps(100), 3),
+        (5, gaps(100), 0),
+        (5, gaps(4), 15),
+        (5, gaps(100, longest=50), 15),
+        (20, gaps(1, longest=1000), 236),
+        (256, gaps(1, longest=1000), 0),
+    ],
 )
-def test_intervals_cover_the_truth_or_are_not_shown(scenario, psnr_from):
-    pool = simulate_pool([tisim.load_trace("generated/tapping", duration="4.7s")], scenario, 200)
-    for seeds in (5, 20):
-        table = coverage(pool, seeds, trials=400)
-        assert table["covered"].min() >= 0.9
-        assert table.query("metric == 'psnr_db'")["shown"].tolist() == [seeds >= psnr_from] * 2
-        assert table.query("metric == 'deadline_miss_rate'")["shown"].min() > 0.3
+def test_too_few_runs_or_long_gaps_give_advice_in_place_of_an_interval(seeds, columns, more_runs):
+    row = estimate(stored(20 + np.arange(seeds) % 3, **columns), [], "psnr_db").iloc[0]
+    assert row["more_runs"] == more_runs and np.isnan(row["margin"]) == (more_runs > 0)
 
 
-@pytest.mark.parametrize("scenario", ["outage", "lossy"])
-def test_so_do_those_of_a_predictor_that_runs_away_and_of_its_difference(scenario):
-    trace = tisim.load_trace("generated/tap_and_hold", duration="4.7s")
-    pool = simulate_pool([trace], scenario, 150, ["hold", "linear"])
-    for seeds in (5, 20):
-        table = coverage(pool, seeds, trials=200).query("metric in ('psnr_db', 'difference')")
-        assert table["covered"].min() >= 0.9
-        assert table.query("metric == 'difference'")["shown"].tolist() == [scenario == "lossy"] * 2
+def test_two_clips_give_no_interval_and_others_stay_within_what_is_possible():
+    rows = pd.concat(
+        stored([9] * 5, trace=name, accuracy=score) for name, score in zip("abc", (99.9, 99, 90), strict=True)
+    )
+    assert np.isnan(estimate(rows[rows["trace"] != "c"], [], "accuracy")["margin"][0])
+    assert estimate(rows, [], "accuracy")["high"][0] == 100
 
 
-def test_a_heavy_tail_of_the_reference_takes_the_interval_and_the_signs_decide():
+def test_any_key_is_compared_by_each_sides_own_pooled_score():
+    one = stored([10, 30, 20], missed=[10, 30, 5], copies="1")
+    two = stored([15, np.nan, 22], missed=[1, 0, 4], copies="2")
+    means = estimate(pd.concat([one, two]), ["copies"], "psnr_db")["mean"]
+    row = compare(pd.concat([one, two]), 1, "psnr_db", key="copies").iloc[0]
+    assert (row["copies"], row["mean"]) == ("2", pytest.approx(means[1] - means[0]))
+
+
+@pytest.mark.parametrize(("scenario", "seeds"), [("outage", 32), ("lossy", 10)])
+def test_intervals_cover_the_truth_and_are_not_much_wider_than_it_needs(scenario, seeds):
+    trace = tisim.load_trace("generated/dragging", duration="3.3s")
+    table = coverage(simulate_pool(trace, scenario, 128, ["hold", "linear"]), seeds, trials=100)
+    errors = table.query("metric in ('psnr_db', 'gain')")
+    assert errors["shown"].min() > 0.9 and errors["covered"].mean() > 0.92 and errors["width"].median() < 1.5
+
+
+def test_without_an_interval_the_signs_decide():
     hold = np.array([10.0, 30, 20, 15, 25])
     leads = {"steady": [1, 9, 2, 7, 3], "fickle": [5, -1, 4, 4, 4]}
-    rows = [stored(hold + lead, name, heavy_tail=False) for name, lead in leads.items()]
-    table = compare(pd.concat([stored(hold, heavy_tail=True), *rows]), "hold", "psnr_db")
+    rows = [stored(hold + lead, name, **gaps(100)) for name, lead in leads.items()]
+    table = compare(pd.concat([stored(hold, **gaps(1)), *rows]), "hold", "psnr_db")
     assert table["margin"].isna().all()
     assert table[["predictor", "agreeing", "clear"]].to_numpy().tolist() == [
         ["fickle", 4, False],
@@ -167,6 +213,6 @@ def test_a_heavy_tail_of_the_reference_takes_the_interval_and_the_signs_decide()
 
 
 def test_the_two_streams_of_a_run_are_one_draw_for_the_signs():
-    rows = pd.concat([stored([10, 20, 30], rare_gaps=True), stored([11, 22, 33], "ar", rare_gaps=True)])
+    rows = pd.concat([stored([10, 20, 30]), stored([11, 22, 33], "ar")])
     row = compare(pd.concat([rows, rows.assign(stream="robot")]), "hold", "psnr_db").iloc[0]
     assert row[["higher", "draws", "agreeing", "clear"]].tolist() == [6, 3, 3, False]

@@ -4,6 +4,7 @@ import json
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
@@ -18,20 +19,17 @@ from tisim.core.keys import without
 from tisim.core.limits import MAX_JOBS
 from tisim.core.trace import Trace
 from tisim.network.scenario.scenario import Scenario
-from tisim.report.settings import ReportSettings
 from tisim.runs.combinations import (
     Choice,
     at_most_jobs,
-    combinations,
     distinct,
-    refuse_swept,
-    swept_keys,
 )
 from tisim.runs.defaults import default_grid
 from tisim.runs.folder import claimed_for_results
-from tisim.runs.plan import NAMED, plan_jobs, run_settings, swept_values
+from tisim.runs.plan import NAMED
 from tisim.runs.store import MANIFEST, Results, read_results
-from tisim.runs.sweep import complaints, prepare, run_jobs
+from tisim.runs.sweep import complaints
+from tisim.study import StudySettings, plan_study, run_study
 
 LIST_KEYS = ("outages", "notes", "replay_columns", "axes")
 """The last parts of the keys whose one value is a list. A list of lists sweeps them."""
@@ -42,33 +40,30 @@ def sweep(keys: Mapping[str, Any] | None = None, /, **more: Any) -> Results:
 
     The keys are those of `tisim run`, dotted or nested, and a list, a range or an array sweeps its key.
     `predictor`, `scenario` and `trace` also take objects; a list of traces within the list is one set
-    of clips. The results go into `out`, or a new folder under outputs/, and the same call resumes there.
+    of clips. The results go into `out`, or a new folder under outputs/, and the same call resumes there,
+    also with more seeds or values. `experiment` names a folder whose study is run again.
     The report is written too with `plots=True`, or with `compare`, `reference` or `figure`.
     """
     if not isinstance(keys, Mapping | None):
         raise InputError(f"sweep takes a mapping such as {{'predictor': ['hold', 'ar']}}, not {keys!r}")
     values = {**(keys or {}), **more}
-    others = without(values, ReportSettings.model_fields)
-    job_values = dict(_dotted(others))
-    shown = ReportSettings.nested(without(values, others))
-    report = ReportSettings.parse(shown)
-    given = {key: _choices(key, value) for key, value in ({"plots": bool(shown)} | job_values).items()}
+    earlier = values.pop("experiment", None)
+    others = without(values, StudySettings.model_fields)
+    own = StudySettings.nested(without(values, others))
+    shown = without(own, ["precision"])
+    given = {key: _choices(key, value) for key, value in _dotted({"plots": bool(shown)} | others)}
     grid = without(default_grid(), given) | given
-    refuse_swept(grid, "out", "plots")
-    chosen = list(combinations(grid))
-    settings = run_settings(chosen[0])
-    for device in grid["device"]:
-        check_device(device.value)
-    jobs = plan_jobs(chosen, swept_keys(grid), given)
-    report.check(swept_values(jobs))
-    root = expand_home(settings.out) if settings.out else new_folder("sweep")
+    study = plan_study(grid, given, StudySettings.parse(own), earlier and expand_home(earlier))
+    for device in {job.config["device"] for job in study.jobs}:
+        check_device(device)
+    root = expand_home(study.common.out) if study.common.out else new_folder("sweep")
     with claimed_for_results(root, MANIFEST):
-        run_jobs(root, prepare(root, jobs, swept_keys(grid)))
+        run_study(study, root)
         results = read_results(root.resolve())
-        if settings.plots:
-            from tisim.report.page import write_report  # loads matplotlib
+        if study.common.plots:
+            from tisim.report.page import write_report  # loads seaborn
 
-            write_report(results, **shown)
+            write_report(results, **study.settings.model_dump(include={"compare", "reference"}) | shown)
     if lines := complaints(results):
         warnings.warn("\n".join(lines), stacklevel=2)
     return results
@@ -155,9 +150,17 @@ def _numbered(choices: list[Choice]) -> list[Choice]:
         if not _is_plain(choice.value):
             seen[choice.text] += 1
             if seen[choice.text] > 1:
-                choice = choice._replace(text=f"{choice.text} {seen[choice.text]}")
+                choice = _with_number(choice, seen[choice.text])
         numbered.append(choice)
     return numbered
+
+
+def _with_number(choice: Choice, number: int) -> Choice:
+    """Rows go by their trace's own name, so traces are renamed too."""
+    value = choice.value
+    if isinstance(value, list) and all(isinstance(each, Trace) for each in value):
+        value = [replace(trace, name=f"{trace.name} {number}") for trace in value]
+    return Choice(f"{choice.text} {number}", value)
 
 
 def _is_plain(value: Any) -> bool:

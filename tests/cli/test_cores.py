@@ -25,7 +25,7 @@ SWEEP = "-m predictor=hold,linear scenario.link.loss=1%,5% seeds=2"
 
 @pytest.fixture
 def two_workers(monkeypatch):
-    monkeypatch.setattr(run_command, "worker_count", lambda jobs: 2)
+    monkeypatch.setattr("tisim.study.worker_count", lambda jobs: 2)
 
 
 def before_each_job(monkeypatch, action):

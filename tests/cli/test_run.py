@@ -117,7 +117,7 @@ def test_provenance_holds_the_config_the_versions_and_the_hashes(run, write_trac
     facts = read_results("out").provenance
     assert facts["config"]["scenario"]["forward"]["loss"] == "1%"
     assert facts["trace_sha256"] == api.load_trace("a.csv").digest
-    assert (facts["tisim_format"], facts["generated"]) == (2, False)
+    assert (facts["tisim_format"], facts["generated"]) == (3, False)
     assert facts["packages"]["pandas"] == pd.__version__
     assert any("replayed whole" in note for note in facts["notes"])
 

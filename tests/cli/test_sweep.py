@@ -104,8 +104,7 @@ def test_the_same_command_in_another_order_redoes_nothing(run, snapshot):
     ("first", "second", "named"),
     [
         ("", "seed=1", "seed was 0 and is now 1"),
-        ("", "-m seed=0,1", "seed="),
-        ("-m seed=0,1", "-m seed=0,1,2", "seed=2"),
+        ("-m seed=0,1,2", "-m seed=0,1", "seed=2"),
         ("-m seed=0,1", "-m seed=0,1 scenario.link.loss=1%", "loss was unset and is now 1%"),
     ],
 )
@@ -207,7 +206,7 @@ def test_resuming_removes_what_a_killed_writer_left(run):
 def test_results_of_format_1_are_not_added_to(run, tisim, snapshot):
     run("-m seed=0,1")
     manifest = Path("out/run.json")
-    manifest.write_text(manifest.read_text().replace('"tisim_format": 2', '"tisim_format": 1'))
+    manifest.write_text(manifest.read_text().replace('"tisim_format": 3', '"tisim_format": 1'))
     before = snapshot("out")
     outcome = tisim("run predictor=hold duration=1s -m seed=0,1 out=out")
     assert outcome.code == 2 and "stored in format 1" in outcome.err

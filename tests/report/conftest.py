@@ -6,7 +6,7 @@ import pytest
 
 from tisim.cli.main import execute
 from tisim.runs.spreadsheet import write_csv
-from tisim.runs.store import FORMAT, MANIFEST, PROVENANCE, read_results, write_json
+from tisim.runs.store import FORMAT, LABELS, MANIFEST, PROVENANCE, read_results, write_json
 
 DEFAULTS = {
     "trace": "my.csv",
@@ -19,6 +19,12 @@ DEFAULTS = {
     "perceptible_miss_rate": 0.05,
     "burst_mean": 1.0,
 }
+
+
+def with_gaps(table):
+    """All of one length."""
+    missed = (table["ticks"] * table["deadline_miss_rate"]).round()
+    return table.assign(missed=missed, burst_rms=table["burst_mean"], burst_max=table["burst_mean"])
 
 
 @pytest.fixture
@@ -42,8 +48,15 @@ def made_up(tmp_path):
         swept, jobs = ["predictor", *filter(None, [key])], []
         for number, table in enumerate(tables):
             (folder := root / str(number)).mkdir(parents=True)
-            write_csv(table, folder / "metrics.csv")
+            write_csv(with_gaps(table) if format == FORMAT else table, folder / "metrics.csv")
+            bursts = (
+                table[list(dict.fromkeys([*LABELS, *swept, "stream"]))]
+                .drop_duplicates()
+                .assign(length=1, count=3000)
+            )
+            write_csv(bursts, folder / "bursts.csv")
             facts = {"notes": [], "rate_hz": 1000, "config": {"scenario": {"forward": link or {}}}}
+            facts["config"] |= {"seed": 0, "seeds": int(table["seed"].max()) + 1}
             facts["packages"] = {"tisim": "0"}
             write_json(facts, folder / PROVENANCE)
             jobs.append({"values": table[swept].iloc[0].to_dict(), "folder": folder.name, "invalid": ""})

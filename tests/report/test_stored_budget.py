@@ -48,14 +48,14 @@ def test_format_1_is_reported_with_a_mark_and_left_as_it_was(released, capsys):
     assert before == {path: path.read_bytes() for path in before}
 
 
-def test_format_2_is_presented_again_without_a_run(stored, capsys, monkeypatch):
+def test_a_budget_is_presented_again_without_a_run(stored, capsys, monkeypatch):
     monkeypatch.delattr(runner, "simulate")
     capsys.readouterr()
     assert execute(["budget", *LINE.split(), f"out={stored}"]) == 0
     again = capsys.readouterr().out
     assert execute(["report", str(stored)]) == 0
     assert capsys.readouterr().out.startswith(again) and "own definition" not in again
-    assert json.loads((stored / "budget.json").read_text())["tisim_format"] == 2
+    assert json.loads((stored / "budget.json").read_text())["tisim_format"] == 3
     assert (stored / "figures/budget_curves.png").exists()
 
 

@@ -91,9 +91,7 @@ def test_a_rate_that_may_be_zero_gets_its_upper_bound(made_up):
 
 
 def test_a_missing_interval_is_explained_with_the_seeds_that_it_needs(made_up, printed):
-    results = made_up(
-        {"hold": {"psnr_db": [20, 21], "rare_gaps": True}, "ar": {"psnr_db": [22, 25], "rare_gaps": True}}
-    )
+    results = made_up({"hold": {"psnr_db": [20, 21]}, "ar": {"psnr_db": [22, 25]}})
     needed = results.estimates().query("metric == 'psnr_gain_db'")["more_runs"].max()
     assert f"Their intervals need about {needed} more seeds for the PSNR, the gain" in printed(results)
     assert f"(in both runs; an interval needs {needed} more seeds)" in printed(results)

@@ -105,7 +105,7 @@ def test_a_search_may_end_without_a_limit(psnr, verdict):
 
 @pytest.mark.parametrize("goal", [PSNR, Goal("perceptible_miss_rate", 0.01)])
 def test_each_runs_own_limit_is_recovered_for_the_interval(goal):
-    limits = np.array([95, 100, 105])
+    limits = np.array([95, 98, 100, 102, 105])
     curve = (
         (lambda v: 25 - 20 * np.log10(v / limits)) if goal.sign > 0 else (lambda v: 0.01 * (v / limits) ** 3)
     )
@@ -153,7 +153,9 @@ def test_the_longest_delay_on_a_ramp_is_known_and_needs_one_seed():
 
 def test_the_longest_outage_on_a_ramp_is_known():
     """The mean error over an outage of n ticks is (n + 1) / 2 ticks' rise."""
-    limits = find({"search": "outage", "metric": "accuracy", "target": 100 * (1 - 8.25 / 3000)}).limits
+    limits = find(
+        {"search": "outage", "metric": "accuracy", "target": 100 * (1 - 8.25 / 3000)}, seeds=5
+    ).limits
     assert limits[["limit", "low", "high", "fails_at"]].iloc[0].tolist() == pytest.approx([15, 15, 16, 16])
 
 
@@ -164,7 +166,7 @@ def test_the_interval_of_a_loss_limit_holds_the_true_one():
 
 def test_the_multiple_is_paired_so_that_shared_noise_cancels():
     twin = {"name": "twin", "_target_": "tisim.predictors.classical.simple.Hold"}
-    row = find({"search": "outage"}, [twin], traces=[TAPPING], seeds=8).limits.iloc[1]
+    row = find({"search": "outage"}, [twin], traces=[TAPPING], seeds=32).limits.iloc[1]
     assert row["multiple_high"] == pytest.approx(row["fails_at"] / row["limit"]) == 1 / row["multiple_low"]
     assert row["high"] > 1.1 * row["fails_at"]
 

@@ -27,7 +27,7 @@ def test_formulas_are_guarded_and_numbers_are_not(tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (json.dumps({"tisim_format": 3}), "stored in format 3"),
+        (json.dumps({"tisim_format": 4}), "stored in format 4"),
         ("[]", "not written by tisim"),
         ("{", "damaged"),
     ],

@@ -40,8 +40,9 @@ COMMANDS = {
         "Write the page, figures and tables of a stored run, sweep or budget",
         "tisim.cli.report:report",
         keys="tisim.report.settings:ReportSettings",
-        usage="DIR [KEY=VALUE ...]",
-        footer="DIR is the `out` of a run, a sweep or a budget. The page is DIR/report.html.",
+        usage="DIR [DIR ...] [out=NEW] [KEY=VALUE ...]",
+        footer="DIR is the `out` of a run, a sweep or a budget. The page is DIR/report.html.\n"
+        "Several runs or sweeps are merged into the folder NEW.",
     ),
     "budget": Command(
         "Find each predictor's limit: of outage, loss, delay, deadline, bit rate or users",

@@ -13,6 +13,7 @@ from tisim.cli.hydra_config import composed
 from tisim.cli.overrides import Groups, choices_of, parse_overrides, single_values
 from tisim.core.config_folders import CONF, FILE_GROUPS, option_file, option_names
 from tisim.core.errors import InputError
+from tisim.core.files import expand_home
 from tisim.core.keys import flatten
 from tisim.runs.combinations import Choice, ChoicesByKey, distinct
 from tisim.runs.defaults import default_values
@@ -47,6 +48,9 @@ def compose_request(
     typed = parse_overrides([word for word in words if word not in for_hydra], groups, is_text)
     typed = _with_scenario_keys(typed)
     experiment = _experiment_file(typed.pop("experiment", [Choice("", None)]), folders)
+    is_stored_study = experiment is not None and experiment.is_dir()
+    if is_stored_study:  # It stays a key, which only `tisim run` takes.
+        typed["experiment"], experiment = [Choice(str(experiment), str(experiment), literal=True)], None
     has_defaults = (CONF / f"{command}.yaml").is_file()
     written, hydra = default_values(command) if has_defaults else {}, None
     if for_hydra or experiment or flags.config_name or flags.cfg in ("hydra", "all"):
@@ -62,7 +66,7 @@ def compose_request(
     for group in grid.keys() & FILE_GROUPS:
         grid[group] = [_located(group, choice, folders) for choice in grid[group]]
     mode = hydra.mode.name if hydra and hydra.mode else "RUN"
-    multirun = flags.multirun or bool(experiment) or mode == "MULTIRUN"
+    multirun = flags.multirun or bool(experiment) or is_stored_study or mode == "MULTIRUN"
     if has_defaults:  # for other commands, a value may recur in a list: split=0.8,0.1,0.1
         grid = {key: distinct(choices) for key, choices in grid.items()}
     return Request(grid, frozenset(typed), multirun, hydra, flags)
@@ -104,10 +108,10 @@ def _experiment_file(choices: list[Choice], folders: Sequence[Path]) -> Path | N
         return None
     is_built_in = source in option_names("experiment")
     file = option_file("experiment", source, [*folders, CONF] if is_built_in else folders)
-    if not (file or Path(str(source)).is_file()):
+    if not (file or expand_home(str(source)).exists()):
         known = ", ".join(option_names("experiment", folders))
-        raise InputError(f"experiment: '{source}' is not a YAML file or one of {known}")
-    return file or Path(source)
+        raise InputError(f"experiment: '{source}' is not a YAML file, a stored study or one of {known}")
+    return file or expand_home(str(source))
 
 
 def _with_scenario_keys(typed: ChoicesByKey) -> ChoicesByKey:

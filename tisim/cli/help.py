@@ -15,9 +15,9 @@ from tisim.core.config_folders import FILE_GROUPS, option_names
 from tisim.core.settings import Settings, alternatives
 from tisim.network.scenario.keys import LinkKeys, SharedKeys, TransportKeys
 from tisim.predictors.config import predictor_config
-from tisim.report.settings import ReportSettings
 from tisim.runs.budget.settings import BudgetSettings
 from tisim.runs.settings import RunSettings
+from tisim.study import StudySettings
 
 HelpRow = tuple[str, str, str]
 """A key, its default, and what it means."""
@@ -78,10 +78,14 @@ def _rows_after(key: str, command: str) -> Iterator[HelpRow]:
         yield "predictor.*", "", f"For the predictors that have them: {', '.join(options)}."
     elif key == "out":
         experiments = ", ".join(option_names("experiment"))
-        ready_made = f", or a ready-made sweep: {experiments}" if command == "run" else ""
+        ready_made = (
+            f", the folder of a study to repeat, or a ready-made sweep: {experiments}"
+            if command == "run"
+            else ""
+        )
         yield "experiment", "", f"A YAML file of keys{ready_made}."
         yield "hydra/launcher", "basic", f"Where the jobs run: basic, {', '.join(EXTRAS)}."
-        yield from _rows(ReportSettings) if command == "run" else _rows(BudgetSettings, "budget.")
+        yield from _rows(StudySettings) if command == "run" else _rows(BudgetSettings, "budget.")
 
 
 def _rows(model: type[Settings], prefix: str = "") -> Iterator[HelpRow]:

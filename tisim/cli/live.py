@@ -10,7 +10,7 @@ from tisim.cli.compose import Request, compose_request
 from tisim.cli.exits import FAILED, INTERRUPTED, warn
 from tisim.cli.overrides import single_values
 from tisim.cli.report import present
-from tisim.cli.run import conclude, job_configs, plan_request, split_report_keys
+from tisim.cli.run import conclude, job_configs, plan_request, split_own_keys
 from tisim.cli.settings import settings_from
 from tisim.cli.show_config import show_config
 from tisim.core.errors import InputError
@@ -21,6 +21,7 @@ from tisim.live.player import Script
 from tisim.live.run import run_live
 from tisim.live.settings import EndSettings
 from tisim.network.draw import Draw
+from tisim.report.settings import ReportSettings
 from tisim.report.terminal import show
 from tisim.runs.combinations import Choice, swept_keys
 from tisim.runs.folder import claimed_for_results, discard
@@ -39,7 +40,7 @@ REAL_PATH = "real_path"
 
 
 def live(arguments: Sequence[str]) -> int:
-    request, shown = split_report_keys(compose_request("run", arguments, TEXT_KEYS.__contains__))
+    request, shown = split_own_keys(compose_request("run", arguments, TEXT_KEYS.__contains__), ReportSettings)
     request, settings = _split_end_keys(request)
     if request.flags.cfg:
         show_config(request, job_configs(request))

@@ -6,12 +6,15 @@ from pathlib import Path
 from tisim.cli.importing import imported
 from tisim.cli.settings import parse_settings
 from tisim.core.errors import InputError
+from tisim.core.files import expand_home
+from tisim.core.folder import new_folder
 from tisim.report.labels import listing
 from tisim.report.overview import overview
 from tisim.report.settings import ReportSettings
 from tisim.report.summary import Summary
 from tisim.report.terminal import print_overview, show
 from tisim.runs.store import Results, read_results
+from tisim.runs.sweep import store_merged
 
 _REPORT_KEYS = ("compare=", "reference=", "figure.", "figure=")
 
@@ -21,16 +24,26 @@ def report(arguments: Sequence[str]) -> None:
     from tisim.runs.budget.store import holds_budget
 
     others, settings = take_report_keys(arguments)
-    if len(others) != 1:
-        keys = [text for text in others if "=" in text and not Path(text).exists()]
-        parse_settings(ReportSettings, "report", [key for key in keys if not key.startswith("out=")])
-        raise InputError("report takes one folder, the `out` of a run, sweep or budget: tisim report DIR")
-    text = others[0]
-    folder = Path(text if Path(text).exists() else text.removeprefix("out=")).expanduser()
-    if holds_budget(folder):
-        present_budget(folder, budget_figures(settings))
-    else:
-        present(read_results(folder), settings, plots=True)
+    keys = [text for text in others if "=" in text and not Path(text).exists()]
+    outs = [expand_home(key.removeprefix("out=")) for key in keys if key.startswith("out=")]
+    parse_settings(ReportSettings, "report", [key for key in keys if not key.startswith("out=")])
+    folders = [expand_home(text) for text in others if text not in keys]
+    if not folders:
+        folders, outs = outs, []
+    if not folders or len(outs) > 1:
+        raise InputError(
+            "report takes the `out` of a run, sweep or budget: tisim report DIR [DIR ...] [out=NEW]"
+        )
+    if len(folders) == 1 and not outs and holds_budget(folders[0]):
+        present_budget(folders[0], budget_figures(settings))
+        return
+    results = read_results(folders)
+    if len(folders) > 1 or (outs and outs[0].resolve() != folders[0].resolve()):
+        Summary(
+            results, settings.reference, settings.compare
+        )  # refuses a wrong key before anything is copied
+        results = store_merged(results, outs[0] if outs else new_folder("report"))
+    present(results, settings, plots=True)
 
 
 def take_report_keys(arguments: Sequence[str]) -> tuple[list[str], ReportSettings]:

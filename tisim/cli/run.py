@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from tisim.cli.compose import Request, compose_request
 from tisim.cli.exits import FAILED, interrupted, warn
@@ -21,7 +22,6 @@ from tisim.core.keys import without
 from tisim.report.settings import ReportSettings
 from tisim.report.terminal import show
 from tisim.runs.combinations import Choice, combinations, refuse_swept, swept_keys
-from tisim.runs.cores import worker_count
 from tisim.runs.folder import QUEUE, claimed_for_results, discard
 from tisim.runs.launcher import LauncherStopped, in_process
 from tisim.runs.plan import (
@@ -30,26 +30,32 @@ from tisim.runs.plan import (
     refuse_if_none_can_run,
     resolve_jobs,
     run_settings,
-    swept_values,
 )
-from tisim.runs.store import MANIFEST, PROVENANCE, Results
-from tisim.runs.sweep import collect, complaints, prepare, run_jobs
+from tisim.runs.store import MANIFEST, Results
+from tisim.runs.sweep import collect, complaints
+from tisim.study import Study, StudySettings, plan_study, run_study
+
+Shown = TypeVar("Shown", bound=ReportSettings)
 
 
 def run(arguments: Sequence[str]) -> int:
-    request, shown = split_report_keys(compose_request("run", arguments))
+    request, settings = split_own_keys(compose_request("run", arguments), StudySettings)
+    grid = dict(request.grid)
+    earlier = Path(grid.pop("experiment")[0].value) if "experiment" in grid else None
     if not request.multirun:
-        single_values(request.grid, "add -m to sweep over them")
+        single_values(grid, "add -m to sweep over them")
+    plan = partial(plan_study, grid, request.typed, settings, earlier, interpolated)
     if request.flags.cfg:
-        show_config(request, job_configs(request))
+        show_config(request, [job.config for job in plan().jobs] if earlier else job_configs(request))
         return 0
     if request.hydra and not prepare_ray(request.hydra):
         return run_isolated(["run", *arguments])
-    jobs, out, plots = plan_request(request)
-    shown.check(swept_values(jobs))
-    root = out or new_folder("run")
+    study = plan()
+    _check_devices(request, study.jobs)
+    root = Path(study.common.out or new_folder("run"))
     with claimed_for_results(root, MANIFEST):
-        return conclude(_carried_out(request, root, jobs), partial(present, settings=shown, plots=plots))
+        results = _carried_out(request, root, study)
+        return conclude(results, partial(present, settings=study.settings, plots=study.common.plots))
 
 
 def conclude(results: Results, present: Callable[[Results], None]) -> int:
@@ -62,21 +68,19 @@ def conclude(results: Results, present: Callable[[Results], None]) -> int:
     return FAILED if lines else 0
 
 
-def split_report_keys(request: Request) -> tuple[Request, ReportSettings]:
-    """They belong to no job, so they may differ when a run is resumed."""
-    grid = without(request.grid, ReportSettings.model_fields)
+def split_own_keys(request: Request, model: type[Shown]) -> tuple[Request, Shown]:
+    """The keys of `model` belong to no job, so they may differ when a run is resumed."""
+    grid = without(request.grid, model.model_fields)
     own = {key: choices for key, choices in request.grid.items() if key not in grid}
-    return replace(request, grid=grid), settings_from(ReportSettings, own)
+    return replace(request, grid=grid), settings_from(model, own)
 
 
 def plan_request(request: Request) -> tuple[list[Job], Path | None, bool]:
     """The jobs, and the two keys that are the same for all of them: `out` and `plots`."""
     chosen = _combinations(request)
     settings = run_settings(chosen[0])
-    if not is_remote(request.hydra):
-        for choices in chosen:
-            check_device(choices["device"].value)
     jobs = plan_jobs(chosen, swept_keys(request.grid), request.typed)
+    _check_devices(request, jobs)
     return jobs, Path(settings.out) if settings.out else None, settings.plots
 
 
@@ -94,14 +98,20 @@ def _combinations(request: Request) -> list[dict[str, Choice]]:
     return [interpolated(choices) for choices in combinations(request.grid)]
 
 
-def _carried_out(request: Request, root: Path, jobs: list[Job]) -> Results:
-    left = prepare(root, jobs, swept_keys(request.grid))
-    if done := sum((root / job.folder / PROVENANCE).exists() for job in jobs):
-        show([f"Resuming {root}: {done} of {len(jobs)} done."])
-    launcher = hydra_launcher(request.hydra, root, {job.config["device"] for job in jobs})
+def _check_devices(request: Request, jobs: list[Job]) -> None:
+    if not is_remote(request.hydra):
+        for device in {job.config["device"] for job in jobs}:
+            check_device(device)
+
+
+def _carried_out(request: Request, root: Path, study: Study) -> Results:
+    def announce(done: int) -> None:
+        show([f"Resuming {root}: {done} of {len(study.jobs)} done."])
+
+    launcher = hydra_launcher(request.hydra, root, {job.config["device"] for job in study.jobs})
     is_left_to_us = launcher is in_process and not (request.hydra and request.hydra.overrides.hydra)
     try:
-        return run_jobs(root, left, launcher, worker_count(left) if is_left_to_us else 1)
+        return run_study(study, root, launcher, is_left_to_us, announce)
     except KeyboardInterrupt:
         raise interrupted(root) if (root / MANIFEST).exists() else KeyboardInterrupt from None
     except LauncherStopped as error:

@@ -119,6 +119,8 @@ class StreamScores:
             "withheld_rate": counts.withheld / ticks,
             "missed": missed,
             "burst_mean": missed / counts.gaps if missed else np.nan,
+            "burst_rms": (counts.squared_lengths / counts.gaps) ** 0.5 if missed else np.nan,
+            "burst_max": counts.longest,
             "delay_mean_ms": delays.mean() if len(delays) else np.nan,
             "delay_p99_ms": _p99(delays) if len(delays) else np.nan,
             "packets_per_s": self.record.packets_sent / seconds,

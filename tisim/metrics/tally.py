@@ -27,6 +27,9 @@ class Tally(NamedTuple):
     uncovered: int
     gaps: int
     """Runs of missed ticks."""
+    squared_lengths: int
+    """The sum over the gaps."""
+    longest: int
 
 
 def tally(record: StreamRecord, recorded: np.ndarray) -> Tally:
@@ -47,10 +50,10 @@ def _tally(
     status: np.ndarray,
     concealed: np.ndarray,
     delays: np.ndarray,
-) -> tuple[int, int, int, int, int, int, int]:
+) -> tuple[int, ...]:
     """Fills the last three arrays. It has no branches, since a random link would defeat their prediction."""
-    hidden = arrived = late = lost = withheld = uncovered = gaps = 0
-    in_gap = False
+    hidden = arrived = late = lost = withheld = uncovered = 0
+    gaps = length = squared_lengths = longest = 0
     for tick in range(len(source)):
         counts, silent, came = recorded[tick], kept_back[tick], arrival[tick] < NEVER
         missing = (source[tick] != PACKET) & (not silent)
@@ -64,6 +67,8 @@ def _tally(
         lost += missed & (not came)
         withheld += silent & counts
         uncovered += missed & (source[tick] == HELD)
-        gaps += missed & (not in_gap)
-        in_gap = missed
-    return hidden, arrived, late, lost, withheld, uncovered, gaps
+        length = (length + 1) * missed
+        gaps += length == 1
+        squared_lengths += (2 * length - 1) * missed
+        longest = max(longest, length)
+    return hidden, arrived, late, lost, withheld, uncovered, gaps, squared_lengths, longest

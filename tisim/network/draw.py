@@ -38,7 +38,7 @@ class Draw(Settings):
         scrambling, taken in an order that is scrambled likewise.
         """
         index, sequence = divmod(self.seed, SEQUENCES)
-        key = name, self.clip, self.user, sequence
+        key = sequence, name, self.clip, self.user
         part = 0
         for level in range(HALVINGS):
             index, bit = divmod(index, 2)

@@ -61,3 +61,5 @@ def _intervals(summary: Summary) -> Iterator[str]:
             waiting.setdefault(int(more), []).append(f"the {summary.metric(name).name}")
     if needs := [f"{counted(more, 'more seed')} for {listing(names)}" for more, names in waiting.items()]:
         yield f"Too few runs or gaps carry some errors. Their intervals need about {'; '.join(needs)}."
+    elif summary.rows["clip"].nunique() == 2 and summary.select(str(summary.lead))["margin"].isna().all():
+        yield "Two clips say too little of others for an interval. Add more, or sweep the two by name."

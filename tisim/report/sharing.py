@@ -10,21 +10,22 @@ from tisim.statistics import estimates
 from tisim.statistics.runs import ERRORS
 
 _RUN = ("trace", "scenario", "predictor", "seed", "stream")
-_FLAGS = ("generated", "trained_on", "rare_gaps", "heavy_tail")
+_FLAGS = ("generated", "trained_on")
 """A run has these if any of its users has."""
 
 
 def per_run(rows: pd.DataFrame, swept: Sequence[str]) -> pd.DataFrame:
     """The users' pooled scores, with the columns of `across_users`. Each keeps its first user's index.
 
-    `ticks` stays that of one user, and a loop is stable only if every user's is.
+    `ticks` and `phase` stay those of one user, and a loop is stable only if every user's is.
     """
     if "user" not in rows:
         return rows
     run = list(dict.fromkeys([*_RUN, *swept, *(["clip"] if "clip" in rows else [])]))
     rows = rows.assign(user=rows["user"].fillna(0).astype(int), run=rows.groupby(run, sort=False).ngroup())
     groups = rows.groupby("run")
-    columns = dict(groups[list(rows.select_dtypes(float).columns)].mean().items())
+    averaged = [name for name in rows if name == "missed" or (rows[name].dtype == float and name != "phase")]
+    columns = dict(groups[averaged].mean().items()) | {"burst_max": groups["burst_max"].max()}
     columns |= {name: groups[name].any() for name in _FLAGS if name in rows}
     if "stable" in rows:
         least = groups["stable"].min()

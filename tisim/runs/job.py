@@ -1,18 +1,12 @@
 """Running one planned job, and storing its results or the cause of its failure."""
 
 import traceback
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
 from tisim.core.blame import UserCodeError
 from tisim.core.errors import InputError
-from tisim.core.files import atomic
 from tisim.core.progress import progress
 from tisim.core.trace import Trace
 from tisim.network.scenario.scenario import Scenario
@@ -21,19 +15,16 @@ from tisim.runs.digests import changed_input, link_digests, trace_digests
 from tisim.runs.plan import Job
 from tisim.runs.provenance import job_provenance
 from tisim.runs.schedule import Run, list_runs, measured_span
-from tisim.runs.spreadsheet import write_csv
-from tisim.runs.store import FAILURE, JOB, PROVENANCE, SAMPLES, read_json, write_json
+from tisim.runs.store import FAILURE, JOB, PROVENANCE, read_json, write_json
+from tisim.runs.tables import job_tables
 from tisim.simulation.result import Result
 from tisim.simulation.simulate import simulator
-
-Part = tuple[dict[str, Any], pd.DataFrame]
-"""A table of one simulation, and the labels of all its rows."""
 
 
 def run_job(job: Job, root: Path) -> None:
     """It ends with a provenance file in the job's folder under `root`, or a failure file."""
     folder = root / job.folder
-    if (folder / PROVENANCE).exists():  # a cluster may start a job again
+    if is_complete(job, root):  # a cluster may start a job again
         return
     try:
         _run(job, folder)
@@ -45,6 +36,12 @@ def run_job(job: Job, root: Path) -> None:
             if cause and _is_request_to_stop(cause):
                 raise cause from None
         record_failure(error, folder)
+
+
+def is_complete(job: Job, root: Path) -> bool:
+    """Whether its folder holds all of its seeds."""
+    path = root / job.folder / PROVENANCE
+    return path.exists() and read_json(path)["config"]["seeds"] == job.config["seeds"]
 
 
 def _is_request_to_stop(error: BaseException) -> bool:
@@ -67,13 +64,16 @@ def record_failure(error: BaseException, folder: Path) -> None:
 
 def _run(job: Job, folder: Path) -> None:
     traces, scenario = _unchanged_inputs(job)
-    store_job(job, folder, traces, scenario, _results(job, traces, scenario))
+    stored = read_json(folder / PROVENANCE) if (folder / PROVENANCE).exists() else None
+    runs = list_runs(traces, job.config["seed"], job.config["seeds"], measured_span(traces, scenario))
+    new_runs = runs[len(stored["runs"]) :] if stored else runs
+    store_job(job, folder, traces, scenario, _results(job, traces, scenario, new_runs), stored)
 
 
-def _results(job: Job, traces: list[Trace], scenario: Scenario) -> Iterator[tuple[Run, Result]]:
-    config, options = job.config, inputs.simulate_options(job.config)
-    runs = list_runs(traces, config["seed"], config["seeds"], measured_span(traces, scenario))
-    simulate = simulator(traces, scenario, job.predictor, **options)
+def _results(
+    job: Job, traces: list[Trace], scenario: Scenario, runs: list[Run]
+) -> Iterator[tuple[Run, Result]]:
+    simulate = simulator(traces, scenario, job.predictor, **inputs.simulate_options(job.config))
     with progress("Runs", len(runs)) as advance:
         for run in runs:
             yield run, simulate(*run)
@@ -81,27 +81,35 @@ def _results(job: Job, traces: list[Trace], scenario: Scenario) -> Iterator[tupl
 
 
 def store_job(
-    job: Job, folder: Path, traces: list[Trace], scenario: Scenario, results: Iterable[tuple[Run, Result]]
+    job: Job,
+    folder: Path,
+    traces: list[Trace],
+    scenario: Scenario,
+    results: Iterable[tuple[Run, Result]],
+    stored: dict[str, Any] | None = None,
 ) -> None:
-    """Write the tables, any samples and the provenance of one or more runs, each dropped before the next."""
-    tables: dict[str, list[Part]] = defaultdict(list)
-    runs: list[Run] = []
-    facts: list[dict[str, Any]] = []
-    with _samples_file(folder / SAMPLES, traces) as write_samples:
+    """Write the tables, any samples and the provenance of one or more runs, each dropped before the next.
+
+    They follow the runs of the `stored` provenance, if the job has one.
+    """
+    runs = [Run(**run) for run in stored["runs"]] if stored else []
+    per_trace = stored["traces"] if stored else {}
+    devices = set(stored["device"].split("+")) if stored else set()
+    with job_tables(folder, traces, {run.seed for run in runs}) as tables:
         for run, result in results:
-            labels = _labels(job, result, run)
-            for name, table in {"metrics": result.metrics, **result.details}.items():
-                if name != "waveform" or not runs:
-                    tables[name].append((labels, table))
-            runs.append(run)
-            facts.append(result.provenance)
+            details = {
+                name: table for name, table in result.details.items() if name != "waveform" or not runs
+            }
+            tables.add(_labels(job, result, run), {"metrics": result.metrics, **details})
             if job.config["samples"]:
-                write_samples(result)
+                tables.add_samples(result)
+            if traces[run.clip].name not in per_trace:
+                per_trace[traces[run.clip].name] = result.provenance
+            runs.append(run)
+            devices |= result.devices
             del result
         _refuse_if_replaced(job, folder)
-    for name, parts in tables.items():
-        write_csv(_stacked(parts), folder / f"{name}.csv")
-    write_json(job_provenance(job, traces, scenario, runs, facts), folder / PROVENANCE)
+    write_json(job_provenance(job, traces, scenario, runs, per_trace, devices), folder / PROVENANCE)
 
 
 def _unchanged_inputs(job: Job) -> tuple[list[Trace], Scenario]:
@@ -125,37 +133,3 @@ def _refuse_if_replaced(job: Job, folder: Path) -> None:
     planned = read_json(folder / JOB)
     if (planned["config"], planned["inputs"]) != (job.config, job.inputs):
         raise KeyboardInterrupt(f"{folder} now belongs to another command.")
-
-
-def _stacked(parts: list[Part]) -> pd.DataFrame:
-    """One table, with the labels first."""
-    labels, tables = zip(*[part for part in parts if len(part[1])] or parts[:1], strict=True)
-    lengths = [len(table) for table in tables]
-    columns = {key: np.repeat([each[key] for each in labels], lengths) for key in labels[0]}
-    stacked = pd.concat(tables, ignore_index=True).drop(columns=list(columns), errors="ignore")
-    return pd.concat([pd.DataFrame(columns), stacked], axis=1)
-
-
-@contextmanager
-def _samples_file(path: Path, traces: list[Trace]) -> Iterator[Callable[[Result], None]]:
-    """Yield a function that appends a result's samples, so that only one pair's are ever in memory."""
-    writer = None
-    channels = dict.fromkeys(channel for trace in traces for channel in trace.channels)
-
-    def append(result: Result) -> None:
-        import pyarrow as pa
-        from pyarrow.parquet import ParquetWriter
-
-        nonlocal writer
-        for part in result.sample_parts():
-            samples = part.reindex(columns=[*(name for name in part if name not in channels), *channels])
-            samples["trace"] = pd.Series(result.trace.name, samples.index, "category")
-            samples["seed"] = result.metrics["seed"].iloc[0]
-            table = pa.Table.from_pandas(samples, preserve_index=False)
-            if writer is None:
-                scratch = stack.enter_context(atomic(path))
-                writer = stack.enter_context(ParquetWriter(scratch, table.schema))
-            writer.write_table(table)
-
-    with ExitStack() as stack:
-        yield append

@@ -90,7 +90,20 @@ def plan_jobs(
     A value that is wrong in itself is refused at once. An impossible combination or an unreadable
     trace becomes that job's `error`, unless no job is left to run.
     """
-    jobs, once = resolve_jobs(combinations, swept), _Memo()
+    jobs = resolve_jobs(combinations, swept)
+    idle = [name for name in ("duration", "trace_seed") if name in typed]
+    if idle and not any(_is_generated(job.config["trace"]) for job in jobs):
+        for job in jobs:
+            job.notes.append(
+                f"A recording is replayed whole: only a generated trace takes {' or '.join(idle)}."
+            )
+    check_jobs(jobs)
+    return jobs
+
+
+def check_jobs(jobs: list[Job]) -> None:
+    """Load and hash each job's predictor and traces, and give it a folder."""
+    once = _Memo()
     for job in jobs:
         config = job.config
         try:
@@ -104,18 +117,11 @@ def plan_jobs(
             else:
                 digests, job.ticks, job.axes = found
                 job.inputs |= digests
-    idle = [name for name in ("duration", "trace_seed") if name in typed]
-    if idle and not any(_is_generated(job.config["trace"]) for job in jobs):
-        for job in jobs:
-            job.notes.append(
-                f"A recording is replayed whole: only a generated trace takes {' or '.join(idle)}."
-            )
     refuse_if_none_can_run(jobs)
-    if swept:
+    if len(jobs) > 1:
         _refuse_shared_seeds(jobs)
         for number, job in enumerate(jobs):
             job.folder = f"jobs/{number:0{len(str(len(jobs) - 1))}}"
-    return jobs
 
 
 def refuse_if_none_can_run(jobs: Sequence[Job]) -> None:
@@ -131,6 +137,8 @@ def swept_values(jobs: Sequence[Job]) -> dict[str, list[str]]:
 
 
 def _refuse_shared_seeds(jobs: list[Job]) -> None:
+    if "seed" not in jobs[0].values:
+        return
     firsts = sorted({job.config["seed"] for job in jobs})
     seeds = max(job.config["seeds"] or 1 for job in jobs)
     for first, second in pairwise(firsts):
@@ -139,7 +147,7 @@ def _refuse_shared_seeds(jobs: list[Job]) -> None:
 
 
 class _Memo:
-    """Calls a function once for arguments that print alike. `unseen` is a further one, which they settle."""
+    """Caches a function by its arguments' repr. `unseen` is passed on, but is not part of the key."""
 
     def __init__(self) -> None:
         self._results: dict[str, Any] = {}
@@ -191,9 +199,9 @@ class _Resolver:
 
     def _add_predictor(self, job: Job, source: str, options: dict[str, Any]) -> None:
         """No hash tells whether an object is what it was, so each plan gives it a token of its own."""
-        identities = {key: (value, 0 if _is_json(value) else id(value)) for key, value in options.items()}
+        identities = {key: (value, 0 if is_json(value) else id(value)) for key, value in options.items()}
         config = self._once(_predictors, identities, unseen=self._used["predictor"])[source]
-        if OBJECT not in config and _is_json(config):
+        if OBJECT not in config and is_json(config):
             job.config["predictor"] = config
             return
         job.objects["predictor"] = config.get(OBJECT, config)
@@ -222,7 +230,7 @@ def _source(choice: Choice) -> Any:
     return choice.value if isinstance(choice.value, str | None) else choice.text
 
 
-def _is_json(value: Any) -> bool:
+def is_json(value: Any) -> bool:
     try:
         return json.loads(json.dumps(value)) == value
     except (TypeError, ValueError):

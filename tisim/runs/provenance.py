@@ -28,24 +28,21 @@ def job_provenance(
     traces: Sequence[Trace],
     scenario: Scenario,
     runs: Sequence[Run],
-    facts: Sequence[dict[str, Any]],
+    per_trace: dict[str, dict[str, Any]],
+    devices: set[str],
 ) -> dict[str, Any]:
-    """`facts` holds each run's provenance. The first stands at the top, and each trace's under `traces`."""
-    per_trace: dict[str, dict[str, Any]] = {}
-    for run, own in zip(runs, facts, strict=True):
-        per_trace.setdefault(traces[run.clip].name, own)
+    """`per_trace` holds the provenance of each trace's first run. The first also stands at the top."""
     notes = [*job.notes, *(note for own in per_trace.values() for note in own["notes"])]
     met = share_met(traces, scenario, runs)
     if met is not None:
         notes.append(_measurement_note(job, traces, scenario, len(runs), met))
-    devices = {device for own in facts for device in own["device"].split("+")}
     return {
         "tisim_format": FORMAT,
         "finished": datetime.now(UTC).isoformat(timespec="seconds"),
         "packages": package_versions(),
         "config": job.config,
         "inputs": job.inputs,
-        **facts[0],
+        **next(iter(per_trace.values())),
         "device": "+".join(sorted(devices)),
         "measurement_met": met,
         "runs": [run._asdict() for run in runs],

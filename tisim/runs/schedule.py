@@ -1,6 +1,7 @@
 """The runs of a job: each clip with each seed, and where each begins in a measured link."""
 
 from collections.abc import Sequence
+from fnmatch import fnmatch
 from itertools import accumulate
 from math import ceil
 from typing import NamedTuple
@@ -16,6 +17,10 @@ from tisim.network.server import shared_start
 UNEVENNESS = 0.1
 """The runs meet a measurement a whole number of times, and at most this share more."""
 
+_STEADY_LINK_KEYS = ("delay", "rate", "queue", "packet_size", "fifo", "outages")
+_STEADY_KEYS = ["deadline", "notes", "transport.*"]
+_STEADY_KEYS += [f"{part}.{key}" for part in ("link", "forward", "backward") for key in _STEADY_LINK_KEYS]
+
 
 class Run(NamedTuple):
     """The arguments of `simulate` that tell a job's runs apart, and give each its own network draw."""
@@ -28,21 +33,26 @@ class Run(NamedTuple):
 
 
 def list_runs(traces: Sequence[Trace], seed: int, seeds: int | None, span: int | None = None) -> list[Run]:
-    """Clip by clip, the runs with `seeds` seeds from `seed` on.
+    """Seed by seed, the runs with `seeds` seeds from `seed` on.
 
     `span` is the length of the link's measurement in nanoseconds, if it replays one. Without `seeds`,
     there are then enough runs, evenly placed, to cover it, and otherwise there is one seed.
     """
     if seeds or not span:
-        return [Run(clip, seed + step) for clip in range(len(traces)) for step in range(seeds or 1)]
+        return [Run(clip, seed + step) for step in range(seeds or 1) for clip in range(len(traces))]
     *offsets, total = accumulate(map(_length, traces), initial=0.0)
     most = min(MAX_SEEDS, max(1, MAX_SAMPLES // sum(map(len, traces))))
     rounds = _rounds_to_cover(span / total, most)
     return [
         Run(clip, seed + step, (step + offset / total) / rounds)
-        for clip, offset in enumerate(offsets)
         for step in range(rounds)
+        for clip, offset in enumerate(offsets)
     ]
+
+
+def is_random(scenario: Scenario) -> bool:
+    """Whether the seed might change a packet's fate. A key that is not known to be steady counts."""
+    return not all(any(fnmatch(key, steady) for steady in _STEADY_KEYS) for key in scenario.keys)
 
 
 def measured_span(traces: Sequence[Trace], scenario: Scenario) -> int | None:

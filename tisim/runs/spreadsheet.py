@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import pandas as pd
 
@@ -21,7 +21,13 @@ def _guard(cell: object) -> object:
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
-    """Write `table` atomically, without its index. Text such as `=1+1` gets a leading apostrophe."""
+    """Write `table` atomically, without its index."""
+    with atomic(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        write_rows(table, file, header=True)
+
+
+def write_rows(table: pd.DataFrame, file: TextIO, header: bool) -> None:
+    """Text such as `=1+1` gets a leading apostrophe."""
     guarded = table.copy(deep=False)
     quoting: Any = csv.QUOTE_MINIMAL
     for name, kind in table.dtypes.items():
@@ -30,9 +36,8 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
             guarded[name] = table[name].astype(object).map(_guard)
         if any("\r" in str(text) for text in texts):  # which minimal quoting overlooks
             quoting = csv.QUOTE_NONNUMERIC
-    header: Any = [_guard(name) for name in table.columns]
-    with atomic(path) as scratch:
-        guarded.to_csv(scratch, header=header, index=False, quoting=quoting, compression=None)
+    names: Any = [_guard(name) for name in table.columns] if header else False
+    guarded.to_csv(file, header=names, index=False, quoting=quoting, lineterminator="\n")
 
 
 def read_csv(path: Path, text_columns: Iterable[str]) -> pd.DataFrame:

@@ -1,6 +1,9 @@
 """The files of a stored run or sweep, and reading them back."""
 
 import json
+import os
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,12 +12,13 @@ from typing import Any
 import pandas as pd
 
 from tisim.core.errors import InputError
-from tisim.core.files import atomic
+from tisim.core.files import atomic, expand_home
 from tisim.core.presentable import Presentable
+from tisim.runs.merge import merged_manifest
 from tisim.runs.spreadsheet import read_csv
 from tisim.runs.upgrade import format_notes, upgraded_table
 
-FORMAT = 2
+FORMAT = 3
 """Raised whenever a stored file changes in a way that an older reader would misread."""
 
 MANIFEST = "run.json"
@@ -29,10 +33,15 @@ PACKETS = "packets.csv"
 """In the folder of a live job: the fate of each packet, as `link.replay` reads it."""
 
 PROVENANCE = "provenance.json"
-"""In a job's folder, written last: a job is done exactly when this file exists."""
+"""In a job's folder, written last: it lists the runs that are done."""
 
 FAILURE = "failure.json"
 """In the folder of a job that failed: the cause and the traceback."""
+
+LABELS = ("trace", "scenario", "predictor", "seed")
+"""The first columns of each table."""
+
+_NOT_RUN = "not run yet; the same command resumes it"
 
 
 def write_json(content: Any, path: Path) -> None:
@@ -60,6 +69,17 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     return manifest
 
 
+@dataclass(frozen=True)
+class Precision:
+    """How a study with `precision` ended."""
+
+    reached: bool
+    seeds: int
+    widest: float | None
+    """The widest half-width, in the unit of the precision asked for."""
+    text: str
+
+
 @dataclass(frozen=True, repr=False)
 class Results(Presentable):
     """A run or a sweep as it stands on disk. Tables are read on first use."""
@@ -81,7 +101,8 @@ class Results(Presentable):
     def jobs(self) -> pd.DataFrame:
         """A row per job: the swept keys, `status`, `cause` and `folder`.
 
-        `status` is done, failed or invalid, or pending in a sweep that was stopped.
+        `status` is done, failed or invalid, or pending in a sweep that was stopped. A job that is done has
+        a `cause` only if it lacks seeds that were asked for later.
         """
         rows = [
             job["values"] | self._outcome(job) | {"folder": job["folder"]} for job in self.manifest["jobs"]
@@ -99,23 +120,47 @@ class Results(Presentable):
 
     def detail(self, name: str) -> pd.DataFrame:
         """A table such as "ages" over all finished jobs, labelled like `metrics`."""
-        text = {"trace", "scenario", "predictor", "stream", "channel", *self.swept} - {"seed"}
-        paths = [folder / f"{name}.csv" for folder in self._finished]
-        tables = [_read_table(path, text) for path in paths if name == "metrics" or path.exists()]
+        tables, seen = [], defaultdict[tuple, set[int]](set)
+        for job, facts in self.finished:
+            seeds = _seeds(facts) - seen[values := tuple(job["values"].items())]
+            seen[values] |= seeds
+            if name == "metrics" or (self.folder / job["folder"] / f"{name}.csv").exists():
+                tables.append(self._job_table(job, name, seeds))
         filled = [table for table in tables if len(table)] or tables
-        table = pd.concat(filled, ignore_index=True) if filled else pd.DataFrame()
-        return upgraded_table(name, table, self.format)
+        return pd.concat(filled, ignore_index=True) if filled else pd.DataFrame()
+
+    def _job_table(self, job: dict[str, Any], name: str, seeds: set[int]) -> pd.DataFrame:
+        """The rows of `seeds`, with a column for any key that came to be swept after the job had run.
+
+        Rows of other seeds are those that an earlier merged job has too, or that a kill left behind.
+        """
+        text = {*LABELS, "stream", "channel", *self.swept} - {"seed"}
+
+        def read(table: str) -> pd.DataFrame:
+            return _read_table(self.folder / job["folder"] / f"{table}.csv", text)
+
+        table = upgraded_table(name, read, self.format)
+        if not (is_kept := table["seed"].isin(seeds)).all():
+            table = table[is_kept]
+        if lacking := {key: value for key, value in job["values"].items() if key not in table}:
+            table = table.assign(**lacking)[list(dict.fromkeys([*LABELS, *self.swept, *table]))]
+        return table
+
+    @property
+    def precision(self) -> Precision | None:
+        """None unless the study asked for one, and ran to its end."""
+        return Precision(**self.manifest["precision"]) if "precision" in self.manifest else None
 
     @cached_property
     def notes(self) -> list[str]:
         """What a reader should know about how the traces and links were read, each note once."""
-        facts = [read_json(folder / PROVENANCE) for folder in self._finished]
+        facts = list(self.facts.values())
         notes = [*format_notes(self.format), *self._attributed([own["notes"] for own in facts])]
         devices = {device for own in facts for device in own.get("device", "cpu").split("+")}
         if "cpu" in devices and len(devices) > 1:
             listed = " and ".join(sorted(devices))
             notes.append(f"The forecasts ran on {listed}, whose results differ by rounding.")
-        return list(dict.fromkeys(notes))
+        return list(dict.fromkeys([*notes, *([self.precision.text] if self.precision else [])]))
 
     def _attributed(self, notes_by_job: list[list[str]]) -> list[str]:
         """A note that holds for only some of the swept traces begins with their names."""
@@ -135,21 +180,38 @@ class Results(Presentable):
     @cached_property
     def provenance(self) -> dict[str, Any]:
         """That of the first finished job: `config`, `packages`, the hashes of its inputs, and so on."""
-        return read_json(self._finished[0] / PROVENANCE)
+        return self.finished[0][1]
 
     @cached_property
-    def _finished(self) -> list[Path]:
-        return [self.folder / name for name in self.jobs.loc[self.jobs["status"] == "done", "folder"]]
+    def facts(self) -> dict[str, dict[str, Any]]:
+        """The provenance of each finished job, by its folder."""
+        paths = {job["folder"]: self.folder / job["folder"] / PROVENANCE for job in self.manifest["jobs"]}
+        return {folder: read_json(path) for folder, path in paths.items() if path.exists()}
+
+    @property
+    def finished(self) -> list[tuple[dict[str, Any], dict[str, Any]]]:
+        """Each finished job's entry in the manifest, and its provenance."""
+        return [
+            (job, self.facts[job["folder"]]) for job in self.manifest["jobs"] if job["folder"] in self.facts
+        ]
 
     def _outcome(self, job: dict[str, Any]) -> dict[str, str]:
         folder = self.folder / job["folder"]
         if job["invalid"]:
             return {"status": "invalid", "cause": job["invalid"]}
-        if (folder / PROVENANCE).exists():
-            return {"status": "done", "cause": ""}
-        if (folder / FAILURE).exists():
-            return {"status": "failed", "cause": read_json(folder / FAILURE)["cause"]}
-        return {"status": "pending", "cause": "not run yet; the same command resumes it"}
+        failure = read_json(folder / FAILURE)["cause"] if (folder / FAILURE).exists() else None
+        if job["folder"] not in self.facts:
+            return {"status": "failed" if failure is not None else "pending", "cause": failure or _NOT_RUN}
+        seeds = self.facts[job["folder"]]["config"]["seeds"]
+        wanted = read_json(folder / JOB)["config"]["seeds"] if (folder / JOB).exists() else seeds
+        cause = f"it has {seeds} of {wanted} seeds; the rest: {failure or _NOT_RUN}"
+        return {"status": "done", "cause": "" if seeds == wanted else cause}
+
+
+def _seeds(facts: dict[str, Any]) -> set[int]:
+    """Those that a job's provenance vouches for."""
+    first, count = facts["config"]["seed"], facts["config"]["seeds"]
+    return set(range(first, first + count)) if count else {run["seed"] for run in facts["runs"]}
 
 
 def _read_table(path: Path, text_columns: set[str]) -> pd.DataFrame:
@@ -159,9 +221,23 @@ def _read_table(path: Path, text_columns: set[str]) -> pd.DataFrame:
         raise InputError(f"{path} cannot be read: {error}") from None
 
 
-def read_results(folder: Path | str) -> Results:
-    """The results under `folder`, a single run or the root of a sweep, with at least one finished job."""
-    results = Results(Path(folder), read_manifest(Path(folder)))
+def read_results(folder: Path | str | Sequence[Path | str]) -> Results:
+    """The results under `folder`, a single run or the root of a sweep, with at least one finished job.
+
+    With a list of folders, all of them as one, in which a run that two of them hold counts once.
+    """
+    folders = [folder] if isinstance(folder, str | os.PathLike) else folder
+    studies = [_read_folder(expand_home(each)) for each in folders]
+    if not studies:
+        raise InputError("read_results: the list of folders is empty")
+    if len(studies) == 1:
+        return studies[0]
+    root = os.path.commonpath([study.folder.resolve() for study in studies])
+    return Results(Path(root), merged_manifest(studies))
+
+
+def _read_folder(folder: Path) -> Results:
+    results = Results(folder, read_manifest(folder))
     if not (results.jobs["status"] == "done").any():
         raise InputError(f"no job in {folder} has finished: {results.jobs['cause'].iloc[0]}")
     return results

@@ -1,9 +1,13 @@
 """Results in an older format, brought up to date as they are read. The stored files never change."""
 
+from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
 
+_SHARES_OF_SENT = ["loss_rate", "late_rate", "deadline_miss_rate"]
+"""Up to format 2 they were shares of all ticks, whether or not a sample was sent."""
+_RUN = ["trace", "seed", "stream"]
 _SCORED_DIFFERENTLY = {
     1: (
         "This is stored in format 1, and scored by its own definition: each channel over its own full range, "
@@ -22,11 +26,23 @@ def format_notes(format: int) -> list[str]:
     return [_SCORED_DIFFERENTLY[format]] if format in _SCORED_DIFFERENTLY else []
 
 
-def upgraded_table(name: str, table: pd.DataFrame, format: int) -> pd.DataFrame:
-    """A stored table such as "metrics", with the columns that its format left unsaid."""
-    if format == 1 and name == "metrics" and len(table):
-        return table.assign(draw=table["seed"])  # All clips of a seed met the same network draw.
-    return table
+def upgraded_table(name: str, read: Callable[[str], pd.DataFrame], format: int) -> pd.DataFrame:
+    """A job's table such as "metrics", as today's format has it. `read` gives any of its stored tables."""
+    table = read(name)
+    if format >= 3 or name != "metrics":
+        return table
+    if format == 1:
+        table["draw"] = table["seed"]  # All clips of a seed met the same network draw.
+    table["missed"] = (table["ticks"] * table["deadline_miss_rate"]).round().astype(int)
+    for rate in table.columns.intersection(_SHARES_OF_SENT):
+        table[rate] /= 1 - table.get("withheld_rate", 0.0)
+    return table.merge(_gap_lengths(read("bursts")), on=_RUN, how="left").fillna({"burst_max": 0})
+
+
+def _gap_lengths(bursts: pd.DataFrame) -> pd.DataFrame:
+    runs = bursts.assign(squares=bursts["count"] * bursts["length"] ** 2).groupby(_RUN)
+    rms = (runs["squares"].sum() / runs["count"].sum()) ** 0.5
+    return pd.DataFrame({"burst_rms": rms, "burst_max": runs["length"].max()}, dtype=float).reset_index()
 
 
 def upgraded_budget(facts: dict[str, Any]) -> dict[str, Any]:

@@ -11,10 +11,13 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from tisim.core.errors import InputError
+from tisim.statistics.groups import sums
+from tisim.statistics.interval import CONFIDENCE
 from tisim.statistics.runs import (
-    CONFIDENCE,
     DECIBELS,
+    GAP_COLUMNS,
     MISS_RATES,
+    OVER_MISSED_TICKS,
     REPLICATES,
     Runs,
     label_columns,
@@ -41,10 +44,10 @@ __all__ = [
 def estimate(
     rows: pd.DataFrame, by: Sequence[str], value: str = "value", over: Sequence[str] = REPLICATES
 ) -> pd.DataFrame:
-    """Per group of `by`: the `mean` of `value`, its 95% `margin`, and counts of `runs` and of `empty` values.
+    """Per group of `by`: the `mean` of `value`, its 95% `margin`, and the interval's ends `low` and `high`.
 
-    A PSNR is pooled over seeds, and then averaged over clips. `margin` is NaN where there is nothing to
-    vary, and where no interval would cover the truth.
+    A PSNR is pooled over seeds, and then averaged over clips. `runs` and `empty` count the values. Where too
+    few runs or gaps stand behind an interval it is NaN, and `more_runs` is the further seeds that it needs.
     """
     runs = Runs(rows, by, [value], over)
     return runs.labels.assign(**runs.estimate(runs.pooled(value), value))
@@ -78,20 +81,26 @@ def paired(
     Runs are the same when they agree on `match`, the clip and the seed, and so met the same packet
     fates. Rows without such a partner, or with an empty value, are left out.
     """
+    require_columns(rows, [value])
+    own, partners = _pairs(rows.dropna(subset=value), reference, value, match, key)
+    values, reference_values = (side[value].astype(float) for side in (own, partners))
+    return own.assign(reference_value=reference_values, difference=values - reference_values)
+
+
+def _pairs(
+    rows: pd.DataFrame, reference: Any, value: str, match: Sequence[str], key: str
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The rows that have a partner in `reference`, and the same rows with that partner's figures."""
     require_columns(rows, [*match, key, value])
     if "clip" not in rows:
         match = [*match, *(name for name in label_columns(rows) if not f"{name}.".startswith(f"{key}."))]
-    filled = with_replicates(rows).dropna(subset=value).drop(columns="reference_value", errors="ignore")
-    keys = list(dict.fromkeys([*match, *REPLICATES, *(["user"] if "user" in rows else [])]))
-    chosen = filled[key].astype(str) == str(reference)
-    partners = (
-        filled[chosen].groupby(keys, observed=True, dropna=False)[value].mean().rename("reference_value")
-    )
-    pairs = filled[~chosen].merge(partners.reset_index(), on=keys)
-    if "heavy_tail" in rows:  # That of either predictor makes the difference's heavy.
-        heavy = pd.MultiIndex.from_frame(filled.loc[chosen & filled["heavy_tail"].eq(True), keys])
-        pairs["heavy_tail"] = pairs["heavy_tail"].eq(True) | pd.MultiIndex.from_frame(pairs[keys]).isin(heavy)
-    return pairs.assign(difference=pairs[value].astype(float) - pairs["reference_value"])
+    rows = with_replicates(rows)
+    run = list(dict.fromkeys([*match, *REPLICATES, *(["user"] if "user" in rows else [])]))
+    figures = [name for name in rows if name in (value, "ticks", "deadline_miss_rate", *GAP_COLUMNS)]
+    is_reference = rows[key].astype(str) == str(reference)
+    references = rows[is_reference].groupby(run, observed=True, dropna=False)[figures].mean().reset_index()
+    own = rows[~is_reference].merge(references[run], on=run)
+    return own, own.drop(columns=figures).merge(references, on=run, how="left")
 
 
 def compare(
@@ -112,14 +121,16 @@ def compare(
     if str(reference) not in compared:
         raise InputError(f"reference: '{reference}' is not one of {', '.join(compared)}")
     by, match = ([name for name in names if name != key] for names in (by, match))
-    runs = Runs(paired(rows, reference, value, [*by, *match], key), [*by, key], [value])
-    pooled_differences = runs.pooled(value) - runs.pooled(value, "reference_value")
-    table = runs.estimate(pooled_differences, value, differences=True)
-    difference = runs.rows["difference"].to_numpy()
-    table["higher"], table["lower"] = (
-        runs.total(difference > 0).astype(int),
-        runs.total(difference < 0).astype(int),
-    )
+    if value not in OVER_MISSED_TICKS:  # Those are empty in a run without a miss, which still counts.
+        require_columns(rows, [value])
+        rows = rows.dropna(subset=value)
+    own, partners = _pairs(rows, reference, value, [*by, *match], key)
+    has_value = own[value].notna() | partners[value].notna()
+    runs, partner = (Runs(side[has_value], [*by, key], [value]) for side in (own, partners))
+    table = runs.estimate(runs.pooled_and_filled(value) - partner.pooled_and_filled(value), value, partner)
+    difference = runs.column(value) - partner.column(value)
+    table["higher"] = sums(runs.group, difference > 0).astype(int)
+    table["lower"] = sums(runs.group, difference < 0).astype(int)
     table["draws"], table["agreeing"] = runs.draws, runs.agreeing(difference, table["mean"])
     return runs.labels.assign(**table, clear=_is_clear(table))
 

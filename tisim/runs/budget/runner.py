@@ -2,10 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatch
 from functools import cache
-from itertools import groupby
-from operator import attrgetter
 from typing import Any
 
 import pandas as pd
@@ -17,23 +14,14 @@ from tisim.predictors.load import PredictorSpec
 from tisim.runs.budget.scan import Scan
 from tisim.runs.budget.search import Limit
 from tisim.runs.budget.settings import BudgetSettings, Goal
-from tisim.runs.budget.space import LINK_PARTS, SearchSpace
-from tisim.runs.schedule import Run
+from tisim.runs.budget.space import SearchSpace
+from tisim.runs.schedule import Run, is_random
 from tisim.simulation.result import Result
 from tisim.simulation.simulate import simulate
 
 TERMS = ("compute_time_ms", "uses_later_samples", "trained_on")
 """The columns of metrics.csv that say on what terms a predictor ran."""
 USUAL_PROBES = 6
-
-_STEADY_LINK_KEYS = ("delay", "rate", "queue", "packet_size", "fifo", "outages")
-_STEADY_KEYS = ["deadline", "notes", "transport.*"]
-_STEADY_KEYS += [f"{part}.{key}" for part in LINK_PARTS for key in _STEADY_LINK_KEYS]
-
-
-def _is_random(scenario: Scenario) -> bool:
-    """Whether the seed might change a packet's fate. A key that is not known to be steady counts."""
-    return not all(any(fnmatch(key, steady) for steady in _STEADY_KEYS) for key in scenario.keys)
 
 
 @dataclass(frozen=True)
@@ -67,7 +55,7 @@ class Runner:
         self, space: SearchSpace, goal: Goal, runs: Sequence[Run], predictor: PredictorSpec
     ) -> SearchResult:
         traces, link_at = self.traces(), cache(space.at)
-        first_runs = [next(own) for _, own in groupby(runs, attrgetter("clip"))]
+        first_runs = [run for run in runs if run.seed == runs[0].seed]
 
         @cache
         def table(value: float, run: Run) -> pd.DataFrame:
@@ -77,7 +65,7 @@ class Runner:
             return self.rows([table(value, run) for run in first_runs], first_runs)
 
         def all_seeds(value: float) -> pd.DataFrame:
-            needed = runs if _is_random(link_at(value)) else first_runs
+            needed = runs if is_random(link_at(value)) else first_runs
             tables = [table(value, run) for run in needed]
             advance(1)
             return self.rows(tables, needed)

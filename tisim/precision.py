@@ -1,0 +1,111 @@
+"""`precision=`: how sharp a study's answer is, and the seeds with which to try next."""
+
+from collections.abc import Callable, Sequence
+from math import ceil
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from tisim.core.limits import MAX_SEEDS
+from tisim.core.units import parse_quantity
+from tisim.report.labels import counted, significant
+from tisim.report.summary import Summary
+from tisim.runs.store import Precision
+from tisim.statistics import DECIBELS, estimate
+
+FIRST_SEEDS = 16
+"""With fewer, a study would too often stop on an interval that is narrow by chance."""
+USUAL_CAP = 1024
+"""On the seeds for a precision in dB. A rare rate needs more, so its cap is the limit of a job."""
+
+
+class Goal(NamedTuple):
+    width: float
+    """The widest 95% half-width allowed."""
+    unit: str
+    """dB for the lead PSNR, or % of the deadline-miss rate."""
+
+    @classmethod
+    def parse(cls, text: str) -> "Goal":
+        example = "a half-width such as 0.5dB for the PSNR, or 10% for the rate of deadline misses"
+        width = float(parse_quantity(text, {"db": 1, "%": 1}, example))
+        if width <= 0:
+            raise ValueError(f"it must be above 0, not {text}")
+        return cls(width, "%" if "%" in text else "dB")
+
+    @property
+    def cap(self) -> int:
+        return USUAL_CAP if self.unit == "dB" else MAX_SEEDS
+
+    def text(self, width: float) -> str:
+        return f"±{significant(width, 2)}{' dB' if self.unit == 'dB' else '%'}"
+
+
+def seed_counts(cap: int) -> list[int]:
+    """Where a study looks at its intervals. These depend on nothing else, so neither does where it stops."""
+    doubled = [FIRST_SEEDS * 2**step for step in range(cap.bit_length())]
+    steps = sorted([*doubled, *(3 * seeds // 2 for seeds in doubled[1:])])
+    return [*(seeds for seeds in steps if seeds < cap), cap]
+
+
+class Sharpness(NamedTuple):
+    """Of a study as it stands."""
+
+    record: Precision
+    needed: int
+    """About how many seeds would reach the goal. It is those that were run if more would not help."""
+
+
+def sharpness(summary: Summary, goal: Goal, seeds: int, is_random: Callable[[], bool]) -> Sharpness:
+    """Streams and conditions that missed nothing are not waited for, unless all of them did."""
+    by = [*summary.names, "stream", summary.compare]
+    table = _widths(summary, goal, by)
+    widest = table["width"].max()
+    needed = _seeds_needed(table, goal, seeds)
+    reached = needed == seeds and not np.isnan(widest)
+    if table.empty:
+        outcome, needed = "nothing missed its deadline.", 2 * seeds if is_random() else seeds
+    elif not reached and (needed == seeds or _only_clips_differ(summary, goal, by, seeds)):
+        outcome, needed = "the interval allows for other clips, so it needs more clips.", seeds
+    elif table["more_runs"].any():
+        outcome = f"too few gaps were met for every interval. That needs about {needed:,} seeds."
+    else:
+        outcome = f"the widest interval of {_subject(summary, goal)} is {goal.text(widest)}."
+        outcome += "" if reached else f" It needs about {needed:,} seeds."
+    verdict = f"{'was' if reached else 'was not'} reached with {counted(seeds, 'seed')}"
+    text = f"A precision of {goal.text(goal.width)} {verdict}: {outcome}"
+    return Sharpness(Precision(reached, seeds, None if np.isnan(widest) else float(widest), text), needed)
+
+
+def _only_clips_differ(summary: Summary, goal: Goal, by: Sequence[str], seeds: int) -> bool:
+    """An interval over a folder allows for other clips too, and no number of seeds narrows that."""
+    has_clips = summary.rows["clip"].nunique() > 1
+    return has_clips and _seeds_needed(_widths(summary, goal, [*by, "clip"]), goal, seeds) == seeds
+
+
+def _widths(summary: Summary, goal: Goal, by: Sequence[str]) -> pd.DataFrame:
+    """The estimates that the goal is about, with each `width` in its unit."""
+    if goal.unit == "%":
+        table = estimate(summary.rows, by, "deadline_miss_rate").query("mean > 0")
+        is_steady = table["margin"].isna() & (table["more_runs"] == 0) & (summary.rows["clip"].nunique() != 2)
+        return table.assign(width=(100 * table["margin"] / table["mean"]).mask(is_steady, 0.0))
+    if summary.psnr is None:
+        return pd.DataFrame({"width": [], "more_runs": []})
+    if summary.compares:
+        table = summary.differences(summary.psnr, by=by)
+    else:
+        table = estimate(summary.rows, by, summary.lead if summary.lead in DECIBELS else summary.psnr)
+    return table.dropna(subset="mean").assign(width=table["margin"])
+
+
+def _seeds_needed(table: pd.DataFrame, goal: Goal, seeds: int) -> int:
+    """An interval narrows at least with the root of the seeds."""
+    for_width = seeds * (table["width"] / goal.width) ** 2
+    return ceil(max([seeds, *for_width.dropna(), *(seeds + table["more_runs"])]))
+
+
+def _subject(summary: Summary, goal: Goal) -> str:
+    if goal.unit == "%":
+        return "a deadline-miss rate"
+    return f"a gain over {summary.called(summary.reference)}" if summary.compares else "a PSNR"
