@@ -8,6 +8,7 @@ import argparse
 import sys
 import tracemalloc
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import chain, repeat
 from time import perf_counter, process_time
@@ -21,11 +22,10 @@ from ns.port.port import Port
 import tisim
 from benchmarks.commands import seconds_of
 from benchmarks.timing import Row, medians
-from tisim.endpoints.opening import open_sender
 from tisim.endpoints.predictive import Tolerance
-from tisim.predictors.load import load_predictor
 from tisim.runs.budget.find import find_budget
 from tisim.runs.budget.settings import BudgetSettings
+from tisim.simulation.setup import Setup
 from tisim.traces.data_sets import find_set
 
 Sets = dict[str, list[tisim.Trace]]
@@ -60,9 +60,8 @@ def _row(*cells: str | float) -> None:
 
 
 def _packets_per_s(trace: tisim.Trace, stream: str, predictor: str, capped: bool) -> float:
-    transport = tisim.load_scenario("ideal", [PREDICTIVE]).transport
-    load = partial(load_predictor, predictor, stream, trace.rate, "cpu", present=trace.present(stream))
-    sender = open_sender(transport, trace.rate, trace.groups, load, Tolerance(caps_position=capped))
+    setup = Setup(trace, tisim.load_scenario("ideal", [PREDICTIVE]), predictor, device="cpu")
+    sender = replace(setup.sides(trace)[stream], tolerance=Tolerance(caps_position=capped)).open_sender()
     return sender.select(trace.signals[stream]).mean() * trace.rate
 
 

@@ -57,7 +57,10 @@ def test_a_failed_job_stops_no_other_and_is_tried_again(tisim, mine, snapshot):
     line = "run -m predictor=hold,mine.Fragile,linear duration=1s plots=false out=out"
     Path("break").touch()
     outcome, before = tisim(line), snapshot("out/jobs/0")
-    assert outcome.code == 1 and "predictor=Fragile failed: RuntimeError: out of order" in outcome.err
+    assert (
+        outcome.code == 1
+        and "predictor=Fragile failed: predictor Fragile: RuntimeError: out of order" in outcome.err
+    )
     assert statuses() == ["done", "failed", "done"] and "out of order" in Path("out/jobs.csv").read_text()
     Path("break").unlink()
     assert tisim(line).code == 0 and statuses() == ["done"] * 3 and snapshot("out/jobs/0") == before

@@ -140,7 +140,7 @@ def test_a_fit_that_raised_is_tried_again():
     concealer.push(0, np.zeros((3, 1)))
     with pytest.raises(tisim.InputError, match="no tick has been rendered"):
         _ = concealer.source
-    with pytest.raises(RuntimeError, match="not yet"):
+    with pytest.raises(tisim.InputError, match="RuntimeError: not yet"):
         concealer.render(1)
     assert (concealer.render(1) == 7).all()
 

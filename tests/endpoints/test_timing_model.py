@@ -37,8 +37,10 @@ def receive(predictor, delays_ms, deadline_ms=1, withheld=(), **transport):
     payloads = np.repeat(ticks[:, None] ** 2.0, 3, axis=1)
     times = np.array([NEVER if d is None else (n + d) * MILLISECOND for n, d in enumerate(delays_ms)])
     timing = timing_of(1000, deadline_ms * MILLISECOND, predictor.compute_time, transport)
-    receiver, sent = Receiver(predictor, 1, timing, transport), np.setdiff1d(ticks, withheld)
-    receiver.history.set_up(payloads[0])
+    receiver, sent = (
+        Receiver(predictor, 1, timing, transport, first=payloads[0]),
+        np.setdiff1d(ticks, withheld),
+    )
     receiver.accept(sent, np.r_[-1, sent[:-1]], payloads[sent], times[sent])
     span = Span(0, np.empty_like(payloads), np.empty(len(ticks), np.int8), np.empty_like(ticks))
     receiver.render(span)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import tisim
-from tisim.live.player import Script
+from tisim.simulation.setup import Setup
 
 REST = np.zeros((3, 2))
 
@@ -61,7 +61,7 @@ def test_an_end_notices_that_its_peer_has_closed_and_then_that_it_is_gone(pair):
 
 
 def test_a_device_loop_can_drive_the_simulated_robot(listening, trace):
-    robot, port = listening(Script(trace, tisim.load_scenario("ideal"), "hold", mode="closed_loop"))
+    robot, port = listening(Setup(trace, tisim.load_scenario("ideal"), "hold", mode="closed_loop"))
     pressing = np.zeros((3, 3))
     pressing[0, 2] = -0.005
     with tisim.Endpoint("human", pressing, "hold", peer=port, silence="30s") as human:
@@ -76,6 +76,6 @@ def test_a_device_loop_can_drive_the_simulated_robot(listening, trace):
 def test_the_example_feels_the_simulated_wall(listening):
     example = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "device_loop.py"))
     trace = tisim.load_trace("generated/tap_and_hold", duration="1500ms")
-    robot, port = listening(Script(trace, tisim.load_scenario("ideal"), "hold", mode="closed_loop"))
+    robot, port = listening(Setup(trace, tisim.load_scenario("ideal"), "hold", mode="closed_loop"))
     assert example["operate"](f"127.0.0.1:{port}") > 2
     assert robot.result().result.metrics["ticks"].tolist() == [1500]

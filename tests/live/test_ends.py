@@ -10,14 +10,15 @@ from numba.core.dispatcher import Dispatcher
 
 import tisim
 from tisim.live import connection, end, greeting, ports, sharing
-from tisim.live.player import Player, Script
+from tisim.live.player import Player
 from tisim.network.draw import Draw
+from tisim.simulation.setup import Setup
 
 ROUGH = {"link.delay": "4ms", "link.jitter": "3ms", "link.loss": "10%", "link.burst": 5, "deadline": "5ms"}
 
 
 def script_of(trace, overrides=ROUGH, predictor="hold", **more):
-    return Script(trace, tisim.load_scenario("ideal", overrides), predictor, Draw(seed=3), **more)
+    return Setup(trace, tisim.load_scenario("ideal", overrides), predictor, Draw(seed=3), **more)
 
 
 @pytest.fixture
@@ -57,7 +58,7 @@ def test_a_run_is_the_simulation_of_its_own_log(both, trace, predictor, keys, mo
     for stream in trace.streams:
         for outcome in (human, robot):
             np.testing.assert_array_equal(outcome.result.rendered(stream), expected.rendered(stream))
-    scores = expected.metrics.select_dtypes(float).drop(columns="bytes_per_s")
+    scores = expected.metrics.select_dtypes(float).drop(columns=["bytes_per_s", "phase"])
     np.testing.assert_allclose(human.result.metrics[scores.columns], scores, rtol=1e-9)
 
 
@@ -183,7 +184,8 @@ def test_a_predictor_that_fails_leaves_both_ends_what_they_had_measured(both):
     ramp = np.arange(60_000.0).repeat(3).reshape(-1, 3, 1)
     trace = tisim.Trace("ramp", 1000, {"human": ramp, "robot": ramp})
     for outcome in both(script_of(trace, {"link.delay": "5ms"}, Failing())):
-        assert outcome.troubles == ["the robot's end failed: RuntimeError: out of ideas"]
+        assert len(outcome.troubles) == 1
+        assert "the robot's end failed: predictor Failing: RuntimeError: out of ideas" in outcome.troubles[0]
         assert outcome.result.metrics["ticks"].between(200, 59_000).all()
         assert "cut short" in outcome.result.provenance["notes"][0]
 

@@ -7,13 +7,13 @@ import tisim
 from tisim.live import wire
 from tisim.live.connection import PeerGone
 from tisim.live.keys import read_key
-from tisim.live.player import Script
-from tisim.live.wire import Kind
+from tisim.live.wire import MessageType
+from tisim.simulation.setup import Setup
 
 
 @pytest.fixture
 def script(trace):
-    return Script(trace, tisim.load_scenario("ideal"), "hold")
+    return Setup(trace, tisim.load_scenario("ideal"), "hold")
 
 
 def assert_unanswered(socket):
@@ -23,7 +23,7 @@ def assert_unanswered(socket):
 
 
 def hello(key):
-    return wire.seal(read_key(key), Kind.HELLO, 1, b"n" * 16 + bytes(16))
+    return wire.seal(read_key(key), MessageType.HELLO, 1, b"n" * 16 + bytes(16))
 
 
 def test_a_wrong_key_is_not_answered_and_disturbs_nothing(listening, calling, script, key, tmp_path):

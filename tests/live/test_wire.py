@@ -12,7 +12,7 @@ from tisim.live import wire
 from tisim.live.addresses import parse_address, parse_destination
 from tisim.live.keys import read_key
 from tisim.live.settings import EndSettings
-from tisim.live.wire import Kind, Refused, ReplayWindow, Session
+from tisim.live.wire import MessageType, Refused, ReplayWindow, Session
 
 KEY, NONCES = bytes(range(32)), b"c" * 16 + b"l" * 16
 
@@ -25,7 +25,7 @@ def test_a_datagram_is_what_the_manual_describes():
     session_key = hmac.digest(KEY, b"caller" + NONCES, "sha256")
     content = b"TISM\x01\x04" + struct.pack("<Q", 1) + body()
     datagram = content + hmac.digest(session_key, content, "sha256")[:16]
-    assert Session(KEY, NONCES, listens=False).seal(Kind.SAMPLES, body()) == datagram
+    assert Session(KEY, NONCES, listens=False).seal(MessageType.SAMPLES, body()) == datagram
     samples = wire.unpack_samples(Session(KEY, NONCES, listens=True).unseal(datagram).body, axes=2)
     assert (samples.sent, samples.delay) == (1000, 20)
     assert [a.tolist() for a in samples[2:5]] == [[7, 9], [3, 7], [0.25, 0.75]]
@@ -34,7 +34,7 @@ def test_a_datagram_is_what_the_manual_describes():
 
 @given(st.integers(0, 8 * (len(body()) + wire.OVERHEAD) - 1))
 def test_no_bit_can_be_changed(bit):
-    datagram = bytearray(Session(KEY, NONCES, listens=False).seal(Kind.SAMPLES, body()))
+    datagram = bytearray(Session(KEY, NONCES, listens=False).seal(MessageType.SAMPLES, body()))
     datagram[bit // 8] ^= 1 << bit % 8
     with pytest.raises(Refused):
         Session(KEY, NONCES, listens=True).unseal(bytes(datagram))
@@ -42,7 +42,7 @@ def test_no_bit_can_be_changed(bit):
 
 def test_a_datagram_opens_neither_at_its_sender_nor_in_another_run():
     sender = Session(KEY, NONCES, listens=False)
-    datagram = sender.seal(Kind.BEAT, b"")
+    datagram = sender.seal(MessageType.BEAT, b"")
     for session in (sender, Session(KEY, NONCES[::-1], listens=True)):
         with pytest.raises(Refused, match="not authentic"):
             session.unseal(datagram)

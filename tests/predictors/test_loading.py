@@ -42,7 +42,7 @@ def test_any_object_with_forecast_is_a_predictor(trace):
 
 
 def test_a_forecast_that_is_not_finite_names_its_predictor(trace):
-    with pytest.raises(InputError, match="Broken: forecast a NaN"):
+    with pytest.raises(InputError, match="Broken: its forecast holds a NaN"):
         tisim.simulate(trace, "outage", Broken())
 
 

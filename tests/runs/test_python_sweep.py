@@ -57,7 +57,7 @@ def test_values_may_be_nested_or_come_from_numpy_and_a_list_of_outages_is_one_va
 
 
 def test_a_failed_job_is_a_warning():
-    with pytest.warns(UserWarning, match="predictor=Faded failed: RuntimeError: out of order"):
+    with pytest.warns(UserWarning, match="predictor=Faded failed: .*RuntimeError: out of order"):
         results = tisim.sweep(predictor=["hold", Faded(None)], duration="1s")
     assert list(results.jobs["status"]) == ["done", "failed"]
 

@@ -17,6 +17,7 @@ from ns.scheduler.sp import SPServer
 from ns.scheduler.wfq import WFQServer
 
 import tisim
+from tisim.simulation.blocks import _Blocks
 
 TRACE = tisim.load_trace("generated/tapping", duration="300ms")
 
@@ -92,10 +93,9 @@ def test_a_link_waits_in_simulated_time_and_carries_anyones_packets():
 
 
 def test_the_links_of_simulate_wait_too(monkeypatch):
-    deliveries, put = [], tisim.simulation.endpoint.Endpoint.put
+    deliveries, deliver = [], _Blocks._deliver
     monkeypatch.setattr(
-        "tisim.simulation.endpoint.Endpoint.put",
-        lambda end, block: (deliveries.append(end.env.now), put(end, block)),
+        _Blocks, "_deliver", lambda own, event: (deliveries.append(event.env.now), deliver(own, event))
     )
     tisim.simulate(TRACE, tisim.load_scenario("ideal", ["link.delay=7ms"]), "hold", block=100)
     assert deliveries == pytest.approx(np.repeat([0.007, 0.107, 0.207], 2))

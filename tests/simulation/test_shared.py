@@ -15,7 +15,7 @@ from tisim.metrics.users import across_users
 from tisim.network.background import Video
 from tisim.network.draw import Draw
 from tisim.network.server import Offered, Server
-from tisim.simulation.crowd import Crowd, Repertoire
+from tisim.simulation.shared import SharedRun, Workload
 from tisim.simulation.simulate import simulator
 
 TRACE = tisim.load_trace("generated/tapping", duration="1s")
@@ -171,7 +171,7 @@ def test_forecasts_shared_among_users_are_those_that_each_would_make(predictor, 
     shared = tisim.simulate(TRACE, link, predictor, device="cpu")
     assert shared.metrics["deadline_miss_rate"].min() > 0
     last = shared.rendered("robot", 4)
-    monkeypatch.setattr("tisim.endpoints.shelf.MOST_BYTES", 0)
+    monkeypatch.setattr("tisim.endpoints.cache.MOST_BYTES", 0)
     alone = tisim.simulate(TRACE, link, predictor, device="cpu")
     np.testing.assert_allclose(alone.rendered("robot", 4), last, atol=1e-4)
     np.testing.assert_allclose(alone.metrics["psnr_all_db"], shared.metrics["psnr_all_db"], atol=1e-3)
@@ -201,7 +201,7 @@ def test_users_whose_packets_are_on_time_have_the_rendering_that_each_would_make
     link = scenario(*keys, users=3, rate="5Mbit/s")
     shared = tisim.simulate(TRACE, link, predictor, device="cpu")
     assert shared.rendered("robot", 2) is shared.rendered("robot", 1)
-    monkeypatch.setattr("tisim.simulation.crowd._is_punctual", lambda pair, stream: False)
+    monkeypatch.setattr("tisim.simulation.shared._is_on_time", lambda *_: False)
     pd.testing.assert_frame_equal(
         tisim.simulate(TRACE, link, predictor, device="cpu").metrics, shared.metrics
     )
@@ -209,8 +209,8 @@ def test_users_whose_packets_are_on_time_have_the_rendering_that_each_would_make
 
 def test_a_best_case_has_the_misses_of_its_first_ticks_alone():
     link = scenario(users=3, rate="2Mbit/s")
-    crowd = Crowd(Repertoire([TRACE], link, "linear", {}), link, Draw())
-    whole, start = crowd.run_user(1), crowd.best_case(1, 0.25)
+    run = SharedRun(Workload([TRACE], link, "linear", {}), link, Draw())
+    whole, start = run.run_user(1), run.best_case(1, 0.25)
     np.testing.assert_array_equal(start.rendered("human")[:250], whole.rendered("human")[:250])
     late = whole.samples.query("tick < 250 and status == 'late'")
     assert start.metrics["deadline_miss_rate"].sum() == approx(len(late) / 1000)

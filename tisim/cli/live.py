@@ -17,7 +17,6 @@ from tisim.core.errors import InputError
 from tisim.core.folder import new_folder
 from tisim.core.keys import without
 from tisim.live.connection import PeerGone
-from tisim.live.player import Script
 from tisim.live.run import run_live
 from tisim.live.settings import EndSettings
 from tisim.network.draw import Draw
@@ -33,6 +32,7 @@ from tisim.runs.spreadsheet import write_csv
 from tisim.runs.store import PACKETS
 from tisim.runs.sweep import collect, prepare
 from tisim.simulation.result import Result
+from tisim.simulation.setup import Setup
 
 TEXT_KEYS = ("out", "listen", "peer", "key")
 REAL_PATH = "real_path"
@@ -123,8 +123,8 @@ class _Series:
     def _played(self, job: Job, run: Run, log: Path) -> Result:
         options = simulate_options(job.config)
         trace, scenario = job.traces()[run.clip], job_scenario(job.config, job.inputs)
-        script = Script(trace, scenario, job.predictor, Draw(**run._asdict()), **options)
-        outcome = run_live(script, self._settings, say=lambda line: print(line, flush=True))
+        setup = Setup(trace, scenario, job.predictor, Draw(**run._asdict()), **options)
+        outcome = run_live(setup, self._settings, say=lambda line: print(line, flush=True))
         write_csv(outcome.packets, log)
         self.logs.append(log)
         self.troubles, self.was_interrupted = outcome.troubles, outcome.was_interrupted

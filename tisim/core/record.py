@@ -32,3 +32,5 @@ class StreamRecord:
     packets_sent: int
     """Copies included."""
     bytes_sent: int
+    intact: bool = False
+    """Whether every packet is known to have been rendered as it was sent, which spares a check."""

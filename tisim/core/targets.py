@@ -55,11 +55,14 @@ class Target:
 
     def takes(self, name: str) -> bool:
         """Whether it has a parameter of this name."""
-        return name in self._signature().parameters
+        return name in (self._model.model_fields if self._model else self._signature().parameters)
 
     def check(self, *arguments: Any, **offered: Any) -> None:
         """Refuse options that `build`, with the same arguments, could not pass on."""
         options = {key: value for key, value in self.options.items() if key not in HYDRA_KEYS}
+        if self._model:
+            self._model.parse(options, self.key)
+            return
         try:
             self._signature().bind(*arguments, *self._own_arguments, **self._taken(offered) | options)
         except TypeError as error:
@@ -76,9 +79,8 @@ class Target:
         options = {
             key: self._built(value, key) for key, value in self.options.items() if key not in HYDRA_KEYS
         }
-        model = getattr(self.code, "Options", None)
-        if inspect.isclass(model) and issubclass(model, Settings):
-            own, options = [model.parse(options, self.key)], {}
+        if self._model:
+            own, options = [self._model.parse(options, self.key)], {}
         elif options or not self.path.startswith("tisim."):
             self.check(*arguments, **offered)
         with self.blame:
@@ -100,6 +102,11 @@ class Target:
     def _own_arguments(self) -> list[Any]:
         return list(self.options.get("_args_") or ())
 
+    @property
+    def _model(self) -> type[Settings] | None:
+        model = getattr(self.code, "Options", None)
+        return model if inspect.isclass(model) and issubclass(model, Settings) else None
+
     def _signature(self) -> inspect.Signature:
         try:
             return inspect.signature(self.code)
@@ -107,7 +114,7 @@ class Target:
             raise InputError(f"{self.key}: expected a class or a function, not {self.code!r}") from None
 
     def _taken(self, offered: Mapping[str, Any]) -> dict[str, Any]:
-        return {name: value for name, value in offered.items() if self.takes(name)}
+        return {name: value for name, value in offered.items() if name in self._signature().parameters}
 
     def _built(self, value: Any, key: str) -> Any:
         """Hydra builds an option that holds a `_target_`. Only then is it imported, as that takes a while."""

@@ -11,14 +11,13 @@ from numpy.typing import ArrayLike
 from tisim.core.arrays import real_array
 from tisim.core.errors import InputError
 from tisim.core.record import PACKET, SOURCES
-from tisim.core.trace import Stream
+from tisim.core.trace import STREAMS, Stream, other_stream
 from tisim.endpoints.gaps import Span
-from tisim.endpoints.history import TICK
-from tisim.endpoints.receiver import Receiver, timing_of
-from tisim.network.scenario.options import TransportOptions
-from tisim.network.scenario.scenario import Scenario, as_scenario
-from tisim.predictors.load import PredictorSpec, load_predictor
-from tisim.predictors.local import LocalPredictor
+from tisim.endpoints.receiver import Receiver
+from tisim.endpoints.side import Side
+from tisim.network.scenario.scenario import Scenario, as_scenario, bare_scenario
+from tisim.predictors.base import own_side_refusal
+from tisim.predictors.load import PredictorSpec
 
 FURTHEST_AHEAD_S = 600
 """A tick that lies further beyond the latest one is taken for a mistake."""
@@ -46,12 +45,19 @@ class Concealer:
         **options: Any,
     ) -> None:
         check_rate(rate)
-        self.predictor = load_predictor(predictor, stream, rate, device, present=present, **options)
-        if isinstance(self.predictor, LocalPredictor):
-            raise self.predictor.refusal()
-        self._transport = as_scenario(scenario).transport if scenario else TransportOptions()
+        if stream not in STREAMS:
+            raise InputError(f"stream: must be human or robot, not {stream!r}")
+        terms, channels = (
+            as_scenario(scenario or bare_scenario()),
+            {} if present is None else {stream: present},
+        )
+        self._side = Side(
+            other_stream(stream), terms, predictor, rate, (), channels, device, predictor_options=options
+        )
+        self.predictor = self._side.predictor
+        if self.predictor.reads_own_side:
+            raise own_side_refusal(self.predictor)
         self._furthest = round(FURTHEST_AHEAD_S * rate)
-        self._timing = timing_of(rate, 0, 0, self._transport)._replace(reach=2**40)
         self._shape = None if present is None else np.shape(present)
         self.receiver: Receiver | None = None
         """There is none until the first sample has shown the number of axes."""
@@ -80,7 +86,7 @@ class Concealer:
         self._ticks[0], self._previous[0] = tick, min(max(previous, -1), tick - 1)
         self._times[0] = self._timing.ready(receiver.done)
         if not receiver.history.has_room(1):
-            self._pass_over(receiver)
+            receiver.keep_at_most(MOST_UNRENDERED)
         receiver.accept(self._ticks, self._previous, values.reshape(1, -1), self._times)
         self._newest = max(self._newest, tick)
 
@@ -109,16 +115,10 @@ class Concealer:
         return self._span
 
     def _open(self, shape: tuple[int, ...]) -> Receiver:
-        self._shape = shape
-        self._span = Span(-1, np.empty((1, 3 * shape[1])), np.zeros(1, np.int8), np.zeros(1, np.int64))
-        self.receiver = Receiver(self.predictor, shape[1], self._timing, self._transport)
+        self._shape, self._span = shape, Span.of(1, shape[1])
+        self.receiver = self._side.open_unpaced_receiver(shape[1])
+        self._timing = self.receiver.timing
         return self.receiver
-
-    def _pass_over(self, receiver: Receiver) -> None:
-        """Give up on rendering the ticks that lie too many samples back."""
-        history = receiver.history
-        if history.count > MOST_UNRENDERED:
-            receiver.done = max(receiver.done, history.log.item(history.count - MOST_UNRENDERED, TICK))
 
     def _checked_tick(self, tick: int) -> int:
         tick = _whole("tick", tick)

@@ -13,12 +13,13 @@ import numpy as np
 
 from tisim.core.jit import exact, inlined, lean, vectorised
 from tisim.core.record import FORECAST
-from tisim.endpoints.fits import Fits
+from tisim.endpoints.fits import OpenFits
 from tisim.endpoints.gaps import Span
 from tisim.endpoints.history import ARRIVAL, TICK, History
 from tisim.endpoints.timing import NO_ROW, Timing, ready
 from tisim.predictors.base import Predictor, by_channel
 from tisim.predictors.classical.burg import burg, extend
+from tisim.predictors.stages import Stages
 
 ORDER = 32
 MOST_LATER, LATER_TICKS = 8, 16
@@ -72,9 +73,9 @@ class Evidence:
 
 
 class Conditioning:
-    def __init__(self, history: History, timing: Timing, horizon: int) -> None:
+    def __init__(self, history: History, timing: Timing, horizon: int, open_fits: OpenFits) -> None:
         self._history, self._timing = history, tuple(timing)
-        self.fits = Fits(history, timing, _ErrorFit(horizon))
+        self.fits = open_fits(history, timing, Stages(_ErrorFit(horizon)))
 
     def gather(self, start: int, later: np.ndarray) -> Evidence | None:
         """`later` holds each tick's nearest later sample. The forecasts then fill `expected`."""
@@ -90,7 +91,7 @@ class Conditioning:
         first = 0
         while first < len(ticks):
             tick = ticks.item(first)
-            stop = int(ticks.searchsorted(fits.update_of(tick) + (fits.predictor.update_interval or 1)))
+            stop = int(ticks.searchsorted(fits.update_of(tick) + fits.interval))
             own = slice(first, stop)
             known = ticks[own], evidence.rows[own], evidence.expected[own], history.log, history.values
             _correct(*fits.at(tick), *known, span.start, span.anchor, span.rendered, span.source)

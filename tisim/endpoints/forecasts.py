@@ -1,27 +1,24 @@
 """Filling gaps with forecasts: which ticks start one, and which step of it each tick renders."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
-
 import numpy as np
 
 from tisim.core.jit import exact, inlined
 from tisim.core.record import FORECAST, HELD, PACKET
+from tisim.endpoints.cache import Forecasts, StreamCache, forecast_keys
 from tisim.endpoints.conditioning import MOST_LATER, Conditioning, Evidence
-from tisim.endpoints.fits import Fits
-from tisim.endpoints.gaps import Holding, Span, checked
+from tisim.endpoints.fits import OpenFits
+from tisim.endpoints.gaps import Holding, Span
 from tisim.endpoints.history import TICK, History
 from tisim.endpoints.timing import NO_ROW, Timing, ready
-from tisim.predictors.base import Predictor, by_channel, by_sample
+from tisim.predictors.base import by_channel, by_sample
+from tisim.predictors.stages import FULL, NEAR, Stages
 
-NEAR, FULL, NONE = range(3)
-"""The kind of forecast that a tick renders."""
+NONE = 2
+"""Beside NEAR and FULL: the tick renders no forecast."""
 _TICK, _KIND, _ANCHOR, _TIME = range(4)
 """The rows of a batch of requests."""
 LEAST_LATER = 4
 """A near forecast serves a tick with later samples only if it covers this many ticks from the first."""
-
-Predict = Callable[[np.ndarray], dict[int, np.ndarray]]
 
 
 class Forecasting(Holding):
@@ -29,51 +26,56 @@ class Forecasting(Holding):
     newer anchor arrives. With `holds_silence`, ticks at which the sender was silent keep their anchor.
     """
 
-    def __init__(self, history: History, timing: Timing, predictor: Predictor, holds_silence: bool) -> None:
+    def __init__(
+        self,
+        history: History,
+        timing: Timing,
+        stages: Stages,
+        holds_silence: bool,
+        open_fits: OpenFits,
+        cache: StreamCache | None,
+    ) -> None:
         super().__init__(history, timing)
-        self.fits = Fits(history, timing, predictor)
-        self.conditioning = None
+        predictor = stages.predictor
+        self._stages, self._holds_silence = stages, holds_silence
+        self._fits = open_fits(history, timing, stages)
+        self._conditioning = None
         if predictor.uses_later_samples and timing.reach:
-            self.conditioning = Conditioning(history, timing, predictor.horizon)
+            self._conditioning = Conditioning(history, timing, predictor.horizon, open_fits)
         channels = history.values.shape[1]
         self._no_evidence = Evidence(
             np.empty(0, int), np.empty((0, MOST_LATER), int), np.empty((0, 0, channels))
         )
-        self._predictor, self._holds_silence = predictor, holds_silence
-        self.fetch: Callable[[np.ndarray, Predict], dict[int, np.ndarray]] | None = None
-        """Where set, it is asked for the forecasts, and given the way to make those that it lacks."""
+        # A predictor that remembers, or takes one window at a time, may depend on more than the cache's key.
+        self._cache = None if stages.memory or predictor.batch == 1 else cache
         self._requests = np.empty((4, predictor.batch), np.int64)
         self._anchors = np.full(2, -1)
         """Per kind, the anchor of the forecast in use."""
-        self._in_use = [np.empty((1, history.axes, 3, steps)) for steps in self._horizons]
-
-    @property
-    def _horizons(self) -> tuple[int, int]:
-        return self._predictor.near_horizon, self._predictor.horizon
+        self._in_use = [np.empty((1, history.axes, 3, steps)) for steps in stages.horizons]
 
     def lookback(self, done: int) -> tuple[int, int]:
-        lookbacks = [self.fits.lookback(done), (done, self._predictor.near_window)]
-        if self.conditioning:
-            lookbacks.append(self.conditioning.fits.lookback(done))
+        lookbacks = [self._fits.lookback(done), (done, self._stages.windows[NEAR])]
+        if self._conditioning:
+            lookbacks.append(self._conditioning.fits.lookback(done))
         ticks, lengths = zip(*lookbacks, strict=True)
         return min(ticks), max(lengths)
 
     def fill(self, span: Span) -> None:
         evidence = None
-        if self.conditioning or self._holds_silence:
+        if self._conditioning or self._holds_silence:
             later, silent = self._look_ahead(span)
-        if self.conditioning:
-            evidence = self.conditioning.gather(span.start, later)
+        if self._conditioning:
+            evidence = self._conditioning.gather(span.start, later)
         kinds = self._kinds(span, evidence or self._no_evidence)
         if self._holds_silence:
             kinds[silent] = NONE
         self._forecast(span, kinds, evidence or self._no_evidence)
-        if self.conditioning and evidence:
-            self.conditioning.correct(span, evidence)
+        if self._conditioning and evidence:
+            self._conditioning.correct(span, evidence)
 
     def _kinds(self, span: Span, evidence: Evidence) -> np.ndarray:
         later = evidence.places, evidence.rows, self.history.log
-        return _choose(span.start, span.source, span.anchor, self._predictor.near_horizon, *later)
+        return _choose(span.start, span.source, span.anchor, self._stages.horizons[NEAR], *later)
 
     def _forecast(self, span: Span, kinds: np.ndarray, evidence: Evidence) -> None:
         """Render from forecasts, which are made a batch at a time."""
@@ -87,29 +89,25 @@ class Forecasting(Holding):
             _play(done, until, *ticks, span.rendered, span.source, *later, *self._in_use, *batches)
             done, self._in_use = until, [batch[-1:] for batch in batches]
 
-    def _fetched(self, requests: np.ndarray) -> dict[int, np.ndarray]:
-        return self.fetch(requests, self._predict) if self.fetch else self._predict(requests)
+    def _fetched(self, requests: np.ndarray) -> Forecasts:
+        if self._cache is None:
+            return self._predict(requests)
+        ticks, kinds, anchors, _ = np.ascontiguousarray(requests)
+        lengths = *self._stages.windows, self._fits.interval
+        keys = forecast_keys(
+            self._timing, self.history.log, self.history.count, ticks, kinds, anchors, *lengths
+        )
+        return self._cache.fetch(keys, kinds, lambda places: self._predict(requests[:, places].copy()))
 
-    def _predict(self, requests: np.ndarray) -> dict[int, np.ndarray]:
-        """Per kind that is asked for, the forecasts (requests, axes, 3, steps)."""
-        predictor, batches = self._predictor, {}
-        fits = [self.fits.at(tick) for tick in requests[_TICK].tolist()]
-        kinds = requests[_KIND].tolist()
+    def _predict(self, requests: np.ndarray) -> Forecasts:
+        fits = [self._fits.at(tick) for tick in requests[_TICK].tolist()]
+        kinds, forecasts = requests[_KIND].tolist(), {}
         for kind in set(kinds):
             own = [fit for fit, each in zip(fits, kinds, strict=True) if each == kind]
             chosen = requests if len(own) == len(fits) else requests[:, requests[_KIND] == kind].copy()
-            if kind == NEAR:
-                batches[kind] = self._run(predictor.predict_near, predictor.near_window, kind, chosen, own)
-            else:
-                batches[kind] = self._run(predictor.predict, predictor.window, kind, chosen, own)
-        return batches
-
-    def _run(
-        self, predict: Callable, window: int, kind: int, requests: np.ndarray, fits: Sequence[Any]
-    ) -> np.ndarray:
-        windows = self.history.windows(requests[_ANCHOR], requests[_TIME], window)
-        shape = (len(fits), self._horizons[kind], 3, self.history.axes)
-        return by_channel(checked(self._predictor, predict(by_sample(windows), fits), shape))
+            windows = self.history.windows(chosen[_ANCHOR], chosen[_TIME], self._stages.windows[kind])
+            forecasts[kind] = by_channel(self._stages.predict(kind, by_sample(windows), own))
+        return forecasts
 
 
 @exact

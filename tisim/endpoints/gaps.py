@@ -1,17 +1,16 @@
 """The ways to fill the ticks that have no packet, other than by a forecast."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from tisim.core.arrays import real_array
-from tisim.core.errors import InputError
 from tisim.core.jit import exact
 from tisim.core.record import FORECAST, PACKET
 from tisim.endpoints.history import TICK, History
 from tisim.endpoints.timing import NO_ROW, Timing, look_ahead
+from tisim.plant.settings import PlantSettings
 from tisim.predictors.base import Predictor
-from tisim.predictors.local import LocalPredictor
 
 
 @dataclass(slots=True)
@@ -23,6 +22,11 @@ class Span:
     """(ticks, 3 * axes)"""
     source: np.ndarray
     anchor: np.ndarray
+
+    @classmethod
+    def of(cls, ticks: int, axes: int) -> "Span":
+        """Room for so many ticks. It starts at -1 until it has been rendered."""
+        return cls(-1, np.empty((ticks, 3 * axes)), np.zeros(ticks, np.int8), np.zeros(ticks, np.int64))
 
 
 class Holding:
@@ -70,14 +74,23 @@ def _interpolate(
             source[i] = FORECAST
 
 
-class Mediation(Holding):
-    """Asks a predictor that also sees its own side. `local` (ticks, 3, axes) holds that side's samples."""
+class OwnSide(NamedTuple):
+    """What the receiving side knows of itself in closed loop."""
 
-    def __init__(
-        self, history: History, timing: Timing, predictor: LocalPredictor, local: np.ndarray
-    ) -> None:
+    samples: np.ndarray
+    """(ticks, 3, axes), filled as they are taken."""
+    plant: PlantSettings
+
+
+class Mediation(Holding):
+    """Asks a predictor that also reads its own side."""
+
+    def __init__(self, history: History, timing: Timing, predictor: Predictor, own_side: OwnSide) -> None:
         super().__init__(history, timing)
-        self._predictor, self._local, self._told = predictor, local, 0
+        self._predictor, self._blame = predictor, predictor.blame
+        self._local, self._told = own_side.samples, 0
+        with self._blame:
+            predictor.connect(own_side.plant)
 
     def lookback(self, done: int) -> tuple[int, int]:
         return self._told, 1
@@ -92,17 +105,8 @@ class Mediation(Holding):
                 continue
             first, self._told = self._told, span.anchor.item(i) + 1
             arrived = self.history.between(first, self._told, self.timing.ready(tick))
-            sample = self._predictor.mediate(arrived, self._local[tick])
+            with self._blame:
+                sample = self._predictor.mediate(arrived, self._local[tick])
             if sample is not None:
-                span.rendered[i] = checked(self._predictor, sample, self._local.shape[1:]).ravel()
+                span.rendered[i] = self._blame.array(sample, self._local.shape[1:], "sample").ravel()
                 span.source[i] = FORECAST
-
-
-def checked(predictor: Predictor, forecasts: np.ndarray, expected: tuple[int, ...]) -> np.ndarray:
-    """What a predictor gave, if it is finite and of the expected shape."""
-    forecasts = real_array(forecasts, f"predictor {predictor.name}")
-    if forecasts.shape != expected:
-        raise InputError(f"predictor {predictor.name}: gave the shape {forecasts.shape}, not {expected}")
-    if np.count_nonzero(np.isfinite(forecasts)) < forecasts.size:
-        raise InputError(f"predictor {predictor.name}: forecast a NaN or an infinite value")
-    return forecasts

@@ -15,11 +15,14 @@ class History:
     reader names the time at which it looks. The oldest sample counts as always known, and pads the past.
     """
 
-    def __init__(self, axes: int) -> None:
+    def __init__(self, axes: int, first: np.ndarray | None) -> None:
+        """`first` is sample 0, where it is known before any packet."""
         self.axes, self.count = axes, 0
         self.log = np.empty((_LEAST_ROOM, 3), np.int64)
         self.values = np.empty((_LEAST_ROOM, 3 * axes))
         """Only the first `count` rows of the two arrays are in use."""
+        if first is not None:
+            self.log[0], self.values[0], self.count = (0, NEVER, -1), first.ravel(), 1
 
     def has_room(self, samples: int) -> bool:
         return self.count + samples <= len(self.log)
@@ -38,10 +41,6 @@ class History:
     def add(self, ticks: np.ndarray, previous: np.ndarray, payloads: np.ndarray, times: np.ndarray) -> None:
         """Enter packets in any order, but for those lost. Of two with one tick, the earlier counts."""
         self.count = _add(self.log, self.values, self.count, ticks, previous, payloads, times)
-
-    def set_up(self, sample: np.ndarray) -> None:
-        """Enter sample 0, which both ends know before any packet."""
-        self.log[0], self.values[0], self.count = (0, NEVER, -1), sample.ravel(), 1
 
     def anchor(self, tick: int, time: int) -> int:
         """The newest sample before `tick` that had arrived at `time`, or else the oldest."""

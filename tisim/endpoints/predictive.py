@@ -35,16 +35,12 @@ class Predictive(Sender):
     """Gives each sample that it sends to a `twin` of the receiver, and so knows what that will render."""
 
     def __init__(self, twin: Receiver, groups: list[np.ndarray], tolerance: Tolerance) -> None:
-        self.twin, self._tolerance, self._members = twin, tolerance, membership(groups)
+        self._twin, self._tolerance, self._members = twin, tolerance, membership(groups)
         self._fixed = np.full((3, len(groups)), np.nan) if tolerance.ranges is None else tolerance.ranges
         axes, heartbeat = twin.history.axes, twin.timing.heartbeat
         self._recent = np.empty((_MEDIAN, 3, axes))
         self._extremes = np.full((2, 3, axes), [[[np.inf]], [[-np.inf]]])
-        self._scratch = (
-            np.empty((heartbeat, 3 * axes)),
-            np.empty(heartbeat, np.int8),
-            np.empty(heartbeat, int),
-        )
+        self._scratch = Span.of(heartbeat, axes)
         self._taken, self._last = 0, -heartbeat
         self._packet = np.empty((3, 1), np.int64)
 
@@ -67,21 +63,21 @@ class Predictive(Sender):
 
     def _ticks_to_check(self, tick: int) -> int:
         """From `tick` to the heartbeat, or to the next tick that would start a forecast, and so a fit."""
-        age, near_horizon = tick - self._last, self.twin.predictor.near_horizon
-        until_heartbeat = self.twin.timing.heartbeat - age
+        age, near_horizon = tick - self._last, self._twin.predictor.near_horizon
+        until_heartbeat = self._twin.timing.heartbeat - age
         return min(until_heartbeat, near_horizon + 1 - age) if age <= near_horizon else until_heartbeat
 
     def _tolerated(self, tick: int, samples: np.ndarray, limits: np.ndarray) -> int:
         """How many of `samples`, from `tick` on, the receiver would render well enough."""
-        rendered, source, anchor = self._scratch
-        span = Span(tick, rendered[: len(samples)], source[: len(samples)], anchor[: len(samples)])
-        self.twin.render(span)
-        return _first_wrong(samples, rendered, limits, self._members)
+        room, rows = self._scratch, slice(len(samples))
+        self._twin.render(Span(tick, room.rendered[rows], room.source[rows], room.anchor[rows]))
+        return _first_wrong(samples, room.rendered, limits, self._members)
 
     def _send(self, tick: int, sample: np.ndarray) -> None:
-        twin, packet = self.twin, self._packet
+        twin, packet = self._twin, self._packet
         packet[:, 0] = tick, self._last, twin.timing.ready(tick)
-        twin.done, self._last = tick, tick
+        self._last = tick
+        twin.resume_at(tick)
         twin.accept(packet[0], packet[1], sample.reshape(1, -1), packet[2])
 
 

@@ -12,7 +12,7 @@ from tisim.core.units import format_duration
 from tisim.live import wire
 from tisim.live.clocks import PeerClock
 from tisim.live.ports import Port
-from tisim.live.wire import Kind, Refused, Session
+from tisim.live.wire import MessageType, Refused, Session
 
 BEAT_EVERY = 100 * MILLISECOND
 MOST_AT_ONCE = 256
@@ -34,7 +34,7 @@ class Connection:
         """An end that `follows` keeps to the peer's clock. After `silence`, the peer counts as gone."""
         self.port, self.silence, self.dropped, self.follows = port, silence, dropped, follows
         self._peer, self._session = peer, session
-        self.handlers: dict[int, Handler] = {Kind.BEAT: self._take_beat}
+        self.handlers: dict[int, Handler] = {MessageType.BEAT: self._take_beat}
         self.clock, self.beat_every = PeerClock(), BEAT_EVERY
         self.is_eager = not port.stamps
         """Whether datagrams are read as they come, and not only at the next tick."""
@@ -58,12 +58,14 @@ class Connection:
         self._start = start
         self._keep_in_step(monotonic_ns())
 
-    def send(self, kind: Kind, body: bytes) -> None:
+    def send(self, kind: MessageType, body: bytes) -> None:
         self.port.send(self._session.seal(kind, body), self._peer)
 
     def beat(self) -> None:
         self._beaten = monotonic_ns()
-        self.send(Kind.BEAT, wire.BEAT.pack(self._beaten, *self._echo, self.taken, self.fetched, self.ended))
+        self.send(
+            MessageType.BEAT, wire.BEAT.pack(self._beaten, *self._echo, self.taken, self.fetched, self.ended)
+        )
 
     def poll(self, patience: int | None = None) -> None:
         """Hand over what has come, and beat if it is time. `patience` stands in for `silence`."""

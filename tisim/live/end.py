@@ -11,6 +11,8 @@ import numpy as np
 
 from tisim.clock import MILLISECOND, NEVER, SECOND, send_time
 from tisim.core.errors import InputError
+from tisim.endpoints.gaps import OwnSide
+from tisim.endpoints.side import Side
 from tisim.live import wire
 from tisim.live.connection import BEAT_EVERY, Connection, PeerGone
 from tisim.live.greeting import Meeting, meet
@@ -18,11 +20,11 @@ from tisim.live.inbox import Inbox
 from tisim.live.outbox import Outbox
 from tisim.live.pacing import punctual
 from tisim.live.ports import Port
-from tisim.live.rehearsal import rehearse
-from tisim.live.role import Role, read_terms
 from tisim.live.sharing import Sharing
-from tisim.live.wire import Kind, Refused, Samples
-from tisim.predictors.base import Predictor
+from tisim.live.terms import read_terms, terms_of
+from tisim.live.warm_up import warm_up
+from tisim.live.wire import MessageType, Refused, SampleMessage
+from tisim.network.draw import Draw
 
 EXCHANGES, EXCHANGE_EVERY = 32, 3 * MILLISECOND
 """The beats by which the clocks are compared before the start."""
@@ -42,21 +44,15 @@ class End:
     header_bytes: int | None
     """As for an `Outbox`."""
 
-    def __init__(
-        self,
-        role: Role,
-        first: np.ndarray,
-        equip: Callable[[Predictor], np.ndarray | None] = lambda predictor: None,
-    ) -> None:
-        """`first` is this side's sample 0. For `equip`, see `rehearse`."""
-        self.role, self._first = role, first
-        self.predictor = role.open_predictor(role.far)
-        self._local = equip(self.predictor)
-        rehearse(role, first, equip)
+    def __init__(self, side: Side, draw: Draw, first: np.ndarray, own_side: OwnSide | None = None) -> None:
+        """`first` is this side's sample 0."""
+        self.side, self._draw, self._first, self._own_side = side, draw, first, own_side
+        self.predictor = side.predictor
+        warm_up(side, first, own_side)
         self.outbox: Outbox | None = None
         self.inbox: Inbox | None = None
         """One of the two stays None for a one-sided trace."""
-        self.on_samples: Callable[[Samples, int], None] = lambda samples, arrival: None
+        self.on_samples: Callable[[SampleMessage, int], None] = lambda samples, arrival: None
         self._stack = ExitStack()
 
     def __enter__(self) -> Self:
@@ -82,7 +78,7 @@ class End:
         self._stack.callback(self._leave)
         connection.beat_every = EXCHANGE_EVERY
         connection.beat()
-        terms = self.role.terms(self._first, self.predictor, run)
+        terms = terms_of(self.side, self._first, run)
         self.peer_terms = read_terms(terms, self.sharing.swap(json.dumps(terms).encode(), meeting.silence))
         self.header_bytes = None if meeting.is_private else meeting.address.header_bytes
         self._open_boxes(self.header_bytes)
@@ -104,17 +100,17 @@ class End:
         self.connection.wait_until(time)
 
     def _open_boxes(self, header_bytes: int | None) -> None:
-        role, connection = self.role, self.connection
-        self._acknowledges = bool(role.scenario.transport.retries) and header_bytes is not None
+        side, connection = self.side, self.connection
+        self._acknowledges = bool(side.scenario.transport.retries) and header_bytes is not None
         connection.is_eager |= self._acknowledges
-        if role.is_sent(role.side):
-            self.outbox = Outbox(role, self._first, connection, header_bytes)
+        if side.sends:
+            self.outbox = Outbox(side, self._draw, self._first, connection, header_bytes)
             self._stack.callback(self.outbox.fitter.close)
-            connection.handlers[Kind.ACKNOWLEDGEMENT] = self.outbox.acknowledge
-        if role.is_sent(role.far):
-            self.inbox = Inbox(role, self.predictor, self.peer_terms["first"], self._local)
+            connection.handlers[MessageType.ACKNOWLEDGEMENT] = self.outbox.acknowledge
+        if side.receives:
+            self.inbox = Inbox(side, self.peer_terms["first"], self._own_side)
             self._stack.callback(self.inbox.fitter.close)
-            connection.handlers[Kind.SAMPLES] = self._take_samples
+            connection.handlers[MessageType.SAMPLES] = self._take_samples
 
     def _compare_clocks(self) -> None:
         connection = self.connection
@@ -138,25 +134,25 @@ class End:
             connection.listen(NOTICE // 20)
 
     def _take_samples(self, body: bytes, came: int) -> None:
-        connection, role = self.connection, self.role
-        samples, came = wire.unpack_samples(body, len(role.axes)), came - connection.origin
+        connection, side = self.connection, self.side
+        samples, came = wire.unpack_samples(body, len(side.axes)), came - connection.origin
         newest = samples.ticks.item(-1)
         is_plausible = 0 <= samples.delay < NEVER // 2 and abs(samples.sent) < NEVER // 2
-        if not is_plausible or send_time(newest, role.rate) > came + FURTHEST_AHEAD:
+        if not is_plausible or send_time(newest, side.rate) > came + FURTHEST_AHEAD:
             raise Refused(wire.GARBAGE)
         if self._acknowledges:
-            connection.send(Kind.ACKNOWLEDGEMENT, wire.ACKNOWLEDGEMENT.pack(samples.ticks.item(0)))
+            connection.send(MessageType.ACKNOWLEDGEMENT, wire.ACKNOWLEDGEMENT.pack(samples.ticks.item(0)))
         if self._is_private:  # loopback's own delay is part of the scenario's
             arrival = max(came, samples.sent + samples.delay)
         else:
             arrival = max(came, samples.sent) + samples.delay
         connection.peer_taken = max(connection.peer_taken, newest + 1)
         assert self.inbox
-        arrival = max(arrival, send_time(newest, role.rate), self.inbox.closed_until + 1)
+        arrival = max(arrival, send_time(newest, side.rate), self.inbox.closed_until + 1)
         self.inbox.take(samples, arrival)
         self.on_samples(samples, arrival)
 
     def _leave(self) -> None:
-        self.connection.handlers.pop(Kind.SAMPLES, None)
+        self.connection.handlers.pop(MessageType.SAMPLES, None)
         self.stop_sending()
         self.sharing.linger()

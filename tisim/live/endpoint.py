@@ -13,10 +13,10 @@ from tisim.core.errors import InputError
 from tisim.core.record import SOURCES
 from tisim.core.trace import STREAMS, Stream, default_axes
 from tisim.endpoints.concealer import check_rate, checked_sample
+from tisim.endpoints.side import Side
 from tisim.live.clocks import ClockEstimate
 from tisim.live.end import End
 from tisim.live.greeting import Meeting
-from tisim.live.role import Role
 from tisim.live.settings import EndSettings
 from tisim.network.draw import Draw
 from tisim.network.scenario.scenario import Scenario, as_scenario, load_scenario
@@ -57,7 +57,7 @@ class Endpoint:
         """That of the next sample to be sent."""
         self.overruns = 0
         """The ticks that passed without a call of `exchange`."""
-        self._open(Role(side, scenario, predictor, rate, axes, present, draw), first, settings.meeting())
+        self._open(Side(side, scenario, predictor, rate, axes, present), draw, first, settings.meeting())
 
     def __enter__(self) -> Self:
         return self
@@ -111,10 +111,10 @@ class Endpoint:
         """Tell the peer, and give up the port."""
         self._stack.close()
 
-    def _open(self, role: Role, first: np.ndarray, meeting: Meeting) -> None:
+    def _open(self, side: Side, draw: Draw, first: np.ndarray, meeting: Meeting) -> None:
         with ExitStack() as stack:
             port = stack.enter_context(closing(meeting.open_port()))
-            self._end = end = stack.enter_context(End(role, first))
+            self._end = end = stack.enter_context(End(side, draw, first))
             end.connect(meeting, port)
             assert end.outbox and end.inbox
             self._connection, self._outbox, self._inbox = end.connection, end.outbox, end.inbox

@@ -17,7 +17,7 @@ from tisim.live.addresses import Address, parse_address, parse_destination
 from tisim.live.connection import Connection, PeerGone
 from tisim.live.keys import HOW_TO_MAKE, NO_KEY, PastCallers, read_key
 from tisim.live.ports import Port
-from tisim.live.wire import NONCE_BYTES, Kind, Refused, ReplayWindow, Session
+from tisim.live.wire import NONCE_BYTES, MessageType, Refused, ReplayWindow, Session
 
 GREET_EVERY = 100 * MILLISECOND
 MOST_CALLERS = 16
@@ -110,12 +110,12 @@ class _Caller:
         if monotonic_ns() >= self._due:
             self._greetings, self._due = self._greetings + 1, monotonic_ns() + GREET_EVERY
             body = self._nonce + bytes(NONCE_BYTES)  # as long as its answer, which so amplifies nothing
-            greeting = wire.seal(self._meeting.key, Kind.HELLO, self._greetings, body)
+            greeting = wire.seal(self._meeting.key, MessageType.HELLO, self._greetings, body)
             self._port.send(greeting, self._meeting.address.place)
 
     def hear(self, datagram: bytes, source: Any) -> Session | None:
         version, kind, _, nonces = wire.unseal(self._meeting.key, datagram)
-        if kind != Kind.WELCOME or not nonces.startswith(self._nonce):
+        if kind != MessageType.WELCOME or not nonces.startswith(self._nonce):
             raise Refused(wire.REPLAYED)
         _require_version(version)
         return Session(self._meeting.key, nonces, listens=False)
@@ -140,11 +140,11 @@ class _Listener:
                 continue
             return session
         version, kind, counter, body = wire.unseal(self._key, datagram)
-        if kind != Kind.HELLO or len(body) != 2 * NONCE_BYTES:
+        if kind != MessageType.HELLO or len(body) != 2 * NONCE_BYTES:
             raise Refused(wire.REPLAYED)
         nonce = body[:NONCE_BYTES]
         self._admit(nonce, counter)
-        self._port.send(wire.seal(self._key, Kind.WELCOME, counter, nonce + self._nonce), source)
+        self._port.send(wire.seal(self._key, MessageType.WELCOME, counter, nonce + self._nonce), source)
         _require_version(version)
         return None
 

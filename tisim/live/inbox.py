@@ -3,29 +3,24 @@
 import numpy as np
 
 from tisim.clock import send_time
-from tisim.endpoints.gaps import Span
-from tisim.endpoints.receiver import Receiver, timing_of
+from tisim.endpoints.gaps import OwnSide, Span
+from tisim.endpoints.side import Side
 from tisim.live.fits import Fitter
-from tisim.live.role import Role
-from tisim.live.wire import Samples
-from tisim.predictors.base import Predictor
+from tisim.live.wire import SampleMessage
 
 
 class Inbox:
-    def __init__(self, role: Role, predictor: Predictor, first: np.ndarray, local: np.ndarray | None) -> None:
-        """`first` is the peer's sample 0. `local` is as for a `Receiver`."""
-        scenario, axes = role.scenario, len(role.axes)
-        timing = timing_of(role.rate, scenario.deadline, predictor.compute_time, scenario.transport)
-        self.receiver = Receiver(predictor, axes, timing, scenario.transport, local)
-        self.receiver.history.set_up(first)
-        self._rate = role.rate
-        self.fitter = Fitter(self.receiver, scenario.transport.predictive)
-        self.span = Span(-1, first.reshape(1, -1).copy(), np.zeros(1, np.int8), np.zeros(1, np.int64))
-        """The tick that was rendered last."""
+    def __init__(self, side: Side, first: np.ndarray, own_side: OwnSide | None) -> None:
+        """`first` is the peer's sample 0."""
+        self.fitter, self._rate = Fitter(side), side.rate
+        self.receiver = side.open_receiver(first, own_side, self.fitter.open_fits)
+        self.span = Span.of(1, len(side.axes))
+        """The tick that was rendered last, or sample 0 before any."""
+        self.span.rendered[0] = first.ravel()
         self.closed_until = -1
         """That tick's deadline. What is read after a rendering cannot count as in time for it."""
 
-    def take(self, samples: Samples, arrival: int) -> None:
+    def take(self, samples: SampleMessage, arrival: int) -> None:
         times = np.array([arrival] * len(samples.ticks))
         self.receiver.accept(samples.ticks, samples.previous, samples.values, times)
 

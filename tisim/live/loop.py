@@ -6,7 +6,7 @@ import numpy as np
 
 from tisim.core.trace import STREAMS, Stream, Trace
 from tisim.live.record import Record
-from tisim.plant.passivity import Arrivals, PassivityControl
+from tisim.plant.passivity import Arrivals
 from tisim.simulation.loop import ClosedLoop
 
 
@@ -16,18 +16,17 @@ class LiveLoop(ClosedLoop):
     """
 
     def begin(self, side: Stream, record: Record) -> None:
-        """Take sample 0. The end renders into the `record`, whose `samples` and `rendered` these become."""
+        """The end renders into the `record`, whose `samples` and `rendered` these become."""
         self._own, self._record = STREAMS.index(side), record
         self._far = 1 - self._own
         self._forecasts = np.zeros(len(self.given), np.int8)
-        if self.settings.passivity:
-            anchors = [np.zeros_like(record.anchor)] * 2
-            anchors[self._far] = record.anchor
-            arrivals = Arrivals(tuple(anchors), self._forecasts)
-            self._control = PassivityControl(self.plant, self.settings.energy_reserve, arrivals)
+        anchors = [np.zeros_like(record.anchor)] * 2
+        anchors[self._far] = record.anchor
+        self._open_control(Arrivals(tuple(anchors), self._forecasts))
+        if self._control:
             self._control.given_j.fill(0.0)  # takes its memory now
+            self._control.advance(1, self.rendered, self.lag)  # takes no step, but loads its kernel now
             record.applied = self._control.applied[self._far]
-        (self._control or self.plant).advance(1, self.rendered, self.lag)
         self.rendered[:] = self.plant.signals[:, :1]
         record.samples, record.rendered = self.plant.signals[self._own], self.rendered[self._far]
 

@@ -10,18 +10,18 @@ import numpy as np
 
 from tisim.clock import NEVER, send_time
 from tisim.core.errors import InputError
-from tisim.endpoints.predictive import Predictive
+from tisim.endpoints.side import Side
 from tisim.live import wire
-from tisim.live.emulation import Emulation
 from tisim.live.fits import Fitter
-from tisim.live.role import Role
-from tisim.live.wire import Kind
+from tisim.live.wire import MessageType
+from tisim.network.draw import Draw
+from tisim.network.emulation import Emulation, real_time_emulation
 
 
 class Line(Protocol):
     def now(self) -> int: ...
 
-    def send(self, kind: Kind, body: bytes) -> None: ...
+    def send(self, kind: MessageType, body: bytes) -> None: ...
 
 
 class _Packet(NamedTuple):
@@ -34,26 +34,34 @@ class _Packet(NamedTuple):
     """The bytes that it counts for."""
 
 
+def packet_bytes(side: Side, samples: int, header_bytes: int | None) -> int:
+    """The scenario's size or, on a real path that adds `header_bytes`, a datagram's, padded to it."""
+    size = side.packing.bytes_of(samples)
+    if header_bytes is None:
+        return size
+    padded = max(size - header_bytes, wire.samples_size(samples, len(side.axes)))
+    return min(padded, wire.LARGEST_DATAGRAM) + header_bytes
+
+
 class Outbox:
     """A packet that the scenario loses is not sent. One that it delays is sent at once, and names the delay,
     which the receiver waits out. So no packet's delay depends on when a process happens to wake.
     """
 
-    def __init__(self, role: Role, first: np.ndarray, line: Line, header_bytes: int | None) -> None:
+    def __init__(
+        self, side: Side, draw: Draw, first: np.ndarray, line: Line, header_bytes: int | None
+    ) -> None:
         """`header_bytes` is what the path adds to a datagram; None where the scenario is the whole path."""
-        self._role, self._line, self._header_bytes = role, line, header_bytes
-        self._sender = role.open_sender(role.side)
-        self._emulation: Emulation[_Packet] = Emulation(role.scenario, role.side, role.draw, role.rate)
-        self._packing, bundle = role.packing(role.side), role.scenario.transport.bundle
-        self._size_of = cache(partial(role.packet_bytes, role.side, header_bytes=header_bytes))
-        if wire.samples_size(bundle, len(role.axes)) > wire.LARGEST_DATAGRAM:
+        self._side, self._line, self._header_bytes = side, line, header_bytes
+        self._emulation: Emulation[_Packet] = real_time_emulation(side.scenario, side.name, draw, side.rate)
+        self._packing, bundle = side.packing, side.scenario.transport.bundle
+        self._size_of = cache(partial(packet_bytes, side, header_bytes=header_bytes))
+        if wire.samples_size(bundle, len(side.axes)) > wire.LARGEST_DATAGRAM:
             raise InputError(f"scenario.transport.bundle: {bundle} samples do not fit one datagram")
-        twin = self._sender.twin if isinstance(self._sender, Predictive) else None
-        if twin:
-            twin.history.set_up(first)
-        self.fitter = Fitter(twin, in_step=True)
+        self.fitter = Fitter(side)
+        self._sender = side.open_sender(first, self.fitter.open_fits)
         self._bundled: list[tuple[int, float, bytes]] = []
-        self._transport = role.scenario.transport
+        self._transport = side.scenario.transport
         if header_bytes is None:
             self._transport = replace(self._transport, retries=0)
         self._unacknowledged: OrderedDict[int, tuple[int, int, int, _Packet]] = OrderedDict()
@@ -86,7 +94,7 @@ class Outbox:
             ticks, energy, values = zip(*self._bundled, strict=True)
             packet = self._packed(ticks, energy, b"".join(values))
             self._bundled, self._previous = [], ticks[-1]
-            time = self._latest = max(self._latest, send_time(ticks[-1], self._role.rate))
+            time = self._latest = max(self._latest, send_time(ticks[-1], self._side.rate))
             self._dispatch(self._emulation.carry([packet], [time], [packet.size], time))
 
     def send_copies(self, until: int) -> None:
@@ -114,7 +122,7 @@ class Outbox:
     def _packed(self, ticks: Sequence[int], energy: Sequence[float], values: bytes) -> _Packet:
         content, size = wire.pack_samples(ticks, energy, values), self._size_of(len(ticks))
         if self._header_bytes is not None:
-            content += bytes(size - self._header_bytes - wire.samples_size(len(ticks), len(self._role.axes)))
+            content += bytes(size - self._header_bytes - wire.samples_size(len(ticks), len(self._side.axes)))
         return _Packet(ticks[0], len(ticks), self._previous, content, size)
 
     def _dispatch(self, copies: list[tuple[_Packet, int, int]]) -> None:
@@ -128,7 +136,7 @@ class Outbox:
     def _transmit(self, packet: _Packet, now: int, delay: int, retries: int) -> None:
         """The scenario's own losses have their retries from the emulation. These are for the real path's."""
         fields = wire.SAMPLES.pack(now, delay, packet.samples, packet.previous)
-        self._line.send(Kind.SAMPLES, fields + packet.content)
+        self._line.send(MessageType.SAMPLES, fields + packet.content)
         if retries:
             self._unacknowledged.setdefault(
                 packet.tick, (now + self._transport.retransmit, retries, delay, packet)

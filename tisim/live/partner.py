@@ -12,18 +12,19 @@ from tisim.core.errors import InputError
 from tisim.live.connection import PeerGone
 from tisim.live.greeting import Meeting
 from tisim.live.pacing import on_own_cores
-from tisim.live.player import Player, Script
+from tisim.live.player import Player
+from tisim.simulation.setup import Setup
 
 LEAVE_S = 3
 """How long it gets to end by itself."""
 
 
 @contextmanager
-def partner(script: Script, meeting: Meeting) -> Iterator[Callable[[], None]]:
+def partner(setup: Setup, meeting: Meeting) -> Iterator[Callable[[], None]]:
     """Start it, and yield a check that raises if it has ended. Its orders and key go by a private file."""
     with TemporaryFile() as orders, TemporaryFile() as errors:
         try:
-            pickle.dump((script, meeting, os.getpid()), orders)
+            pickle.dump((setup, meeting, os.getpid()), orders)
         except (pickle.PicklingError, AttributeError, TypeError) as error:
             raise InputError(
                 f"predictor: it cannot go to a second process: {error}; name it by _target_"
@@ -49,14 +50,14 @@ def partner(script: Script, meeting: Meeting) -> Iterator[Callable[[], None]]:
 
 
 def _serve() -> None:
-    script, meeting, parent = pickle.load(sys.stdin.buffer)
+    setup, meeting, parent = pickle.load(sys.stdin.buffer)
 
     def check() -> None:
         if os.name == "posix" and os.getppid() != parent:
             raise PeerGone("the human's process ended")
 
     with on_own_cores(1), closing(meeting.open_port()) as port:
-        Player(script, "robot").play(meeting, port, check)
+        Player(setup, "robot").play(meeting, port, check)
     sys.stdout.flush()
     os._exit(0)  # the interpreter's shutdown would only keep the human waiting
 

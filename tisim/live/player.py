@@ -2,17 +2,15 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
 from threading import Event
 from typing import Any
 
 import numpy as np
 
-from tisim.clock import MILLISECOND, NEVER, SECOND, lag_steps, send_time
+from tisim.clock import MILLISECOND, NEVER, SECOND, send_time
 from tisim.core.errors import InputError
 from tisim.core.keys import flatten, without
-from tisim.core.trace import STREAMS, Stream, Trace
-from tisim.endpoints.predictive import Tolerance
+from tisim.core.trace import Stream, Trace
 from tisim.live.connection import PeerGone
 from tisim.live.end import End
 from tisim.live.greeting import Meeting
@@ -20,12 +18,8 @@ from tisim.live.loop import LiveLoop
 from tisim.live.pacing import stop_requests
 from tisim.live.ports import Port
 from tisim.live.record import Record
-from tisim.live.role import Role, predictor_terms
-from tisim.metrics.scores import MetricSettings, Perception
-from tisim.network.draw import Draw
-from tisim.network.scenario.scenario import Scenario
-from tisim.predictors.base import Predictor
-from tisim.predictors.load import PredictorSpec
+from tisim.live.terms import predictor_terms
+from tisim.simulation.setup import Setup
 
 STRAGGLERS = 100 * MILLISECOND
 """How long after both ends have stopped a packet still counts as late, and not as lost."""
@@ -34,53 +28,20 @@ PACKING_PER_TICK = 50_000
 INTERRUPTED = "was interrupted"
 
 
-@dataclass(frozen=True, eq=False)
-class Script:
-    """All that decides a run. The fields are `simulate`'s arguments."""
-
-    trace: Trace
-    scenario: Scenario
-    predictor: PredictorSpec
-    draw: Draw = field(default_factory=Draw)
-    device: str = "auto"
-    mode: str = "replay"
-    loop: Mapping[str, Any] | None = None
-    perception: Mapping[str, Any] | None = None
-    metrics: Mapping[str, Any] | None = None
-
-    @property
-    def scales(self) -> tuple[Perception, MetricSettings]:
-        perception = Perception.parse(self.perception or {}, "perception")
-        return perception, MetricSettings.parse(self.metrics or {}, "metrics")
-
-
 class Player:
     """Making one warms it up. After `play`, it holds its own `record`, and its `peers` if that came."""
 
-    def __init__(self, script: Script, side: Stream) -> None:
-        self.script, trace, self.side = script, script.trace, side
-        self.record = Record(np.ascontiguousarray(trace.signals[side], float))
+    def __init__(self, setup: Setup, name: Stream) -> None:
+        self.setup, trace, own_side = setup, setup.trace, None
+        self.record = Record(np.ascontiguousarray(trace.signals[name], float))
         self.peers: Record | None = None
         self.loop: LiveLoop | None = None
-        if script.mode == "closed_loop":
-            self.loop = LiveLoop(trace, script.loop or {}, lag_steps(script.scenario.deadline, trace.rate))
-            self.loop.begin(side, self.record)
-            trace = self.loop.trace
-        present = {stream: trace.present(stream) for stream in STREAMS}
-        perception, metrics = script.scales
-        ranges = np.ascontiguousarray(metrics.range.table(len(trace.groups)))
-        self.role = Role(
-            side,
-            script.scenario,
-            script.predictor,
-            trace.rate,
-            trace.axes,
-            present,
-            script.draw,
-            script.device,
-            Tolerance(perception.weber, perception.floor, ranges),
-        )
-        self.end = End(self.role, self.record.samples[0], self._equip)
+        if not setup.is_replay:
+            self.loop = LiveLoop(trace, setup.loop or {}, setup.lag)
+            self.loop.begin(name, self.record)
+            trace, own_side = self.loop.trace, self.loop.own_side(name)
+        self.side = setup.sides(trace)[name]
+        self.end = End(self.side, setup.draw, self.record.samples[0], own_side)
         self.end.on_samples = self.record.take
         self.taken = self.rendered = 0
         self.trouble: str | None = None
@@ -104,9 +65,6 @@ class Player:
                 if stop.is_set():
                     self.trouble = INTERRUPTED
 
-    def _equip(self, predictor: Predictor) -> np.ndarray | None:
-        return self.loop.attach(self.role.far, predictor)[1] if self.loop else None
-
     def _tick_through(self, stop: Event) -> None:
         """An end that falls behind catches up. It skips no tick, and counts those it renders late."""
         connection, last = self.end.connection, len(self.record.samples)
@@ -127,9 +85,9 @@ class Player:
 
     def _step(self, last: int) -> None:
         """Take or render a tick, whichever is due first. In a tie, the sample leaves first if it can."""
-        end, rate = self.end, self.role.rate
+        end, rate = self.end, self.side.rate
         take_at = send_time(self.taken, rate) if self.taken < last else NEVER
-        render_at = send_time(self.rendered, rate) + self.script.scenario.deadline
+        render_at = send_time(self.rendered, rate) + self.setup.scenario.deadline
         needs_rendering = self.loop is not None and self.loop.looks_ahead and self.rendered < self.taken
         end.wait_until(min(take_at, render_at))
         if take_at < render_at:
@@ -178,7 +136,7 @@ class Player:
     def _await_peer(self, is_player: bool) -> None:
         """For as long as it makes progress: a busy host may be far behind. A user's loop need never end."""
         connection = self.end.connection
-        patience = connection.silence + self.script.scenario.deadline
+        patience = connection.silence + self.setup.scenario.deadline
         reached, progressed = connection.peer_taken, connection.now()
         while not connection.peer_ended and connection.now() - progressed < patience:
             if not is_player and reached >= self.taken:
@@ -193,11 +151,11 @@ class Player:
             self.end.wait_until(outbox.next_time + 1)
 
     def _swap_records(self, shares: bool) -> None:
-        record, script = self.record, self.script
-        patience = self.end.connection.silence + script.scenario.deadline + record.ticks * PACKING_PER_TICK
+        record, setup = self.record, self.setup
+        patience = self.end.connection.silence + setup.scenario.deadline + record.ticks * PACKING_PER_TICK
         message = self.end.sharing.swap(record.packed(self.loop is not None) if shares else b"", patience)
         if message:
-            replayed = None if self.loop else script.trace.signals[self.role.far]
+            replayed = None if self.loop else setup.trace.signals[self.side.far]
             self.peers = Record.unpacked(message, replayed, record.samples)
 
     def _close_record(self) -> None:
@@ -219,18 +177,18 @@ class Player:
 
     def _terms(self) -> dict[str, Any]:
         """Files are compared by their content, as their paths may differ from host to host."""
-        script, predictor = self.script, self.end.predictor
-        keys = without(script.scenario.keys, ["notes"])
+        setup, predictor = self.setup, self.end.predictor
+        keys = without(setup.scenario.keys, ["notes"])
         links = {f"scenario.{key}": value for key, value in keys.items() if not key.endswith(".replay")}
-        options = without(script.predictor, ["weights"]) if isinstance(script.predictor, Mapping) else {}
-        perception, metrics = script.scales
+        options = without(setup.predictor, ["weights"]) if isinstance(setup.predictor, Mapping) else {}
+        perception, metrics = setup.scoring
         plant = self.loop.settings.model_dump() if self.loop else {}
         return {
-            "the trace": _identity(script.trace),
-            "mode": script.mode,
-            "the measured link": sorted(digest[:12] for digest in script.scenario.digests.values()),
+            "the trace": _identity(setup.trace),
+            "mode": setup.mode,
+            "the measured link": sorted(digest[:12] for digest in setup.scenario.digests.values()),
             **links,
-            **script.draw.model_dump(),
+            **setup.draw.model_dump(),
             **predictor_terms(predictor),
             **flatten({"perception": perception.model_dump(), "metrics": metrics.model_dump()}),
             **{f"predictor.{key}": value for key, value in options.items()},

@@ -11,7 +11,7 @@ import numpy as np
 from tisim.clock import NEVER
 from tisim.core.record import PACKET
 from tisim.live.connection import PeerGone
-from tisim.live.wire import Samples
+from tisim.live.wire import SampleMessage
 
 _PER_TICK = (
     "samples",
@@ -50,7 +50,7 @@ class Record:
         self.facts: dict[str, Any] = {}
         """The counts and the clock, fit for JSON."""
 
-    def take(self, samples: Samples, arrival: int) -> None:
+    def take(self, samples: SampleMessage, arrival: int) -> None:
         for row, tick in enumerate(samples.ticks.tolist()):
             if tick < len(self.arrival) and arrival < self.arrival[tick]:
                 self.arrival[tick], self.previous[tick] = arrival, samples.previous[row]

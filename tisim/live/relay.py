@@ -15,10 +15,10 @@ from tisim.clock import MILLISECOND, NEVER, SECOND
 from tisim.core.errors import InputError
 from tisim.core.trace import STREAMS
 from tisim.live.addresses import Address
-from tisim.live.emulation import Emulation
 from tisim.live.pacing import punctual
 from tisim.live.ports import Port
 from tisim.network.draw import Draw
+from tisim.network.emulation import Emulation, real_time_emulation
 from tisim.network.scenario.scenario import Scenario
 
 BATCH = 64
@@ -232,7 +232,7 @@ class Relay:
         scenario, draw, rate = self._links
         self._origin, self._header_bytes = 0, self.target.header_bytes
         for way, stream in zip((self.forward, self.backward), STREAMS, strict=True):
-            way.emulation, way.latest = Emulation(scenario, stream, draw, rate), 0
+            way.emulation, way.latest = real_time_emulation(scenario, stream, draw, rate), 0
 
 
 def _is_own(listen: Address, target: Address) -> bool:

@@ -11,6 +11,7 @@ from tisim.clock import MILLISECOND, NEVER, SECOND, send_times
 from tisim.core.record import PACKET, StreamRecord
 from tisim.core.trace import STREAMS, Stream, Trace, other_stream
 from tisim.live.greeting import counted
+from tisim.live.outbox import packet_bytes
 from tisim.live.player import INTERRUPTED, Player
 from tisim.live.record import Record
 from tisim.network.carrier import SENDERS
@@ -22,33 +23,33 @@ ERRORS = ("accuracy", "psnr_db", "accuracy_all", "psnr_all_db", "psnr_now_db", "
 NOTABLE_OVERRUNS = 0.01
 
 
-class Scoring:
+class LiveScores:
     """Scores the ticks that both ends completed. Without the peer's record, only the stream rendered here."""
 
     def __init__(self, player: Player, is_private: bool) -> None:
         self._player, self._is_private = player, is_private
-        self.ends: dict[Stream, Record] = {player.side: player.record}
+        self.ends: dict[Stream, Record] = {player.side.name: player.record}
         if player.peers:
-            self.ends[player.role.far] = player.peers
+            self.ends[player.side.far] = player.peers
         self.ticks = min(record.ticks for record in self.ends.values())
-        self.streams = [s for s in STREAMS if player.role.is_sent(s) and other_stream(s) in self.ends]
+        self.streams = [s for s in STREAMS if player.side.present[s].any() and other_stream(s) in self.ends]
         self._replays = player.loop is None and player.end.peer_terms["run"] is not None
 
     @property
     def troubles(self) -> list[str]:
         """What kept the run from a whole result."""
         player, peers = self._player, self._player.peers
-        told = {player.side: player.trouble, player.role.far: peers.facts["trouble"] if peers else None}
-        if player.trouble == told[player.role.far] == INTERRUPTED:
+        told = {player.side.name: player.trouble, player.side.far: peers.facts["trouble"] if peers else None}
+        if player.trouble == told[player.side.far] == INTERRUPTED:
             return ["both ends were interrupted"]
         return [f"the {side}'s end {trouble}" for side, trouble in told.items() if trouble]
 
     def result(self) -> tuple[Result, pd.DataFrame]:
         """The scores, and the log of the packets."""
-        player, script = self._player, self._player.script
-        given = _beginning(script.trace, self.ticks)
+        player, setup = self._player, self._player.setup
+        given = _beginning(setup.trace, self.ticks)
         records = {stream: self._stream_record(stream) for stream in self.streams}
-        run = script.scenario, script.draw, player.end.predictor, records, *script.scales
+        run = setup.scenario, setup.draw, player.end.predictor, records, *setup.scoring
         result: Result
         if player.loop and player.peers:
             both = [records[stream] for stream in STREAMS]
@@ -59,28 +60,28 @@ class Scoring:
         elif self._replays:
             result = Result(given, *run)
         else:
-            result = self._without_truth(given, records[player.role.far], run)
+            result = self._without_truth(given, records[player.side.far], run)
         for row, stream in zip(result.rows, self.streams, strict=True):
             row.update(self._measured(stream))
         self._describe(result)
-        return result, _packet_log(records, script.scenario.transport.bundle)
+        return result, _packet_log(records, setup.scenario.transport.bundle)
 
     def _stream_record(self, stream: Stream) -> StreamRecord:
-        role, ticks = self._player.role, slice(self.ticks)
+        side, ticks = self._player.side, slice(self.ticks)
         sender, receiver = self.ends.get(stream), self.ends[other_stream(stream)]
         if sender:
             truth, selected = sender.samples[ticks], sender.selected[ticks]
             packets, size = sender.facts["packets_sent"], sender.facts["bytes_sent"]
         else:
             truth, selected = self._inferred(stream, receiver)
-            transport = role.scenario.transport
+            transport = side.scenario.transport
             packets = int(selected.sum()) // transport.bundle * transport.redundancy
-            size = packets * role.packet_bytes(stream, transport.bundle, self._player.end.header_bytes)
+            size = packets * packet_bytes(side.opposite(), transport.bundle, self._player.end.header_bytes)
         return StreamRecord(
             truth=np.ascontiguousarray(truth),
             rendered=receiver.rendered[ticks],
-            sent=send_times(0, self.ticks, role.rate),
-            deadline=role.scenario.deadline,
+            sent=send_times(0, self.ticks, side.rate),
+            deadline=side.scenario.deadline,
             arrival=receiver.arrival[ticks],
             withheld=~selected,
             source=receiver.source[ticks],
@@ -91,14 +92,14 @@ class Scoring:
 
     def _inferred(self, stream: Stream, receiver: Record) -> tuple[np.ndarray, np.ndarray]:
         """What a peer that left no record took and sent. A sample that never came stands as rendered."""
-        role, ticks = self._player.role, slice(self.ticks)
+        side, ticks = self._player.side, slice(self.ticks)
         came, previous = receiver.arrival[ticks] < NEVER, receiver.previous[ticks]
         if self._replays:
-            truth = self._player.script.trace.signals[stream][ticks]
+            truth = self._player.setup.trace.signals[stream][ticks]
         else:
             truth = np.where(came[:, None, None], receiver.received[ticks], receiver.rendered[ticks])
-        if self._replays and not role.scenario.transport.predictive:  # whose choice hangs on its fits' timing
-            return truth, role.open_sender(stream).select(truth)
+        if self._replays and not side.scenario.transport.predictive:  # whose choice hangs on its fits' timing
+            return truth, side.opposite().open_sender().select(truth)
         selected = np.ones(self.ticks, bool)
         for tick in np.flatnonzero(came & (previous < np.arange(self.ticks) - 1)):
             selected[previous[tick] + 1 : tick] = False
@@ -107,7 +108,7 @@ class Scoring:
     def _without_truth(self, given: Trace, record: StreamRecord, run: tuple) -> Result:
         """Errors can be scored only if every sample that was not rendered from its packet came later."""
         player = self._player
-        signals = {player.side: player.record.samples[: self.ticks], player.role.far: record.truth}
+        signals = {player.side.name: player.record.samples[: self.ticks], player.side.far: record.truth}
         result = Result(replace(given, signals=signals, absent=frozenset(), origin=None), *run)
         if unknown := np.count_nonzero((record.arrival >= NEVER) & (record.source != PACKET)):
             result.rows[0].update(dict.fromkeys(ERRORS, np.nan))
@@ -126,7 +127,7 @@ class Scoring:
         concealing = compute[receiver.source[: self.ticks] != PACKET]
         fits = [receiver.facts[name] or np.nan for name in ("fit_mean_ns", "fit_max_ns")]
         columns = {
-            "overrun_rate": np.mean(receiver.lateness[: self.ticks] > SECOND / self._player.role.rate),
+            "overrun_rate": np.mean(receiver.lateness[: self.ticks] > SECOND / self._player.side.rate),
             "compute_mean_ms": compute.mean(),
             "compute_p99_ms": np.quantile(compute, 0.99),
             "compute_max_ms": compute.max(),
@@ -155,16 +156,16 @@ class Scoring:
         result.provenance.update(
             live=live, device="+".join(sorted(devices)), notes=notes + result.provenance["notes"]
         )
-        result.provenance["trace_sha256"] = self._player.script.trace.digest
+        result.provenance["trace_sha256"] = self._player.setup.trace.digest
 
     def _notes_on_course(self, result: Result) -> list[str]:
-        trace, notes = self._player.script.trace, []
+        trace, notes = self._player.setup.trace, []
         if self.ticks < len(trace):
             span = f"{self.ticks / trace.rate:.4g} s of {len(trace) / trace.rate:.4g} s"
             cause = "; ".join(self.troubles) or "the peer closed its end"
             notes.append(f"The run was cut short, and is scored over {span}: {cause}.")
         if len(self.ends) == 1:
-            notes.append(f"The peer left no record, so only the {self._player.role.far}'s stream is scored.")
+            notes.append(f"The peer left no record, so only the {self._player.side.far}'s stream is scored.")
         if (worst := result.metrics["overrun_rate"].max()) > NOTABLE_OVERRUNS:
             notes.append(
                 f"An end rendered {worst:.1%} of its ticks over a period late. It then also sends late, "
@@ -174,7 +175,7 @@ class Scoring:
 
     def _notes_on_path(self) -> list[str]:
         notes = []
-        scenario = self._player.script.scenario
+        scenario = self._player.setup.scenario
         if not self._is_private:
             if any(key.startswith(("link.", *SENDERS)) for key in scenario.keys):
                 notes.append(f"The links of scenario {scenario.name} were laid over the real path.")

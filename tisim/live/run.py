@@ -16,11 +16,12 @@ from tisim.live.connection import PeerGone
 from tisim.live.greeting import Meeting
 from tisim.live.pacing import on_own_cores
 from tisim.live.partner import partner
-from tisim.live.player import INTERRUPTED, Player, Script
-from tisim.live.result import Scoring
+from tisim.live.player import INTERRUPTED, Player
+from tisim.live.result import LiveScores
 from tisim.live.settings import EndSettings
 from tisim.live.status import status_line
 from tisim.simulation.result import Result
+from tisim.simulation.setup import Setup
 
 LEAST_TICKS = 10
 """A run that is cut shorter has measured nothing."""
@@ -28,7 +29,7 @@ PARTNER_WAIT = 600 * SECOND
 """Long, since a first start has kernels to compile, and each process notices if the other has ended."""
 
 
-class Outcome(NamedTuple):
+class LiveRun(NamedTuple):
     result: Result
     packets: pd.DataFrame
     """The log that `link.replay` reads."""
@@ -38,32 +39,30 @@ class Outcome(NamedTuple):
 
 
 def run_live(
-    script: Script,
+    setup: Setup,
     settings: EndSettings,
     say: Callable[[str], None] = lambda line: None,
-) -> Outcome:
+) -> LiveRun:
     """Play the side that the `settings` name, or else both. `say` is told what is being waited for."""
     meeting = settings.meeting() if settings.side else _private_meeting(settings)
     with ExitStack() as stack:
         port = stack.enter_context(closing(meeting.open_port()))
         check = None
         if meeting.is_private:
-            check = stack.enter_context(
-                partner(script, replace(meeting, address=port.address, listens=False))
-            )
+            check = stack.enter_context(partner(setup, replace(meeting, address=port.address, listens=False)))
             stack.enter_context(on_own_cores(0))
-        player = Player(script, settings.side or "human")
+        player = Player(setup, settings.side or "human")
         if not meeting.is_private:
             where = f"on {port.address}" if meeting.listens else f"at {meeting.address}"
-            say(f"Waiting up to {format_duration(meeting.wait)} for the {player.role.far} {where}.")
+            say(f"Waiting up to {format_duration(meeting.wait)} for the {player.side.far} {where}.")
         with status_line(lambda: _progress(player), in_logs=False):
             player.play(meeting, port, check, shares=not meeting.is_private)
-    scoring = Scoring(player, meeting.is_private)
-    if scoring.ticks < min(LEAST_TICKS, len(script.trace)) or not scoring.streams:
+    scores = LiveScores(player, meeting.is_private)
+    if scores.ticks < min(LEAST_TICKS, len(setup.trace)) or not scores.streams:
         if player.trouble == INTERRUPTED:
             raise KeyboardInterrupt
-        raise PeerGone(f"nothing was measured: {'; '.join(scoring.troubles) or 'the peer sent no samples'}")
-    return Outcome(*scoring.result(), scoring.troubles, player.trouble == INTERRUPTED)
+        raise PeerGone(f"nothing was measured: {'; '.join(scores.troubles) or 'the peer sent no samples'}")
+    return LiveRun(*scores.result(), scores.troubles, player.trouble == INTERRUPTED)
 
 
 def _private_meeting(settings: EndSettings) -> Meeting:
@@ -75,7 +74,7 @@ def _private_meeting(settings: EndSettings) -> Meeting:
 
 
 def _progress(player: Player) -> str:
-    trace = player.script.trace
+    trace = player.setup.trace
     if not player.rendered:
         return "Starting"
     done, whole = player.rendered / trace.rate, len(trace) / trace.rate

@@ -8,7 +8,7 @@ from time import monotonic_ns
 from tisim.clock import MILLISECOND, SECOND
 from tisim.live import wire
 from tisim.live.connection import Connection, PeerGone
-from tisim.live.wire import Kind
+from tisim.live.wire import MessageType
 
 PART_BYTES = 1100
 """With all headers, it fits IPv6's smallest packet."""
@@ -29,7 +29,7 @@ class Sharing:
         self._count = 1
         """Of the parts of the message being fetched, as far as is known."""
         self._pulled = 0
-        connection.handlers |= {Kind.PULL: self._take_pull, Kind.PART: self._take_part}
+        connection.handlers |= {MessageType.PULL: self._take_pull, MessageType.PART: self._take_part}
 
     def swap(self, message: bytes, patience: int) -> bytes:
         """Give up once no part has come for `patience` nanoseconds."""
@@ -64,7 +64,9 @@ class Sharing:
     def _pull(self, wanted: list[int], patience: int) -> bool:
         """Ask once, and wait while parts keep coming. Returns whether any did."""
         connection, parts = self._connection, self._parts
-        connection.send(Kind.PULL, wire.PULL.pack(connection.fetched) + pack(f"<{len(wanted)}I", *wanted))
+        connection.send(
+            MessageType.PULL, wire.PULL.pack(connection.fetched) + pack(f"<{len(wanted)}I", *wanted)
+        )
         before = had = len(parts)
         timeout, latest = ASK_AGAIN + 2 * connection.clock.round_trip, monotonic_ns()
         while wanted[-1] not in parts and (left := latest + timeout - monotonic_ns()) > 0:
@@ -76,7 +78,7 @@ class Sharing:
     def _send_part(self, number: int, part: int) -> None:
         message = self._given[number]
         head = wire.PART.pack(number, part, len(message) // PART_BYTES + 1)
-        self._connection.send(Kind.PART, head + message[part * PART_BYTES : (part + 1) * PART_BYTES])
+        self._connection.send(MessageType.PART, head + message[part * PART_BYTES : (part + 1) * PART_BYTES])
 
     def _take_pull(self, body: bytes, arrival: int) -> None:
         (number,) = wire.PULL.unpack_from(body)

@@ -17,7 +17,7 @@ REPLAY_WINDOW = 8192
 """A datagram that this many later ones have overtaken counts as a replay."""
 
 
-class Kind(IntEnum):
+class MessageType(IntEnum):
     """HELLO and WELCOME keep their form in every version, so that ends can tell each other theirs."""
 
     HELLO = 1
@@ -56,7 +56,7 @@ class Message(NamedTuple):
     body: bytes
 
 
-def seal(key: bytes, kind: Kind, counter: int, body: bytes) -> bytes:
+def seal(key: bytes, kind: MessageType, counter: int, body: bytes) -> bytes:
     content = HEADER.pack(MAGIC, VERSION, kind, counter) + body
     return content + _tag(key, content)
 
@@ -104,7 +104,7 @@ class Session:
         self._own_key, self._peer_key = keys[listens], keys[not listens]
         self._counter, self._window = 0, ReplayWindow()
 
-    def seal(self, kind: Kind, body: bytes) -> bytes:
+    def seal(self, kind: MessageType, body: bytes) -> bytes:
         self._counter += 1
         return seal(self._own_key, kind, self._counter, body)
 
@@ -114,7 +114,7 @@ class Session:
         return message
 
 
-class Samples(NamedTuple):
+class SampleMessage(NamedTuple):
     """The content of a packet. Each array has a row per sample."""
 
     sent: int
@@ -137,7 +137,7 @@ def samples_size(count: int, axes: int) -> int:
     return OVERHEAD + SAMPLES.size + 8 * count * (2 + 3 * axes)
 
 
-def unpack_samples(body: bytes, axes: int) -> Samples:
+def unpack_samples(body: bytes, axes: int) -> SampleMessage:
     if len(body) < SAMPLES.size:
         raise Refused(GARBAGE)
     sent, delay, count, _ = SAMPLES.unpack_from(body)
@@ -150,4 +150,6 @@ def unpack_samples(body: bytes, axes: int) -> Samples:
     is_in_order = ticks[0] >= -1 and all(map(int.__lt__, ticks, ticks[1:]))
     if not is_in_order or np.count_nonzero(np.isfinite(numbers)) < len(numbers):
         raise Refused(GARBAGE)
-    return Samples(sent, delay, order[1:], order[:-1], numbers[:count], numbers[count:].reshape(count, -1))
+    return SampleMessage(
+        sent, delay, order[1:], order[:-1], numbers[:count], numbers[count:].reshape(count, -1)
+    )

@@ -13,11 +13,23 @@ from tisim.network.scenario.scenario import Scenario, as_scenario
 
 Direction = Literal["forward", "backward"]
 SENDERS: dict[Direction, Stream] = {"forward": "human", "backward": "robot"}
+LATEST_START_S = 1_000_000
+"""Up to here, a float counts seconds to an eighth of a nanosecond."""
 
 
 def now(env: simpy.Environment) -> int:
     """The time of an environment that counts seconds, in whole nanoseconds."""
     return round(env.now * SECOND)
+
+
+def origin_of(env: simpy.Environment) -> int:
+    """The time at which an element is made, and from which it counts."""
+    if abs(env.now) > LATEST_START_S:
+        raise InputError(
+            f"the environment's time is {env.now:.6g} s, at which a float cannot count nanoseconds, so "
+            f"packets that are on time would seem late; start it within {LATEST_START_S:,} s of 0"
+        )
+    return now(env)
 
 
 def at(env: simpy.Environment, time: int, value: Any = None) -> simpy.Timeout:
@@ -39,7 +51,7 @@ class Carrier:
         self.env, self.scenario, self.direction = env, as_scenario(scenario), direction
         self.stream = SENDERS[direction]
         self.out: Element | None = None
-        self._alarm, self._origin = NEVER, now(env)
+        self._alarm, self._origin = NEVER, origin_of(env)
 
     def _now(self) -> int:
         return now(self.env) - self._origin
@@ -63,6 +75,9 @@ class Carrier:
             at(self.env, self._origin + time, packet).callbacks.append(self._deliver)
 
     def _deliver(self, arrival: simpy.Event) -> None:
+        self._hand_on(arrival.value)
+
+    def _hand_on(self, packet: Any) -> None:
         if self.out is None:
             raise InputError(f"the {self.direction} {type(self).__name__} has no `out` to deliver to")
-        self.out.put(arrival.value)
+        self.out.put(packet)

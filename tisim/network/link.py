@@ -1,29 +1,35 @@
 """`Link`: one direction of a scenario as a SimPy element."""
 
+from collections import Counter
 from os import PathLike
+from types import SimpleNamespace
 from typing import Any
+from weakref import WeakKeyDictionary
 
-import numpy as np
 import simpy
 
-from tisim.clock import NEVER
-from tisim.core.jit import lean
+from tisim.core.errors import InputError
+from tisim.core.limits import MAX_USERS
+from tisim.core.targets import Target
 from tisim.network.carrier import Carrier, Direction
 from tisim.network.draw import Draw
-from tisim.network.packet import Block
+from tisim.network.emulation import Departure, Emulation
+from tisim.network.packet import Element, Flow, separate_copy
 from tisim.network.scenario.scenario import Scenario
-from tisim.network.transport import Fates, Sent, Transport
 
 DEFAULT_RATE = 1000.0
-_NOTHING = np.empty(0, np.int64)
+
+_made: WeakKeyDictionary[simpy.Environment, Counter] = WeakKeyDictionary()
+"""Per environment, how many links have been made with each direction and draw."""
 
 
 class Link(Carrier):
     """Delays, drops and copies what is `put` into it, and hands each copy that arrives to `out`.
 
-    It takes any packet with a `size` in bytes. With the same `seed`, `clip` and `start`, a pair's packets
-    meet the fates that `simulate` gives them. Bursts and correlated delays step `rate` times a second: by
-    default at the rate of the first pair that sends, or at 1 kHz.
+    It takes any packet with a `size` in bytes. With the same `seed`, `clip` and `start`, the first link of a
+    direction in an environment gives a pair's packets the fates that `simulate` does, and each further one
+    has draws of its own. Bursts and correlated delays step `rate` times a second: by default at the rate of
+    the first pair that sends, or at 1 kHz. A class that the scenario names comes after its other keys.
     """
 
     def __init__(
@@ -39,81 +45,68 @@ class Link(Carrier):
         rate: float | None = None,
     ) -> None:
         super().__init__(env, scenario, direction)
-        self.rate = rate
-        self._draw = Draw.parse({"seed": seed, "clip": clip, "user": user, "start": start})
-        self._transport: Transport | None = None
-        self._waiting: dict[int, Any] = {}
-        """The packets of which copies may yet be sent, by their number on this link."""
-        self._taken = self._kept = 0
-        self._booked = _NOTHING
+        self.rate, self._model = rate, self.scenario.link(self.stream)
+        self._draw = self._own_draw(Draw.parse({"seed": seed, "clip": clip, "user": user, "start": start}))
+        self._emulation: Emulation[Any] | None = None
+        self._element = self._built(self._model.element) if self._model.element else None
+
+    @property
+    def makes_copies(self) -> bool:
+        """Whether a sender may leave its copies to it. It cannot foresee what a user's class will do."""
+        return self.scenario.transport.makes_copies and not self.scenario.elements
 
     def put(self, packet: Any) -> None:
-        if isinstance(packet, Block):
-            self._put_block(packet)
-            return
+        flow = getattr(packet, "flow", None)
         if self.rate is None:
-            self.rate = getattr(getattr(packet, "flow", None), "rate", None)
-        self._waiting[self._taken] = packet
-        self._taken += 1
-        time = self._now()
-        self._dispatch(self._opened().send(np.array([time]), np.array([round(packet.size)]), time))
-
-    def book(self, times: np.ndarray, sizes: np.ndarray, bundle: int = 1) -> Fates:
-        """Work out the fates of all the packets that one sender will `put`, which may then come in blocks.
-
-        `times` is when each reaches the link, or NEVER. Each holds `bundle` of a block's samples.
-        """
-        transport = self._opened(ticks=len(times))
-        if times[-1] < NEVER and _is_sorted(times):
-            fates = transport.transmit(times, sizes)
-        else:
-            order, arrival = np.argsort(times, kind="stable")[: np.count_nonzero(times < NEVER)], times.copy()
-            arrival[order], packets, total = transport.transmit(times[order], sizes[order])
-            fates = Fates(
-                arrival, packets + len(times) - len(order), int(total + sizes[times == NEVER].sum())
+            self.rate = getattr(flow, "rate", None)
+        transport = self.scenario.transport
+        needs_copies = transport.makes_copies and not (isinstance(flow, Flow) and flow.copied_by_sender)
+        if needs_copies and transport.retries and self.scenario.elements:
+            raise InputError(
+                "scenario.transport.retransmit: over a link class, only a pair can retransmit; "
+                "give this scenario to tisim.Teleoperation too"
             )
-        self._booked = fates.arrival.repeat(bundle) if bundle > 1 else fates.arrival
-        return fates._replace(arrival=self._booked)
+        if self._element and not (self._model.impairs or needs_copies):
+            self._element.put(packet)
+            return
+        emulation, time = self._opened(), self._now()
+        spare = separate_copy(packet) if len(emulation.is_duplicate) > 1 else None
+        self._dispatch(emulation.carry([(packet, spare)], [time], [round(packet.size)], time, needs_copies))
 
-    def _opened(self, **hint: int) -> Transport:
-        if self._transport is None:
-            self._transport = Transport(
-                self.scenario, self.stream, self._draw, self.rate or DEFAULT_RATE, **hint
-            )
-        return self._transport
+    def _own_draw(self, draw: Draw) -> Draw:
+        """A further link draws as a user would whose number lies beyond those of any shared link."""
+        made, key = _made.setdefault(self.env, Counter()), (self.direction, draw.seed, draw.clip, draw.user)
+        earlier, made[key] = made[key], made[key] + 1
+        return draw.model_copy(update={"user": draw.user + earlier * MAX_USERS})
 
-    def _put_block(self, block: Block) -> None:
-        block.times = self._booked[block.first : block.first + len(block.times)]
-        self._deliver_at(_earliest(block.times), block)
+    def _built(self, target: Target) -> Element:
+        element = target.build(self.env, rng=self._draw.generator(f"{self.stream} element"))
+        if not callable(getattr(element, "put", None)):
+            raise InputError(f"{target.blame.label}: it has no method put(packet)")
+        with target.blame:
+            element.out = SimpleNamespace(put=super()._hand_on)
+        return element
 
-    def _dispatch(self, sent: Sent) -> None:
-        transport = self._opened()
-        for number, arrival, copy in zip(*(column.tolist() for column in sent), strict=True):
-            packet = self._waiting[number]
-            if copy and not transport.copies[copy].duplicate and hasattr(packet, "flow"):
-                packet.flow.count(1, packet.size)
-            self._deliver_at(arrival, packet)
-        due = transport.next_time
-        if due == NEVER:
-            self._waiting.clear()
-        elif len(self._waiting) > 2 * self._kept + 64:
-            oldest = transport.oldest_pending
-            self._waiting = {number: packet for number, packet in self._waiting.items() if number >= oldest}
-            self._kept = len(self._waiting)
-        self._wake_at(due)
+    def _opened(self) -> Emulation[Any]:
+        if self._emulation is None:
+            self._emulation = Emulation(self.scenario, self.stream, self._draw, self.rate or DEFAULT_RATE)
+        return self._emulation
+
+    def _dispatch(self, departures: list[Departure]) -> None:
+        """Each copy is an object of its own, made from a spare that no later element can have changed."""
+        emulation = self._opened()
+        for (packet, spare), arrival, copy in departures:
+            flow = getattr(packet, "flow", None)
+            if copy and not emulation.is_duplicate[copy] and isinstance(flow, Flow):
+                flow.count(1, spare.size)
+            self._deliver_at(arrival, separate_copy(spare) if copy else packet)
+        self._wake_at(emulation.next_time)
 
     def _wake(self, time: int) -> None:
-        self._dispatch(self._opened().send(_NOTHING, _NOTHING, time))
+        self._dispatch(self._opened().carry([], [], [], time))
 
-
-def _is_sorted(times: np.ndarray) -> bool:
-    return bool((times[1:] >= times[:-1]).all())
-
-
-@lean
-def _earliest(times: np.ndarray) -> int:
-    """`times.min()`, without the overhead that the short blocks of a closed loop would feel."""
-    earliest = NEVER
-    for i in range(len(times)):
-        earliest = min(earliest, times[i])
-    return earliest
+    def _hand_on(self, packet: Any) -> None:
+        if self._element:
+            self._element.put(packet)
+        else:
+            super()._hand_on(packet)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from tisim.clock import MILLISECOND
+from tisim.core.targets import Target
 from tisim.core.units import format_duration, format_probability
 from tisim.network.delay import Histogram, Jitter
 from tisim.network.invalid import InvalidCombination
@@ -53,6 +54,10 @@ class LinkModel:
     measured: Measured | None
     netem: bool
     """Whether packets are dropped and delayed before they are queued, as in netem, rather than after."""
+    impairs: bool
+    """Whether any key is set that could delay or drop a packet."""
+    element: Target | None
+    """A class of the user's, which takes the packets that all of the above has passed."""
 
     def notes(self) -> Iterator[str]:
         """Consequences of the keys that are easy to overlook."""
@@ -115,7 +120,9 @@ def _recurring(keys: dict[str, Any], shared: bool) -> Recurring | None:
     return Recurring(keys["outage.duration"], keys["outage.every"], keys.get("outage.random", False), shared)
 
 
-def build_link(own: dict[str, Any], measured: Measured | None, shared_outages: bool, where: str) -> LinkModel:
+def build_link(
+    own: dict[str, Any], measured: Measured | None, shared_outages: bool, element: Target | None, where: str
+) -> LinkModel:
     """`own` holds one direction's validated keys under dotted names; errors call the direction `where`."""
     keys = _with_netem(own)
     if isinstance(measured, Capacity) and "rate" in keys:
@@ -138,4 +145,6 @@ def build_link(own: dict[str, Any], measured: Measured | None, shared_outages: b
         packet_size=keys.get("packet_size", 100),
         measured=measured,
         netem="netem" in own,
+        impairs=bool(own.keys() - {"packet_size"}),
+        element=element,
     )

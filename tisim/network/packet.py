@@ -1,10 +1,15 @@
 """What SimPy elements pass on. They follow ns.py: an element has `put(packet)`, and an `out` of its own."""
 
+from copy import copy
 from dataclasses import dataclass, field
 from itertools import count
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
+
+ACKNOWLEDGEMENT_BYTES = 64
+
+AnyPacket = TypeVar("AnyPacket")
 
 
 class Element(Protocol):
@@ -20,6 +25,8 @@ class Flow:
     packets_sent: int = 0
     """A link that makes copies on the sender's behalf adds them."""
     bytes_sent: int = 0
+    copied_by_sender: bool = False
+    """Whether the sender makes its copies itself. Then a link makes none, and the far side acknowledges."""
     number: int = field(default_factory=count().__next__)
     """By this a receiver knows its packets, also after an element has copied or pickled them."""
 
@@ -58,25 +65,29 @@ class Packet:
         """The last tick of the packet sent before it, which tells a withheld sample from a lost one."""
         self.payload = payload
         """(samples, 3, axes), of consecutive ticks."""
+        self.samples = len(payload)
+        """How many it was sent with."""
         self.perhop_time: dict[Any, float] = {}  # for ns.py's ports
         self.prio: dict[Any, int] = {}  # for its priority scheduler
+
+    @property
+    def is_acknowledgement(self) -> bool:
+        return not self.samples
+
+    def acknowledgement(self, time: float) -> "Packet":
+        """The packet without samples that tells the sender of this one's arrival."""
+        nothing = np.empty((0, *np.shape(self.payload)[1:]))
+        size, flow = ACKNOWLEDGEMENT_BYTES, self.flow
+        return Packet(time, size, self.packet_id, self.flow_id, flow, self.tick, self.previous, nothing)
 
     def __repr__(self) -> str:
         return f"Packet(flow_id={self.flow_id!r}, tick={self.tick}, time={self.time:.9g}, size={self.size})"
 
 
-@dataclass(eq=False, slots=True)
-class Block:
-    """Consecutive packets of one sender, which built-in elements pass on as one. Arrays have a row a sample.
-
-    A block moves on when the first of its packets does, and each packet keeps a time of its own.
-    """
-
-    first: int
-    """How many samples were sent before it."""
-    ticks: np.ndarray
-    previous: np.ndarray
-    payloads: np.ndarray
-    """(samples, 3 * axes)"""
-    times: np.ndarray
-    """When each gets to the element that holds the block, in nanoseconds; NEVER once it is lost."""
+def separate_copy(packet: AnyPacket) -> AnyPacket:
+    """A copy of anyone's packet, with arrays, lists and dictionaries of its own."""
+    twin = copy(packet)
+    for name, value in getattr(packet, "__dict__", {}).items():
+        if isinstance(value, np.ndarray | list | dict):
+            vars(twin)[name] = value.copy()
+    return twin

@@ -15,10 +15,10 @@ from tisim.network.agenda import COPY, PACKET, SIZE, TIME, add, remove_first
 from tisim.network.channel import ACKNOWLEDGEMENT, DRAWS, Channel, Copy, is_drawn, meet
 from tisim.network.draw import Draw
 from tisim.network.measured.measurement import Capacity
+from tisim.network.packet import ACKNOWLEDGEMENT_BYTES
 from tisim.network.queue import Queue, add_backlog, carry, empty_queue
 from tisim.network.scenario.scenario import Scenario
 
-ACKNOWLEDGEMENT_BYTES = 64
 _COPIES_AT_ONCE = 16_384
 _ACKNOWLEDGE = -1
 """In place of a copy's number, on the agenda."""
@@ -63,7 +63,7 @@ class Transport:
         ]
         lags = [copy.retry * options.retransmit + copy.repeat * options.spacing for copy in self.copies]
         self._plan = np.array([(lag, c.retry, c.duplicate) for lag, c in zip(lags, self.copies, strict=True)])
-        self._retries = options.retries
+        self._retries, self._own_copies = options.retries, 2 if link.duplicate else 1
         self._out = self._back = Channel(link, stream, draw, rate, self.copies, ticks)
         self._out_queue = self._back_queue = empty_queue(link, self._out.start)
         sends_every_tick = not options.withholds and options.bundle == 1
@@ -89,25 +89,37 @@ class Transport:
         counts = self._counts
         return int(self._agenda[: counts[_PENDING], PACKET].min() if counts[_PENDING] else counts[_TAKEN])
 
-    def send(self, times: np.ndarray, sizes: np.ndarray, until: int) -> Sent:
+    def send(self, times: np.ndarray, sizes: np.ndarray, until: int, copied: bool = True) -> Sent:
         """Take further packets, and send every copy that is due by `until`, which is no earlier than they.
 
         `times` are int64 nanoseconds that never fall, also from call to call, and `sizes` int64 bytes.
+        Unless they are to be `copied`, these packets get only the duplicates that the link itself makes.
         """
         self._make_room(len(times))
         first, counts = self._counts[_TAKEN], self._counts
-        counts[_WRITTEN] = 0
+        counts[_WRITTEN], wanted = 0, len(self.copies) if copied else self._own_copies
         while True:
             out, back = (self._out.tables, self._out_queue), (self._back.tables, self._back_queue)
             work = self._plan, counts, self._agenda, self._acknowledged, self._sent
-            undrawn = _send(times, sizes, first, until, *out, *back, *work)
+            undrawn = _send(times, sizes, first, wanted, until, *out, *back, *work)
             if undrawn == NEVER:
                 return Sent(*self._sent[:, : counts[_WRITTEN]])
             self._out.cover(undrawn)
             self._back.cover(undrawn)
 
     def transmit(self, times: np.ndarray, sizes: np.ndarray) -> Fates:
-        """The fates of a whole run's packets, on a transport that has carried nothing yet."""
+        """The fates of a whole run's packets, on a transport that has carried nothing yet.
+
+        `times` may be in any order, and NEVER for a packet that was dropped on its way here.
+        """
+        if not len(times) or (times[-1] < NEVER and (times[1:] >= times[:-1]).all()):
+            return self._transmit_in_order(times, sizes)
+        order, arrival = np.argsort(times, kind="stable")[: np.count_nonzero(times < NEVER)], times.copy()
+        arrival[order], packets, total = self._transmit_in_order(times[order], sizes[order])
+        dropped = times == NEVER
+        return Fates(arrival, packets + int(dropped.sum()), int(total + sizes[dropped].sum()))
+
+    def _transmit_in_order(self, times: np.ndarray, sizes: np.ndarray) -> Fates:
         arrival, packets, total = np.full(len(times), NEVER), 0, 0
         step = max(_COPIES_AT_ONCE // len(self.copies), 1)
         for start in range(0, len(times), step):
@@ -137,6 +149,7 @@ def _send(
     times: np.ndarray,
     sizes: np.ndarray,
     first: int,
+    copies: int,
     until: int,
     tables: tuple,
     queue: Queue,
@@ -150,7 +163,8 @@ def _send(
 ) -> int:
     """Work through the packets, numbered from `first`, and the agenda, in order of time.
 
-    Returns NEVER when done, or the time for which a channel must draw before it is called again.
+    Each packet gets the first so many `copies` of the plan. Returns NEVER when done, or the time for which
+    a channel must draw before it is called again.
     """
     taken, pending, written = counts[_TAKEN], counts[_PENDING], counts[_WRITTEN]
     undrawn = NEVER
@@ -169,7 +183,7 @@ def _send(
             break
         if is_new:
             taken += 1
-            for later in range(1, len(plan)):
+            for later in range(1, copies):
                 pending = add(agenda, pending, now + plan[later, _LAG], packet, later, size)
         else:
             pending = remove_first(agenda, pending)

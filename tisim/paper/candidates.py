@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from tisim.core.trace import Trace
 from tisim.paper.settings import EvaluateSettings
+from tisim.predictors.base import own_side_refusal
 from tisim.predictors.load import load_predictor, predictor_config
-from tisim.predictors.local import LocalPredictor
 from tisim.predictors.neural.card import CARD, Backbone, Card, Method, run_folder, shipped_folder
 from tisim.runs.predictor_choice import predictor_configs
 from tisim.training.settings import TrainSettings
@@ -53,10 +53,9 @@ class Candidate:
 def _candidate(group: str, config: dict[str, Any], run: int = 0, source: str = "") -> Candidate:
     """Loading it here refuses a bad one before any work is done."""
     predictor = load_predictor(config, device="cpu")
-    if isinstance(predictor, LocalPredictor):
-        raise predictor.refusal()
-    card = getattr(predictor, "card", None)
-    return Candidate(group, predictor.name, run, config, card if isinstance(card, Card) else None, source)
+    if predictor.reads_own_side:
+        raise own_side_refusal(predictor)
+    return Candidate(group, predictor.name, run, config, predictor.card, source)
 
 
 def ranked_candidates(settings: EvaluateSettings) -> list[Candidate]:

@@ -13,11 +13,10 @@ from tisim.core.folder import claimed
 from tisim.core.trace import Stream, Trace
 from tisim.modes.dmd import Decomposition, decompose
 from tisim.paper.settings import DecomposeSettings
-from tisim.paper.slots import bare, slot_values
+from tisim.paper.slots import slot_values
 from tisim.predictors.base import Predictor
 from tisim.predictors.load import load_predictor
 from tisim.predictors.neural.knots import SLOT_NAMES, SLOTS
-from tisim.predictors.neural.predictor import Neural
 from tisim.report.document import Document
 from tisim.report.drawing.grid import Grid, Plot
 from tisim.report.drawing.theme import PALETTE, ink
@@ -50,8 +49,7 @@ def plot_modes(settings: DecomposeSettings) -> Path:
 
 def _valuer(source: str, trace: Trace, stream: Stream) -> Predictor:
     valuer = load_predictor(source, stream, trace.rate, "cpu", present=trace.present(stream))
-    neural = bare(valuer)
-    if not isinstance(neural, Neural) or len(neural.card.architecture.slots) != SLOTS:
+    if valuer.card is None or len(valuer.card.architecture.slots) != SLOTS:
         raise InputError(f"predictor: {source} does not take every mode; use dmd, or a folder trained as dmd")
     return valuer
 

@@ -8,7 +8,6 @@ from scipy.special import exprel, stdtrit
 
 from tisim.metrics.scores import PSNR_CAP_DB
 from tisim.predictors.base import Predictor
-from tisim.predictors.rates import Reduced
 from tisim.simulation.offline import Clip, ForecastCall, batches, forecast
 
 ORDERS = 30
@@ -22,16 +21,12 @@ class SlotValues(NamedTuple):
     """(slots,): half of each 95% interval, which covers the choice of forecasts and of orders."""
 
 
-def bare(predictor: Predictor) -> Predictor:
-    return predictor.inner if isinstance(predictor, Reduced) else predictor
-
-
 def slot_values(predictor: Predictor, clip: Clip) -> SlotValues:
     """Shapley values by Eq. 34, for a network that was trained with slots hidden.
 
     The game is the squared error, a sum over forecasts, so that each run of them is one draw of an order.
     """
-    neural: Any = bare(predictor)
+    neural: Any = predictor.unwrapped
     slots = len(neural.card.architecture.slots)
     present, network = np.zeros(slots, np.float32), neural.run
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from math import ceil
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -14,6 +14,10 @@ from tisim.core.blame import Blame
 from tisim.core.errors import InputError
 from tisim.core.settings import Settings
 from tisim.core.trace import Stream
+from tisim.plant.settings import PlantSettings
+
+if TYPE_CHECKING:
+    from tisim.predictors.neural.card import Card
 
 WINDOW = 1024
 HORIZON = 100
@@ -42,7 +46,10 @@ class _HorizonInTime:
 
 
 class Predictor:
-    """Forecasts one stream. A subclass need only implement `forecast`."""
+    """Forecasts one stream. A subclass need only implement `forecast`.
+
+    The attributes declare what it reads and does. They are all that a caller goes by, never its class.
+    """
 
     Options: ClassVar[type[Settings] | None] = None
     """Where set, the constructor takes one validated object of this type in place of keywords."""
@@ -67,15 +74,24 @@ class Predictor:
     near_window = 1
     uses_later_samples = False
     """Whether the receiver corrects a forecast by the samples after its gap. The key is `later_samples`."""
+    reads_own_side = False
+    """Whether it fills gaps by `mediate`, from the receiving side's own samples. That needs closed loop."""
     fastest_rate: float | None = None
     """Where set, a faster stream is averaged down to this rate or less before the predictor sees it."""
     digest: str | None = None
     """SHA-256 of the trained weights, if any."""
+    card: "Card | None" = None
+    """What `tisim train` recorded of those weights."""
     info = StreamInfo()
 
     @property
     def blame(self) -> Blame:
         return Blame(f"predictor {self.name}")
+
+    @property
+    def unwrapped(self) -> "Predictor":
+        """Itself or, if it only adapts another predictor to the stream, that one."""
+        return self
 
     def open(self, info: StreamInfo) -> None:
         """Called before each stream of each run, on an instance that serves nothing else."""
@@ -106,36 +122,24 @@ class Predictor:
         """As `predict`, from `near_window` samples to `near_horizon` steps, which it serves in its place."""
         raise NotImplementedError(f"{type(self).__name__} must implement predict_near(windows, fits)")
 
+    def connect(self, plant: PlantSettings) -> None:
+        """Called before a run if it `reads_own_side`. Reading the wall's settings would be cheating."""
 
-class StagedPredictor(Predictor):
-    """A predictor that implements `fit` and `predict`; `forecast` is both, at the end of the history."""
+    def mediate(self, arrived: np.ndarray, local: np.ndarray) -> np.ndarray | None:
+        """If it `reads_own_side`: the sample (3, axes) to render, or None to hold the newest one.
 
-    horizon = HORIZON
-    fastest_rate: float | None = HORIZON / LEAST_HORIZON_S
-    batch = 64  # few enough to stay in the processor's cache
+        `arrived` (samples, 3, axes) is what has come since the last call, and begins with sample 0.
+        `local` (3, axes) is the receiving side's own sample.
+        """
+        raise NotImplementedError(f"{type(self).__name__} must implement mediate(arrived, local)")
 
-    def predict(self, windows: np.ndarray, fits: Sequence[Any]) -> np.ndarray:
-        raise NotImplementedError(f"{type(self).__name__} must implement predict(windows, fits)")
 
-    def forecast(self, history: np.ndarray, steps: int = HORIZON) -> np.ndarray:
-        history = checked_history(history, steps)
-        recent = history[..., -self.window :, :, :]
-        recent = recent.reshape(-1, *recent.shape[-3:])
-        future = np.empty((len(recent), steps, *recent.shape[2:]))
-        for start in range(0, len(recent), self.batch):
-            windows = self._padded(recent[start : start + self.batch])
-            ahead = self.predict(windows, [self.fit(window) for window in windows])[:, :steps]
-            future[start : start + self.batch, : ahead.shape[1]] = ahead
-            future[start : start + self.batch, ahead.shape[1] :] = ahead[:, -1:]
-        return future.reshape(*history.shape[:-3], *future.shape[1:])
-
-    def _padded(self, recent: np.ndarray) -> np.ndarray:
-        if not np.isfinite(recent).all():
-            raise InputError("history: holds a NaN or an infinite value")
-        windows = empty_windows(len(recent), self.window, recent.shape[-1])
-        missing = self.window - recent.shape[1]
-        windows[:, :missing], windows[:, missing:] = recent[:, :1], recent
-        return windows
+def own_side_refusal(predictor: Predictor) -> InputError:
+    """For a predictor that `reads_own_side`, anywhere but in closed loop."""
+    return InputError(
+        f"predictor {predictor.name}: needs mode=closed_loop, because it reads its own side's signals, "
+        "and in a recording those give away the other side"
+    )
 
 
 class Traits(Settings):

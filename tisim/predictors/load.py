@@ -92,9 +92,7 @@ def _later_samples(options: dict[str, Any]) -> dict[str, bool]:
 
 
 def _measured(spare: Predictor, info: StreamInfo) -> int:
-    opened = _opened(spare, info, int, compute_time=0)
-    with opened.blame:
-        return measure_compute_time(opened)
+    return measure_compute_time(_opened(spare, info, int, compute_time=0))
 
 
 def _from_config(config: dict[str, Any], info: StreamInfo) -> Predictor:
@@ -123,10 +121,8 @@ def _measurements(config: str, device: str, rate: float, axes: int) -> list[int]
 
 
 def _as_predictor(candidate: Any) -> Predictor:
-    if isinstance(candidate, Reduced):
-        return candidate.inner
     if isinstance(candidate, Predictor):
-        return candidate
+        return candidate.unwrapped
     if inspect.isclass(candidate) or not callable(getattr(candidate, "forecast", None)):
         raise InputError(f"predictor: {candidate!r} is not an object with a method forecast(history, steps)")
     return _Adapter(candidate)

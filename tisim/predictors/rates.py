@@ -52,7 +52,7 @@ class Reduced(Predictor):
         self.inner, self.info, self._factor = inner, info, factor
         inner.info = replace(info, rate=info.rate / factor)
         inner.open(inner.info)
-        for shared in ("name", "digest", "compute_time", "stored_compute_time", "uses_later_samples"):
+        for shared in ("name", "digest", "card", "compute_time", "stored_compute_time", "uses_later_samples"):
             setattr(self, shared, getattr(inner, shared))
         for length in ("window", "horizon", "memory", "near_window"):
             setattr(self, length, factor * getattr(inner, length))
@@ -63,10 +63,14 @@ class Reduced(Predictor):
         self._next = 0
 
     def __getattr__(self, name: str) -> Any:
-        """What else the inner predictor offers, such as a trained one's `card`."""
+        """What else the inner predictor offers, such as a trained one's `folder`."""
         if name.startswith("_") or name == "inner":
             raise AttributeError(name)
         return getattr(self.inner, name)
+
+    @property
+    def unwrapped(self) -> Predictor:
+        return self.inner
 
     def device_used(self) -> str:
         return self.inner.device_used()

@@ -9,15 +9,17 @@ import numpy as np
 
 from tisim.clock import SECOND
 from tisim.core.errors import InputError
+from tisim.core.trace import other_stream
 from tisim.core.units import parse_duration
 from tisim.plant.settings import PlantSettings
 from tisim.predictors.base import Predictor, empty_windows
-from tisim.predictors.local import LocalPredictor
+from tisim.predictors.stages import FULL, NEAR, Stages
 from tisim.traces.generate import generate
 
 Clock = Callable[[], int]
 
-UPDATE, FORECAST, NEAR = range(3)
+UPDATE, FORECAST = range(2)
+"""The first two columns of `stage_times`."""
 MOMENTS, PASSES = 50, 5
 """A measurement visits at most this many moments of a task, this many times each."""
 SPACING = 100
@@ -50,13 +52,12 @@ def _stored_time(predictor: Predictor) -> int:
 
 
 def _computes_nothing(predictor: Predictor) -> bool:
-    return not predictor.horizon and not isinstance(predictor, LocalPredictor)
+    return not predictor.horizon and not predictor.reads_own_side
 
 
-def _timed(work: Callable[[], object], clock: Clock) -> int:
+def _timed(work: Callable[[], Any], clock: Clock) -> tuple[Any, int]:
     start = clock()
-    work()
-    return clock() - start
+    return work(), clock() - start
 
 
 def sample_window(samples: int) -> np.ndarray:
@@ -84,57 +85,56 @@ def stage_times(
     """
     if _computes_nothing(predictor):
         return np.zeros((1, 3))
-    rehearsal = _Rehearsal(predictor)
-    rehearsal.times(0, perf_counter_ns)  # it may compile or load something
-    calls = (allowance or ALLOWANCE) // max(sum(rehearsal.times(0, perf_counter_ns)), 1)
+    receiver = _TimedReceiver(predictor)
+    receiver.times(0, perf_counter_ns)  # it may compile or load something
+    calls = (allowance or ALLOWANCE) // max(sum(receiver.times(0, perf_counter_ns)), 1)
     passes = min(max(calls, 1), PASSES)
     moments = min(max(calls // PASSES, 1), MOMENTS)
     return np.min(
-        [[rehearsal.times(moment, clock) for moment in range(moments)] for _ in range(passes)], axis=0
+        [[receiver.times(moment, clock) for moment in range(moments)] for _ in range(passes)], axis=0
     )
 
 
-class _Rehearsal:
+class _TimedReceiver:
     """Stands in for a receiver, on generated tapping with as many axes as the predictor's stream."""
 
     def __init__(self, predictor: Predictor) -> None:
-        self.predictor, self.told = predictor, 0
+        self.predictor, self.stages = predictor, Stages(predictor)
         self.fit: Any = None
+        self.ticks = 0
+        """Those that it has been shown."""
         info = predictor.info
         axes = np.arange(3 if info.present is None else info.present.shape[1]) % 3
         signals = generate("tapping", MOMENTS * SPACING * SECOND // 1000, 0).signals
         self.remote = signals[info.stream][..., axes] * (1 if info.present is None else info.present)
-        self.local = signals["robot" if info.stream == "human" else "human"][..., axes]
-        if isinstance(predictor, LocalPredictor):
-            predictor.connect(PlantSettings())
+        self.local = signals[other_stream(info.stream)][..., axes]
+        if predictor.reads_own_side:
+            with predictor.blame:
+                predictor.connect(PlantSettings())
         elif predictor.memory:  # searching a full memory is the slow case
-            self._remember(self._before(SPACING, predictor.memory))
+            self._time_fit(SPACING, predictor.memory, perf_counter_ns)
 
     def times(self, moment: int, clock: Clock) -> tuple[int, int, int]:
         """Of all that a receiver would call at `moment`, with the arguments made ready beforehand."""
         predictor, stop = self.predictor, (moment + 1) * SPACING
-        if isinstance(predictor, LocalPredictor):
-            took = _timed(
-                partial(predictor.mediate, self._before(stop, SPACING), self.local[stop - 1]), clock
-            )
+        if predictor.reads_own_side:
+            arrived, local = self._before(stop, SPACING), self.local[stop - 1]
+            with predictor.blame:
+                _, took = _timed(partial(predictor.mediate, arrived, local), clock)
             return 0, took, took
-        news = self._before(stop, min(SPACING, predictor.memory))
-        windows = self._window(stop, predictor.window)
-        update = _timed(partial(self._update, news, windows[0]), clock) if predictor.update_interval else 0
-        forecast = _timed(partial(predictor.predict, windows, [self.fit]), clock)
-        if not predictor.near_horizon:
-            return update, forecast, forecast
-        recent = self._window(stop, predictor.near_window)
-        return update, forecast, _timed(partial(predictor.predict_near, recent, [self.fit]), clock)
+        update = self._time_fit(stop, SPACING, clock) if predictor.update_interval else 0
+        full = self._time_forecast(FULL, stop, clock)
+        return update, full, self._time_forecast(NEAR, stop, clock) if predictor.near_horizon else full
 
-    def _update(self, news: np.ndarray, window: np.ndarray) -> None:
-        if len(news):
-            self._remember(news)
-        self.fit = self.predictor.fit(window)
+    def _time_fit(self, stop: int, new: int, clock: Clock) -> int:
+        self.ticks += new
+        samples = self._window(stop, self.stages.samples_to_fit(self.ticks))[0]
+        self.fit, took = _timed(self.stages.prepare_fit(samples, self.ticks), clock)
+        return took
 
-    def _remember(self, samples: np.ndarray) -> None:
-        self.predictor.remember(samples, self.told)
-        self.told += len(samples)
+    def _time_forecast(self, kind: int, stop: int, clock: Clock) -> int:
+        windows = self._window(stop, self.stages.windows[kind])
+        return _timed(partial(self.stages.predict, kind, windows, [self.fit]), clock)[1]
 
     def _window(self, stop: int, samples: int) -> np.ndarray:
         windows = empty_windows(1, samples, self.remote.shape[-1])

@@ -7,6 +7,7 @@ from tisim.core.digests import Digests
 from tisim.core.keys import without
 from tisim.core.targets import TARGET, Target
 from tisim.core.trace import Trace
+from tisim.network.scenario.scenario import Scenario
 from tisim.predictors.base import Predictor
 
 __all__ = ["Digests", "changed_input", "link_digests", "predictor_digests", "trace_digests"]
@@ -16,8 +17,10 @@ def trace_digests(traces: Iterable[Trace]) -> Digests:
     return {f"trace {trace.name}": trace.digest for trace in traces}
 
 
-def link_digests(measured: Mapping[str, str]) -> Digests:
-    return {f"measured link {path}": digest for path, digest in measured.items()}
+def link_digests(scenario: Scenario) -> Digests:
+    """Of the measurements that it replays, and of the user's classes in it."""
+    measured = {f"measured link {path}": digest for path, digest in scenario.digests.items()}
+    return measured | scenario.element_digests
 
 
 def predictor_digests(config: Mapping[str, Any], predictor: Predictor) -> Digests:

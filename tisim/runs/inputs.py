@@ -6,8 +6,8 @@ from typing import Any
 
 from tisim.core.trace import Trace
 from tisim.network.scenario.scenario import InvalidCombination, Scenario, parse_scenario
+from tisim.predictors.base import own_side_refusal
 from tisim.predictors.load import PredictorSpec, load_predictor
-from tisim.predictors.local import LocalPredictor
 from tisim.runs.digests import Digests, link_digests, predictor_digests, trace_digests
 from tisim.traces.load import load_traces
 
@@ -39,7 +39,7 @@ def job_scenario(config: Mapping[str, Any], expected: Digests | None = None) -> 
     keys = dict(config["scenario"])
     key = json.dumps(keys, sort_keys=True)
     latest = _latest_scenario.get(key)
-    if not (latest and link_digests(latest.digests).items() <= (expected or {}).items()):
+    if not (latest and link_digests(latest).items() <= (expected or {}).items()):
         _latest_scenario.clear()
         _latest_scenario[key] = parse_scenario(keys, keys.pop("name"))
     return _latest_scenario[key]
@@ -52,6 +52,6 @@ def simulate_options(config: Mapping[str, Any]) -> dict[str, Any]:
 def checked_predictor(config: Mapping[str, Any], source: PredictorSpec, mode: str, device: str) -> Digests:
     """Load the predictor, which checks its options, and hash what it is made of."""
     predictor = load_predictor(source, device=device)
-    if isinstance(predictor, LocalPredictor) and mode == "replay":
-        raise InvalidCombination(str(predictor.refusal()))
+    if predictor.reads_own_side and mode == "replay":
+        raise InvalidCombination(str(own_side_refusal(predictor)))
     return predictor_digests(config, predictor)

@@ -115,7 +115,7 @@ def store_job(
 def _unchanged_inputs(job: Job) -> tuple[list[Trace], Scenario]:
     config = job.config
     traces, scenario = job.traces(), inputs.job_scenario(config, job.inputs)
-    found = trace_digests(traces) | link_digests(scenario.digests)
+    found = trace_digests(traces) | link_digests(scenario)
     found |= inputs.checked_predictor(config["predictor"], job.predictor, config["mode"], config["device"])
     if changed := changed_input(job.inputs, found):
         raise InputError(f"the {changed} has changed since the run began")

@@ -258,7 +258,7 @@ def _resolved_scenario(
     source: str, overrides: dict[str, Any], scenarios: dict[str, str | Scenario]
 ) -> tuple[dict[str, Any], Digests]:
     scenario = load_scenario(scenarios[source], overrides)
-    return scenario.resolved(), link_digests(scenario.digests)
+    return scenario.resolved(), link_digests(scenario)
 
 
 def _predictor_inputs(config: dict[str, Any], mode: str, source: Any) -> Digests:

@@ -63,7 +63,7 @@ def stored_jobs(earlier: Results, changes: Mapping[str, Any]) -> list[Job]:
             raise _object_error(earlier, "predictor")
         job.error = None if plan else InvalidCombination(entry["invalid"])
         job.notes = _notes(earlier, plan) if plan else []
-        job.inputs = link_digests(job_scenario(job.config).digests) if plan else {}
+        job.inputs = link_digests(job_scenario(job.config)) if plan else {}
         jobs.append(job)
     check_jobs(jobs)
     for job, entry in zip(jobs, entries, strict=True):

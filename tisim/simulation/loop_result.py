@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -10,14 +10,16 @@ from tisim.clock import SECOND
 from tisim.core.record import PACKET, StreamRecord
 from tisim.metrics.loop import LoopRecord, loop_metrics
 from tisim.plant.recorded import recorded_contact
-from tisim.simulation.loop import ClosedLoop
 from tisim.simulation.result import Result
+
+if TYPE_CHECKING:
+    from tisim.simulation.loop import ClosedLoop
 
 
 class LoopResult(Result):
     """A closed-loop run. `trace` holds what both sides really did, and `metrics` has more columns."""
 
-    def __init__(self, loop: ClosedLoop, *run: Any) -> None:
+    def __init__(self, loop: "ClosedLoop", *run: Any) -> None:
         super().__init__(loop.trace, *run)
         self.wall, self._given = loop.plant.wall, loop.given
         rate = loop.given.rate

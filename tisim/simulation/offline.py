@@ -11,11 +11,10 @@ import pandas as pd
 
 from tisim.core.errors import InputError
 from tisim.core.trace import Stream, Trace
-from tisim.endpoints.gaps import checked
 from tisim.metrics.scores import Errors, Scorer, accuracy, psnr_db
-from tisim.predictors.base import RATE_TOLERANCE, Predictor, empty_windows
+from tisim.predictors.base import RATE_TOLERANCE, Predictor, empty_windows, own_side_refusal
 from tisim.predictors.load import PredictorSpec, load_predictor
-from tisim.predictors.local import LocalPredictor
+from tisim.predictors.stages import Stages
 
 PERIOD = 100
 """Steps. A period begins with a fit, and the forecasts that start in it cover as many."""
@@ -60,8 +59,8 @@ class Clip:
         opened = load_predictor(
             predictor, self.stream, self.trace.rate, device, present=self.trace.present(self.stream)
         )
-        if isinstance(opened, LocalPredictor):
-            raise opened.refusal()
+        if opened.reads_own_side:
+            raise own_side_refusal(opened)
         return opened
 
     def truth(self, anchors: np.ndarray) -> np.ndarray:
@@ -127,37 +126,21 @@ def batches(predictor: Predictor, clip: Clip, interval: int | None = None) -> It
     between_fits = step * interval if interval else predictor.update_interval
     ages = step * np.array(clip.offsets) % (between_fits or 1)
     updates = clip.anchors - np.tile(ages, len(clip.starts))
-    latest, fit = -1, None
+    stages, latest, fit = Stages(predictor), -1, None
     for first in range(0, len(updates), predictor.batch):
         chosen, fits = slice(first, first + predictor.batch), []
         for update in updates[chosen].tolist():
             if predictor.update_interval and update != latest:
-                _remember(predictor, clip.signal, latest + 1, update + 1)
-                latest, fit = update, predictor.fit(clip.windows(np.array([update]), predictor.window)[0])
+                samples = clip.windows(np.array([update]), stages.samples_to_fit(update + 1))[0]
+                latest, fit = update, stages.prepare_fit(samples, update + 1)()
             fits.append(fit)
         yield ForecastCall(clip.anchors[chosen], fits)
 
 
-def _remember(predictor: Predictor, signal: np.ndarray, start: int, stop: int) -> None:
-    start = max(start, stop - predictor.memory)
-    if start < stop:
-        predictor.remember(signal[start:stop].copy(), start)
-
-
 def forecast(predictor: Predictor, clip: Clip, batch: ForecastCall) -> np.ndarray:
     """(forecasts, PERIOD, 3, axes). Past its horizon, a forecast stays at its last value."""
-    future = np.repeat(clip.signal[batch.anchors, None], PERIOD, axis=1)
-    count, sample_shape = len(future), future.shape[2:]
-    if predictor.horizon:
-        ahead = predictor.predict(clip.windows(batch.anchors, predictor.window), batch.fits)
-        ahead = checked(predictor, ahead, (count, predictor.horizon, *sample_shape))
-        future = ahead[:, np.minimum(clip.ages, predictor.horizon) - 1]
-    if predictor.near_horizon:
-        near = predictor.predict_near(clip.windows(batch.anchors, predictor.near_window), batch.fits)
-        near = checked(predictor, near, (count, predictor.near_horizon, *sample_shape))
-        covered = clip.ages[clip.ages <= predictor.near_horizon]
-        future[:, : len(covered)] = near[:, covered - 1]
-    return future
+    stages = Stages(predictor)
+    return stages.forecast(clip.windows(batch.anchors, max(stages.windows)), batch.fits, clip.ages)
 
 
 def outcomes(

@@ -59,7 +59,7 @@ class Result(Presentable):
         terms = {
             "compute_time_ms": predictor.compute_time / MILLISECOND,
             "uses_later_samples": bool(predictor.uses_later_samples) and lag_steps(deadline, trace.rate) > 1,
-            "trained_on": _was_trained_on(predictor, trace),
+            "trained_on": predictor.card is not None and predictor.card.trained_on(trace.digest),
         }
         summaries = {stream: scores.summary() for stream, scores in self._streams.items()}
         self.rows: list[Fields] = [
@@ -149,12 +149,6 @@ class Result(Presentable):
         )
         columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         return pd.DataFrame({"stream": stream} | columns, copy=False)
-
-
-def _was_trained_on(predictor: Predictor, trace: Trace) -> bool:
-    """Only a predictor with a card, which training writes, can tell."""
-    knows = getattr(getattr(predictor, "card", None), "trained_on", None)
-    return bool(knows and knows(trace.digest))
 
 
 def metrics_table(rows: list[Fields]) -> pd.DataFrame:

@@ -12,8 +12,8 @@ from tisim.core.progress import progress
 from tisim.core.trace import Stream
 from tisim.metrics.stream import Fields
 from tisim.metrics.users import across_users
-from tisim.simulation.crowd import Crowd
 from tisim.simulation.result import Result, metrics_table
+from tisim.simulation.shared import SharedRun
 
 
 class SharedResult(Result):
@@ -22,19 +22,19 @@ class SharedResult(Result):
     Only the scores of each user are kept; `user(number)` works out the rest again.
     """
 
-    def __init__(self, crowd: Crowd) -> None:
-        self._crowd, self.rows = crowd, []
+    def __init__(self, run: SharedRun) -> None:
+        self._run, self.rows = run, []
         self._provenances: dict[int, dict[str, Any]] = {}
-        clips, most_missed = crowd.repertoire.clips, -1.0
-        with progress("Users", len(crowd.plays)) as advance:
-            for user, clip in enumerate(crowd.plays):
-                result = crowd.run_user(user)
+        clips, most_missed = run.workload.clips, -1.0
+        with progress("Users", len(run.plays)) as advance:
+            for user, clip in enumerate(run.plays):
+                result = run.run_user(user)
                 labels: Fields = {"user": user} | ({"plays": clips[clip].name} if len(clips) > 1 else {})
                 self.rows += [_labelled(row, labels) for row in result.rows]
                 if clip not in self._provenances:
                     self._provenances[clip] = result.provenance
                 missed = sum(row["deadline_miss_rate"] for row in result.rows)
-                if clip == crowd.plays[0] and missed > most_missed:
+                if clip == run.plays[0] and missed > most_missed:
                     self._shown, self._shown_user, most_missed = result, user, missed
                 advance(1)
         shown = self._shown
@@ -49,16 +49,16 @@ class SharedResult(Result):
 
     def user(self, number: int) -> Result:
         """One user's whole result. They are numbered from 0."""
-        users = len(self._crowd.plays)
+        users = len(self._run.plays)
         if not isinstance(number, int | np.integer) or not 0 <= number < users:
             raise InputError(f"user: must be from 0 to {users - 1}, not {number!r}")
-        return self._shown if number == self._shown_user else self._crowd.run_user(int(number))
+        return self._shown if number == self._shown_user else self._run.run_user(int(number))
 
     def rendered(self, stream: Stream, user: int = 0) -> np.ndarray:
         return self.user(user).rendered(stream)
 
     def sample_parts(self) -> Iterator[pd.DataFrame]:
-        for number in range(len(self._crowd.plays)):
+        for number in range(len(self._run.plays)):
             part = self.user(number).samples.copy(deep=False)
             part.insert(0, "user", number)
             yield part

@@ -13,10 +13,14 @@ from tisim.core.trace import Trace
 from tisim.network.draw import Draw
 from tisim.network.scenario.scenario import Scenario, as_scenario
 from tisim.predictors.load import PredictorSpec
-from tisim.simulation.crowd import Crowd, Repertoire
+from tisim.simulation.blocks import BLOCK, BlockPair
+from tisim.simulation.booking import book, can_book, schedules
+from tisim.simulation.packets import PacketPair
+from tisim.simulation.pair import Pair
 from tisim.simulation.result import Result
+from tisim.simulation.setup import Setup
+from tisim.simulation.shared import SharedRun, Workload
 from tisim.simulation.shared_result import SharedResult
-from tisim.simulation.teleoperation import BLOCK, Teleoperation
 
 
 class _Keys(Settings):
@@ -51,16 +55,22 @@ def simulate(
     options |= {"perception": perception, "metrics": metrics}
     if scenario.shared:
         return SharedResult(
-            Crowd(Repertoire([trace], scenario, predictor, options), scenario, draw, 0, block)
+            SharedRun(Workload([trace], scenario, predictor, options), scenario, draw, 0, block)
         )
-    pair = Teleoperation(simpy.Environment(), trace, predictor, scenario=scenario, seed=draw.seed, **options)
-    links = pair.connect(scenario, draw)
-    if block > 1 and not (mode == "closed_loop" and scenario.transport.withholds):
-        pair.book(links, block, {})
-    with progress("Closing the loop" if mode == "closed_loop" else "Replaying", len(trace)) as advance:
-        pair.on_progress = advance
-        pair.env.run()
-        return pair.result()
+    setup = Setup(trace, scenario, predictor, draw, **options)
+    pair = _pair(setup, block)
+    with progress("Replaying" if setup.is_replay else "Closing the loop", len(trace)) as advance:
+        return pair.run(advance)
+
+
+def _pair(setup: Setup, block: int) -> Pair:
+    source = setup.open_source()
+    if block > 1 and can_book(setup):
+        bookings = {stream: book(setup, stream, own) for stream, own in schedules(setup, source).items()}
+        return BlockPair(setup, source, bookings, block)
+    pair = PacketPair(simpy.Environment(), setup, source)
+    pair.connect()
+    return pair
 
 
 def simulator(
@@ -70,11 +80,11 @@ def simulator(
 
     On a shared link, user 0 plays that clip and the others the following ones.
     """
-    repertoire = Repertoire(clips, scenario, predictor, options) if scenario.shared else None
+    workload = Workload(clips, scenario, predictor, options) if scenario.shared else None
 
     def run(clip: int, seed: int, start: float | None) -> Result:
-        if repertoire:
-            return SharedResult(Crowd(repertoire, scenario, Draw(seed=seed, clip=clip, start=start), clip))
+        if workload:
+            return SharedResult(SharedRun(workload, scenario, Draw(seed=seed, clip=clip, start=start), clip))
         return simulate(clips[clip], scenario, predictor, seed, clip=clip, start=start, **options)
 
     return run

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from tisim.core.trace import STREAMS, Stream, Trace
-from tisim.predictors.base import HORIZON, StagedPredictor
+from tisim.predictors.base import HORIZON
 from tisim.predictors.rates import reduced, reduction
+from tisim.predictors.stages import StagedPredictor
 from tisim.training.augment import GENERATED, LONGEST, RECORDED, TRANSPLANTED, vary
 from tisim.training.generated import generated_runs
 from tisim.training.settings import Recipe

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from tisim.core.devices import is_out_of_memory
 from tisim.core.errors import InputError
@@ -70,9 +70,9 @@ def _origin(settings: TrainSettings) -> Neural | None:
         return None
     asked = settings.model_dump(include={"network", "extrapolate", "memory"}, exclude_defaults=True)
     origin = load_predictor(settings.init, device="cpu", **asked)
-    if not isinstance(origin, Neural):
+    if origin.card is None:
         raise InputError(f"init: {settings.init} has no weights to fine-tune")
-    return origin
+    return cast(Neural, origin)
 
 
 def _tunes(origin: Neural | None, architecture: Architecture) -> bool:

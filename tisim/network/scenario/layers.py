@@ -7,7 +7,9 @@ direction. Keys are dotted, such as "link.outage.every", and hold validated valu
 from typing import NamedTuple
 
 from tisim.core.keys import Keys, section, without
+from tisim.core.targets import TARGET
 from tisim.network.netem import parse_netem
+from tisim.network.scenario.elements import is_built_in
 
 
 class DirectionKeys(NamedTuple):
@@ -19,15 +21,20 @@ class DirectionKeys(NamedTuple):
 
 
 def _stack(lower: Keys, upper: Keys) -> Keys:
-    """A netem string overrides the keys that it mentions, just as those keys would."""
+    """A netem string overrides the keys that it mentions, just as those keys would.
+
+    A class brings its own options, so those of the class below it go.
+    """
+    if TARGET in upper:
+        lower = {key: value for key, value in lower.items() if is_built_in(key)}
     mentioned = set(parse_netem(upper["netem"])) if "netem" in upper else set()
     return without(lower, mentioned | ({"burst"} if "loss" in mentioned else set())) | upper
 
 
 def _replaced(file: Keys, typed: Keys) -> list[str]:
-    """A netem string or a measurement describes a whole link, and a list of outages all of its outages."""
+    """A netem string, a measurement or a class describes a whole link, and a list all of its outages."""
     replaced: Keys = {}
-    if "netem" in typed or "replay" in typed:
+    if "netem" in typed or "replay" in typed or TARGET in typed:
         replaced = without(file, ["packet_size"])
     elif "outages" in typed:
         replaced = {key: value for key, value in file.items() if key.startswith("outage.")}
@@ -52,7 +59,7 @@ def merge_direction(file: Keys, typed: Keys, unset: list[str], direction: str) -
 def link_keys(forward: DirectionKeys, backward: DirectionKeys) -> Keys:
     """Keys that merge into these two directions again, with what they have in common under `link`."""
     common = {}
-    if forward.keys.get("netem") == backward.keys.get("netem"):
+    if all(forward.keys.get(key) == backward.keys.get(key) for key in ("netem", TARGET)):
         common = {key: value for key, value in forward.keys.items() if backward.keys.get(key) == value}
     common.pop("outage.every", None)
     if forward.shared_outages and backward.shared_outages:

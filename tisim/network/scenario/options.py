@@ -36,6 +36,10 @@ class TransportOptions:
         """Whether the senders keep some samples back."""
         return self.deadband > 0 or self.predictive
 
+    @property
+    def makes_copies(self) -> bool:
+        return self.retries > 0 or self.redundancy > 1
+
     def heartbeat_ticks(self, rate: float) -> int:
         """The most ticks from one packet to the next; 0 if every sample is sent."""
         if not self.withholds:
@@ -90,7 +94,7 @@ def build_shared(keys: Keys, measured: Measured | None, transport: TransportOpti
         )
     if not isinstance(measured, Capacity | None):
         raise InvalidCombination("scenario.shared.replay: must be a Mahimahi trace; this file holds delays")
-    if transport.retries or transport.redundancy > 1:
+    if transport.makes_copies:
         raise InvalidCombination(
             "scenario.shared cannot be combined with transport.retransmit or transport.redundancy, "
             "whose copies are made after the bottleneck"

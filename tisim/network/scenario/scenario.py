@@ -3,15 +3,18 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
 from tisim.clock import MILLISECOND, SECOND
+from tisim.core.digests import Digests
 from tisim.core.errors import InputError
 from tisim.core.files import expand_home
 from tisim.core.keys import Keys, dereferenced, flatten, has_references, nest, section, without
 from tisim.core.settings import Settings
+from tisim.core.targets import Target
 from tisim.core.trace import Stream
 from tisim.core.units import format_duration, parse_duration
 from tisim.network.invalid import InvalidCombination
@@ -19,6 +22,7 @@ from tisim.network.measured.measurement import Capacity, Measurement, Probes
 from tisim.network.measured.request import Replay
 from tisim.network.model import LinkModel, build_link, idle_keys
 from tisim.network.netem import netem_notes
+from tisim.network.scenario.elements import element_keys, element_of, is_built_in, mark_options
 from tisim.network.scenario.keys import LinkKeys, ScenarioKeys, SharedKeys, TransportKeys, scenario_keys
 from tisim.network.scenario.layers import DirectionKeys, link_keys, merge_direction
 from tisim.network.scenario.options import Shared, TransportOptions, build_shared, build_transport
@@ -35,6 +39,7 @@ __all__ = [
 
 DIRECTIONS = ("forward", "backward")
 DEFAULT_DEADLINE = "1ms"
+_NETEM_KEYS = ("link.netem", "forward.netem", "backward.netem")
 
 Files = dict[Replay, Measurement]
 
@@ -62,6 +67,20 @@ class Scenario:
         """The link that carries the samples of this sender."""
         return self.forward if stream == "human" else self.backward
 
+    @property
+    def elements(self) -> list[Target]:
+        """The user's classes in its links."""
+        return [link.element for link in (self.forward, self.backward) if link.element]
+
+    @property
+    def element_digests(self) -> Digests:
+        """Of their code, and of the files that their options name."""
+        return {
+            f"{part} of link {element.name}": digest
+            for element in self.elements
+            for part, digest in element.digests().items()
+        }
+
     def slack(self, stream: Stream) -> int:
         """The deadline less the link's mean delay: how long a packet may stay in a shared bottleneck."""
         return self.deadline - self.link(stream).delay
@@ -87,18 +106,20 @@ def _within(folder: Path, files: str | list[str]) -> str | list[str]:
     return [str(folder / expand_home(file)) for file in files]
 
 
-def _validate(values: Mapping[str, Any], folder: Path) -> Keys:
-    """The dotted keys that are set, in their standard spelling. Measured files are relative to `folder`."""
-    keys = flatten(ScenarioKeys.parse(values, "scenario").model_dump(mode="json"))
-    return {
-        key: _within(folder, value) if key.endswith(".replay") else value
-        for key, value in keys.items()
-        if value is not None
-    }
+def _validate(given: Keys, below: Keys, folder: Path) -> Keys:
+    """The `given` keys that are set, in their standard spelling. They override those `below`.
+
+    Measured files are relative to `folder`.
+    """
+    of_classes = element_keys(given, below)
+    built_in = nest({key: value for key, value in given.items() if key not in of_classes}, "scenario.")
+    keys = flatten(ScenarioKeys.parse(built_in, "scenario").model_dump(mode="json"))
+    keys |= {key: _within(folder, value) for key, value in keys.items() if value and key.endswith(".replay")}
+    return {key: value for key, value in (keys | of_classes).items() if value is not None}
 
 
-def _numbers(model: type[Settings], keys: Keys) -> Keys:
-    return flatten(model.parse(nest(keys)).model_dump(exclude_none=True))
+def _numbers(model: type[Settings], keys: Keys, where: str = "") -> Keys:
+    return flatten(model.parse(nest(keys), where).model_dump(exclude_none=True))
 
 
 def _shared(texts: Keys, transport: TransportOptions, files: Files) -> Shared | None:
@@ -136,9 +157,13 @@ def _links(merged: dict[str, DirectionKeys], files: Files) -> list[LinkModel]:
     links, used = [], set()
     idle: dict[str, str] = {}
     for direction, (texts, _, _) in merged.items():
-        where, keys = f"scenario.{'link' if alike else direction}", _numbers(LinkKeys, texts)
+        where = f"scenario.{'link' if alike else direction}"
+        element = element_of(texts, where)
+        keys = _numbers(
+            LinkKeys, {key: text for key, text in texts.items() if not element or is_built_in(key)}, where
+        )
         measured = getattr(_read(keys, files, where), direction) if "replay" in keys else None
-        links.append(build_link(keys, measured, shared_outages, where))
+        links.append(build_link(keys, measured, shared_outages, element, where))
         lacking = idle_keys(keys, measured)
         idle |= {key: f"{where}.{key} has no effect without {needed}" for key, needed in lacking.items()}
         used |= keys.keys() - lacking.keys()
@@ -159,7 +184,7 @@ def _build(name: str, file: Keys, typed: Keys, unset: list[str]) -> Scenario:
         in_force["notes"] = [*in_force.get("notes", ()), note]
     notes = [*in_force.get("notes", ()), *(note for read in files.values() for note in read.notes)]
     notes += [note for link in links for note in link.notes()]
-    notes += [note for key, text in in_force.items() if key.endswith(".netem") for note in netem_notes(text)]
+    notes += [note for key, text in in_force.items() if key in _NETEM_KEYS for note in netem_notes(text)]
     notes += _copy_notes(transport, links)
     return Scenario(
         name=name,
@@ -176,7 +201,13 @@ def _build(name: str, file: Keys, typed: Keys, unset: list[str]) -> Scenario:
 
 def parse_scenario(mapping: Mapping[str, Any], name: str) -> Scenario:
     """A scenario from nested keys, as a YAML file would hold them. None leaves a key unset."""
-    return _build(name, _validate(mapping, Path()), {}, [])
+    return _build(name, _validate(flatten(mapping), {}, Path()), {}, [])
+
+
+@cache
+def bare_scenario() -> Scenario:
+    """The default of every key, for a pair or a receiver that is given no scenario."""
+    return parse_scenario({}, "")
 
 
 def load_scenario(name_or_path: str | Path | Scenario = "outage", overrides: Overrides = ()) -> Scenario:
@@ -190,8 +221,9 @@ def load_scenario(name_or_path: str | Path | Scenario = "outage", overrides: Ove
     else:
         path = scenario_file(name_or_path)
         name, file = SCENARIOS.label(path), file_keys(path, typed)
+    typed = mark_options(typed, file)
     unset = _unset(typed)
-    return _build(name, without(file, unset), _validate(nest(typed, "scenario."), Path()), unset)
+    return _build(name, without(file, unset), _validate(typed, file, Path()), unset)
 
 
 def file_keys(path: Path, typed: Keys) -> Keys:
@@ -210,7 +242,8 @@ def file_keys(path: Path, typed: Keys) -> Keys:
             own = {
                 key: _filled_in(key, value, written | typed) for key, value in flatten(layer.content).items()
             }
-            unset, own = _unset(own), _validate(nest(own), layer.path.parent)
+            own = mark_options(own, keys)
+            unset, own = _unset(own), _validate(own, keys, layer.path.parent)
         keys = _stacked(without(keys, unset), own, unset) if keys else own
     return keys
 

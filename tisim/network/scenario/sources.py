@@ -2,8 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from importlib.resources import files
+from numbers import Number
+from os import PathLike
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from tisim.core.config_group import ConfigGroup
 from tisim.core.errors import InputError
@@ -44,9 +48,9 @@ def override_keys(overrides: Overrides) -> Keys:
 def _as_text(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {key: _as_text(inner) for key, inner in value.items()}
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple) or np.ndim(value):
         return [_as_text(inner) for inner in value]
-    return None if value is None else str(value)
+    return str(value) if isinstance(value, Number | np.generic | np.ndarray | PathLike) else value
 
 
 def _split(override: str) -> tuple[str, Any]:

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from tisim.core.jit import exact
-from tisim.predictors.base import WINDOW, StagedPredictor, UpdateOptions, by_channel, by_sample
+from tisim.predictors.base import WINDOW, UpdateOptions, by_channel, by_sample
 from tisim.predictors.classical.burg import (
     BACKTEST,
     bounded,
@@ -16,6 +16,7 @@ from tisim.predictors.classical.burg import (
     replace_if_outdated,
     squares_about,
 )
+from tisim.predictors.stages import StagedPredictor
 
 Models = tuple[np.ndarray, np.ndarray]
 """Each channel's weights, and their worst errors on the fitted window."""

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import Field
 
-from tisim.predictors.base import StagedPredictor, UpdateOptions, by_channel, by_sample
+from tisim.predictors.base import UpdateOptions, by_channel, by_sample
 from tisim.predictors.classical.burg import BOUND
+from tisim.predictors.stages import StagedPredictor
 
 MEMORY = 128
 """Samples that a filter runs over; its start is forgotten well within them."""

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from tisim.core.settings import Settings
-from tisim.predictors.base import StagedPredictor
+from tisim.predictors.stages import StagedPredictor
 
 
 class Hold(StagedPredictor):

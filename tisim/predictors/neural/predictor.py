@@ -11,19 +11,19 @@ from tisim.core.errors import InputError
 from tisim.predictors.base import (
     HORIZON,
     WINDOW,
-    StagedPredictor,
     StreamInfo,
     UpdateOptions,
     by_channel,
     by_sample,
 )
-from tisim.predictors.neural.card import Backbone, Method, read_card, shipped_folder
+from tisim.predictors.neural.card import Backbone, Card, Method, read_card, shipped_folder
 from tisim.predictors.neural.features import describe, restore
 from tisim.predictors.neural.fitting import Fit, fit_window
 from tisim.predictors.neural.memory.layout import SPAN
 from tisim.predictors.neural.memory.store import Memory
 from tisim.predictors.neural.near import NEAR_HORIZON, NEAR_WINDOW, describe_near, restore_near
 from tisim.predictors.neural.runtime import Runner
+from tisim.predictors.stages import StagedPredictor
 
 GPU_BATCH = 2048
 BACKBONES = get_args(Backbone)
@@ -44,6 +44,7 @@ class Neural(StagedPredictor):
     Options = NeuralOptions
     batch = 32
     uses_later_samples = True
+    card: Card
     run: Runner
     run_near: Runner
 
@@ -96,6 +97,9 @@ class Neural(StagedPredictor):
         """Until something has been remembered, the window is all the memory there is."""
         return self.fit_with(window, self._past)
 
+    def fit_alone(self, history: np.ndarray) -> Fit:
+        return self.fit_with(history, None)
+
     def fit_with(self, history: np.ndarray, past: Memory | None) -> Fit:
         """Fit the end of `history` (samples, 3, axes). Without a `past`, the whole of it is the memory."""
         if self.card.architecture.memory and past is None:
@@ -116,28 +120,6 @@ class Neural(StagedPredictor):
         future = np.empty((*channels.shape[:-1], NEAR_HORIZON))
         restore_near(self.run_near(inputs), scale, channels, future)
         return by_sample(future)
-
-    def forecast(self, history: np.ndarray, steps: int = HORIZON) -> np.ndarray:
-        """It neither uses nor changes what was remembered: each history is its own memory."""
-        samples = np.shape(history)[-3] if np.ndim(history) >= 3 else 0
-        return _Bare(self, max(WINDOW, min(samples, self.memory))).forecast(history, steps)
-
-
-class _Bare(StagedPredictor):
-    """Forecasts from histories of `window` samples as a receiver would that had been given each."""
-
-    def __init__(self, neural: Neural, window: int) -> None:
-        self.neural, self.window = neural, window
-        self.batch = max(1, neural.batch * WINDOW // window)
-
-    def fit(self, window: np.ndarray) -> Fit:
-        return self.neural.fit_with(window, None)
-
-    def predict(self, windows: np.ndarray, fits: Sequence[Fit]) -> np.ndarray:
-        future = self.neural.predict(windows[:, -WINDOW:], fits)
-        if self.neural.near_horizon:
-            future[:, :NEAR_HORIZON] = self.neural.predict_near(windows[:, -NEAR_WINDOW:], fits)
-        return future
 
 
 def _shipped(options: NeuralOptions) -> Path:

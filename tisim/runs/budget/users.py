@@ -25,8 +25,8 @@ from tisim.runs.budget.search import Search, Spread
 from tisim.runs.budget.settings import BudgetSettings, Goal
 from tisim.runs.budget.space import SearchSpace
 from tisim.runs.schedule import Run
-from tisim.simulation.crowd import Crowd, Repertoire
 from tisim.simulation.queueing import MAX_PACKETS
+from tisim.simulation.shared import SharedRun, Workload
 from tisim.statistics.runs import OVER_MISSED_TICKS
 
 BURSTY_LOAD = 0.85
@@ -76,10 +76,8 @@ class UsersSearch(Search):
 class UserScores:
     """Scores the users of each run as they are needed, those who waited longest first."""
 
-    def __init__(
-        self, repertoire: Repertoire, space: SearchSpace, goal: Goal, settings: BudgetSettings
-    ) -> None:
-        self._repertoire, self._goal, self._settings = repertoire, goal, settings
+    def __init__(self, workload: Workload, space: SearchSpace, goal: Goal, settings: BudgetSettings) -> None:
+        self._workload, self._goal, self._settings = workload, goal, settings
         self._link_at = cache(space.at)
         self._scores: dict[tuple[int, Run], list[Probe]] = {}
         self.terms: dict[str, Any] = {}
@@ -106,18 +104,18 @@ class UserScores:
         yield from known[:]
         if len(known) == users:
             return
-        crowd = Crowd(self._repertoire, self._link_at(users), Draw(**run._asdict()), run.clip)
-        for user in _longest_waits_first(crowd)[len(known) :]:
-            known.append(self._sure_failure(crowd, user) or self._score(crowd.run_user(user).rows))
+        shared_run = SharedRun(self._workload, self._link_at(users), Draw(**run._asdict()), run.clip)
+        for user in _longest_waits_first(shared_run)[len(known) :]:
+            known.append(self._sure_failure(shared_run, user) or self._score(shared_run.run_user(user).rows))
             yield known[-1]
 
-    def _sure_failure(self, crowd: Crowd, user: int) -> Probe | None:
+    def _sure_failure(self, shared_run: SharedRun, user: int) -> Probe | None:
         """On an overloaded link every tick costs a forecast, and the first few already decide the run."""
-        late = [own[user] > crowd.scenario.slack(stream) for stream, own in crowd.waits.items()]
+        late = [own[user] > shared_run.scenario.slack(stream) for stream, own in shared_run.waits.items()]
         is_overloaded = any(2 * own.sum() > len(own) for own in late)
-        if not (is_overloaded and crowd.repertoire.is_replay and self._goal.metric in OVER_ALL_TICKS):
+        if not (is_overloaded and shared_run.workload.is_replay and self._goal.metric in OVER_ALL_TICKS):
             return None
-        score = self._score(crowd.best_case(user, FIRST_SHARE).rows)
+        score = self._score(shared_run.best_case(user, FIRST_SHARE).rows)
         return None if score.passes else score
 
     def _score(self, rows: list[dict[str, Any]]) -> Probe:
@@ -133,8 +131,8 @@ class UserScores:
         return Probe(self._goal, stream=stream, unmeasured="" if nothing_missed else stream)
 
 
-def _longest_waits_first(crowd: Crowd) -> list[int]:
-    squares = [[np.square(own, dtype=float).sum() for own in waits] for waits in crowd.waits.values()]
+def _longest_waits_first(shared_run: SharedRun) -> list[int]:
+    squares = [[np.square(own, dtype=float).sum() for own in waits] for waits in shared_run.waits.values()]
     return np.argsort(-np.sum(squares, axis=0), kind="stable").tolist()
 
 
@@ -144,11 +142,11 @@ def search_users(
     """The users play the clips of `all_runs` in turn."""
     clips, traces = sorted({run.clip for run in all_runs}), runner.traces()
     link = space.at(space.values[0])
-    repertoire = Repertoire([traces[clip] for clip in clips], link, predictor, runner.options)
+    workload = Workload([traces[clip] for clip in clips], link, predictor, runner.options)
     runs = [run._replace(clip=clips.index(run.clip)) for run in all_runs]
     if not link.measured_span(traces[0].rate):
         runs = _one_per_seed(runs)
-    counts, scores = _possible(space, repertoire), UserScores(repertoire, space, goal, runner.settings)
+    counts, scores = _possible(space, workload), UserScores(workload, space, goal, runner.settings)
 
     def score(users: int, some_runs: Sequence[Run]) -> Probe:
         deciding = scores.deciding(users, some_runs)
@@ -157,13 +155,13 @@ def search_users(
 
     load = BURSTY_LOAD if link.transport.predictive else 1.0
     with progress(f"Searching for the {space.limit}", USUAL_PROBES) as advance:
-        search = UsersSearch(counts, _place(counts, load * _filling(repertoire)), runs, score)
+        search = UsersSearch(counts, _place(counts, load * _filling(workload)), runs, score)
         limit = search.limit()
     probes = [
         probe.row(counts[index]) | {"is_bound": not probe.passes}
         for index, probe in sorted(search.probes.items())
     ]
-    packets = max(repertoire.mean_per_second(stream)[0] for stream in STREAMS)
+    packets = max(workload.mean_per_second(stream)[0] for stream in STREAMS)
     columns = {"share": runner.settings.users.share, "packets_per_s": packets}
     return SearchResult(limit, probes, columns | scores.terms)
 
@@ -174,11 +172,11 @@ def _one_per_seed(runs: Sequence[Run]) -> list[Run]:
     return [own[place * len(own) // len(by_seed)] for place, own in enumerate(by_seed)]
 
 
-def _possible(space: SearchSpace, repertoire: Repertoire) -> list[int]:
+def _possible(space: SearchSpace, workload: Workload) -> list[int]:
     """The counts of the search that stay within the limit on packets, whichever clips are played."""
-    shared, clips = repertoire.scenario.shared, range(len(repertoire.clips))
+    shared, clips = workload.scenario.shared, range(len(workload.clips))
     assert shared is not None
-    sent = [traffic for clip in clips for traffic in repertoire.traffic(clip).values()]
+    sent = [traffic for clip in clips for traffic in workload.traffic(clip).values()]
     span, busiest = max(own.period for own in sent), max(len(own.times) / own.period for own in sent)
     room = MAX_PACKETS - shared.background * span / SECOND / 8 / PACKET_BYTES
     counts = [int(value) for value in space.values]
@@ -189,11 +187,11 @@ def _place(counts: Sequence[int], users: float) -> int:
     return max(bisect_right(counts, users) - 1, 0)
 
 
-def _filling(repertoire: Repertoire) -> float:
+def _filling(workload: Workload) -> float:
     """How many users' mean traffic would fill what the background leaves of the link."""
-    shared = repertoire.scenario.shared
+    shared = workload.scenario.shared
     assert shared is not None
     rate = shared.rate or 0.0
     if shared.capacity:
         rate = 8 * SLOT_BYTES * len(shared.capacity.slots) * SECOND / shared.capacity.slots[-1]
-    return (rate - shared.background) / 8 / max(repertoire.mean_per_second(stream)[1] for stream in STREAMS)
+    return (rate - shared.background) / 8 / max(workload.mean_per_second(stream)[1] for stream in STREAMS)

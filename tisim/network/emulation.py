@@ -1,4 +1,4 @@
-"""One direction of a scenario, for real datagrams."""
+"""A `Transport` that keeps the packets or datagrams that it carries until their last copy has left."""
 
 from typing import Generic, TypeVar
 
@@ -12,14 +12,14 @@ from tisim.network.scenario.scenario import Scenario
 from tisim.network.transport import Transport
 
 Item = TypeVar("Item")
+Departure = tuple[Item, int, int]
+"""A copy that has left: its item, its arrival time, which may be NEVER, and its number."""
 
 
 class Emulation(Generic[Item]):
     """Takes items with their times and sizes, and says when each copy of them arrives."""
 
     def __init__(self, scenario: Scenario, stream: Stream, draw: Draw, rate: float) -> None:
-        if scenario.shared:
-            raise InputError("scenario.shared: its users exist only in `tisim run`; try scenario.link.rate")
         self._transport = Transport(scenario, stream, draw, rate)
         self.is_duplicate = [copy.duplicate for copy in self._transport.copies]
         """Per number of a copy, whether the link makes it rather than the sender."""
@@ -31,17 +31,14 @@ class Emulation(Generic[Item]):
         self._taken = self._kept = 0
 
     def carry(
-        self, items: list[Item], times: list[int], sizes: list[int], until: int
-    ) -> list[tuple[Item, int, int]]:
-        """The copies that leave by `until`, each with its arrival time, which may be NEVER, and its number.
-
-        No time may lie before an earlier call's `until`.
-        """
+        self, items: list[Item], times: list[int], sizes: list[int], until: int, copied: bool = True
+    ) -> list[Departure[Item]]:
+        """The copies that leave by `until`. The other arguments are as for `Transport.send`."""
         transport, waiting = self._transport, self._waiting
         waiting.update(enumerate(zip(items, sizes, strict=True), self._taken))
         self._taken += len(items)
         packets, arrivals, copies = transport.send(
-            np.array(times, np.int64), np.array(sizes, np.int64), until
+            np.array(times, np.int64), np.array(sizes, np.int64), until, copied
         )
         carried = [waiting[packet][0] for packet in packets.tolist()]
         self.next_time = transport.next_time
@@ -55,3 +52,12 @@ class Emulation(Generic[Item]):
             self._kept = len(self._waiting)
             self.waiting_bytes = sum(size for _, size in self._waiting.values())
         return list(zip(carried, arrivals.tolist(), copies.tolist(), strict=True))
+
+
+def real_time_emulation(scenario: Scenario, stream: Stream, draw: Draw, rate: float) -> Emulation:
+    """For real datagrams, which cannot pass through what exists only in simulated time."""
+    if scenario.shared:
+        raise InputError("scenario.shared: its users exist only in `tisim run`; try scenario.link.rate")
+    for element in scenario.elements:
+        raise InputError(f"{element.blame.label}: a SimPy element cannot carry live traffic; use `tisim run`")
+    return Emulation(scenario, stream, draw, rate)

@@ -1,17 +1,18 @@
-"""A run on spare parts before the real one, so that no tick loads a module, a kernel or a network."""
+"""A short run with a spare sender and receiver, so that no tick loads a module, a kernel or a network."""
 
-from collections.abc import Callable
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 
 from tisim.clock import NEVER, send_time
+from tisim.endpoints.gaps import OwnSide
+from tisim.endpoints.side import Side
 from tisim.live import wire
 from tisim.live.inbox import Inbox
 from tisim.live.outbox import Outbox
-from tisim.live.role import Role
-from tisim.live.wire import Kind
-from tisim.predictors.base import Predictor
+from tisim.live.wire import MessageType
+from tisim.network.draw import Draw
 
 TICKS = 400
 LOST = {40, 60, 61, 62, *range(150, 390)}
@@ -22,23 +23,21 @@ class _Nowhere:
     def now(self) -> int:
         return 0
 
-    def send(self, kind: Kind, body: bytes) -> None:
+    def send(self, kind: MessageType, body: bytes) -> None:
         wire.seal(b"", kind, 0, body)
 
 
-def rehearse(role: Role, first: np.ndarray, equip: Callable[[Predictor], np.ndarray | None]) -> None:
-    """`equip` readies a predictor as the real one will be, and gives what `Receiver` takes as `local`."""
+def warm_up(side: Side, first: np.ndarray, own_side: OwnSide | None) -> None:
     samples = first + 0.01 * np.sin(np.arange(TICKS) / 20)[:, None, None]
-    if role.is_sent(role.side):
-        outbox = Outbox(role, first, _Nowhere(), None)
+    if side.sends:
+        outbox = Outbox(side, Draw(), first, _Nowhere(), None)
         with closing(outbox.fitter):
             _send(outbox, samples)
-    if role.is_sent(role.far):
-        predictor = role.open_predictor(role.far)
-        local = None if equip(predictor) is None else samples
-        inbox = Inbox(role, predictor, first, local)
+    if side.receives:
+        spare = replace(side)  # it has a predictor of its own
+        inbox = Inbox(spare, first, own_side and own_side._replace(samples=samples))
         with closing(inbox.fitter):
-            _receive(inbox, samples, role.rate)
+            _receive(inbox, samples, side.rate)
 
 
 def _send(outbox: Outbox, samples: np.ndarray) -> None:

@@ -4,74 +4,64 @@ A forecast depends only on which samples its window and its fit were made from. 
 even when their packets are late, so each forecast is made once for all of them.
 """
 
-from collections.abc import Hashable
-from functools import partial
-from typing import Any
+from collections.abc import Callable, Hashable
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tisim.core.jit import exact, inlined
-from tisim.endpoints.forecasts import FULL, NEAR, Forecasting, Predict
-from tisim.endpoints.history import ARRIVAL, TICK, History, newest_before
-from tisim.endpoints.receiver import Receiver
+from tisim.endpoints.history import ARRIVAL, TICK, newest_before
 from tisim.endpoints.timing import ready
+from tisim.predictors.stages import FULL, NEAR
+
+Forecasts = dict[int, np.ndarray]
+"""For NEAR and FULL, where any are asked for: the forecasts (requests, axes, 3, steps)."""
 
 MOST_BYTES = 256 * 2**20
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 """Multiplying by it mixes the bits of a key, and loses none."""
 
 
-class Shelf:
+class ForecastCache:
     """Keeps the forecasts of one predictor. When full it starts again, so that rare ones do not stay."""
 
     def __init__(self) -> None:
         self._streams: dict[Hashable, dict[int, np.ndarray]] = {}
         self._bytes = 0
 
-    def serve(self, receiver: Receiver, stream: Hashable) -> None:
-        """Have `receiver` share forecasts with the others of `stream`, whose samples and timing are its own.
+    def of(self, stream: Hashable) -> "StreamCache":
+        """For the receivers of `stream`, which all have the same samples and timing."""
+        return StreamCache(self._streams.setdefault(stream, {}), self._add_bytes)
 
-        A predictor that remembers, or that takes one window at a time, may depend on more, and is left alone.
-        """
-        gaps, predictor = receiver.gaps, receiver.predictor
-        if not isinstance(gaps, Forecasting) or predictor.memory or predictor.batch == 1:
-            return
-        lengths = predictor.near_window, predictor.window, predictor.update_interval or 0
-        kept = self._streams.setdefault(stream, {})
-        gaps.fetch = partial(self._fetch, kept, receiver.history, tuple(receiver.timing), lengths)
-
-    def _fetch(
-        self,
-        kept: dict[int, np.ndarray],
-        history: History,
-        timing: tuple,
-        lengths: tuple[int, int, int],
-        requests: np.ndarray,
-        make: Predict,
-    ) -> dict[int, np.ndarray]:
-        ticks, kinds, anchors, _ = np.ascontiguousarray(requests)
-        keys = _keys(timing, history.log, history.count, ticks, kinds, anchors, *lengths).tolist()
-        found: list[Any] = [kept.get(key) for key in keys]
-        missing = np.array([place for place, forecast in enumerate(found) if forecast is None], int)
-        made = make(requests[:, missing].copy()) if len(missing) else {}
-        for kind, batch in made.items():
-            for place, forecast in zip(missing[kinds[missing] == kind].tolist(), batch, strict=True):
-                found[place] = forecast
-                self._keep(kept, keys[place], forecast)
-        places = {kind: np.flatnonzero(kinds == kind).tolist() for kind in (NEAR, FULL)}
-        return {kind: np.array([found[place] for place in own]) for kind, own in places.items() if own}
-
-    def _keep(self, kept: dict[int, np.ndarray], key: int, forecast: np.ndarray) -> None:
-        kept[key] = forecast.copy()
-        self._bytes += forecast.nbytes
+    def _add_bytes(self, size: int) -> None:
+        self._bytes += size
         if self._bytes > MOST_BYTES:
-            for each in self._streams.values():
-                each.clear()
+            for kept in self._streams.values():
+                kept.clear()
             self._bytes = 0
 
 
+class StreamCache(NamedTuple):
+    kept: dict[int, np.ndarray]
+    add_bytes: Callable[[int], None]
+
+    def fetch(
+        self, keys: np.ndarray, kinds: np.ndarray, make: Callable[[np.ndarray], Forecasts]
+    ) -> Forecasts:
+        """The forecasts with these `keys`. `make` is given the places of those that are not kept yet."""
+        found: list[Any] = [self.kept.get(key) for key in keys.tolist()]
+        missing = np.array([place for place, forecast in enumerate(found) if forecast is None], int)
+        made = make(missing) if len(missing) else {}
+        for kind, batch in made.items():
+            for place, forecast in zip(missing[kinds[missing] == kind].tolist(), batch, strict=True):
+                found[place] = self.kept[keys.item(place)] = forecast.copy()
+                self.add_bytes(forecast.nbytes)
+        places = {kind: np.flatnonzero(kinds == kind).tolist() for kind in (NEAR, FULL)}
+        return {kind: np.array([found[place] for place in own]) for kind, own in places.items() if own}
+
+
 @exact
-def _keys(
+def forecast_keys(
     timing: tuple,
     log: np.ndarray,
     count: int,

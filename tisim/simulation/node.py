@@ -1,0 +1,115 @@
+"""One side of a pair as a SimPy element: it sends its own stream, and takes the other side's packets."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import simpy
+
+from tisim.clock import NEVER
+from tisim.core.blame import Blame
+from tisim.core.errors import InputError
+from tisim.core.record import PACKET
+from tisim.endpoints.receiver import Receiver
+from tisim.endpoints.side import Side
+from tisim.network.carrier import now
+from tisim.network.copies import Copier
+from tisim.network.packet import Element, Flow, Packet
+from tisim.simulation.incoming import Incoming
+
+
+class IncomingPackets(Incoming):
+    """Packets wait until a tick is rendered, which costs less than giving each to the receiver."""
+
+    def __init__(self, receiver: Receiver, rendered: np.ndarray, flow: Flow, link: Blame) -> None:
+        """`link` is blamed for a payload that cannot be rendered."""
+        super().__init__(receiver, rendered)
+        self.flow, self._link = flow, link
+        self.arrival = np.full(len(rendered), NEVER)
+        """Per tick, that of its earliest copy, as of the last call of `read`."""
+        self._sample_shape = rendered.shape[1:]
+        self._unread: list[tuple[int, int, int, np.ndarray]] = []
+        self._first: np.ndarray | None = None
+        """Sample 0 as its packet brought it. The receiver keeps the one that it knew from the start."""
+
+    def take(self, packet: Packet, time: int) -> None:
+        payload, shape = packet.payload, (packet.samples, *self._sample_shape)
+        if type(payload) is not np.ndarray or payload.shape != shape:
+            payload = self._link.array(payload, shape, "payload")
+        tick, previous = packet.tick - packet.samples, packet.previous
+        for i in range(packet.samples):
+            tick += 1
+            self._unread.append((tick, previous, time, payload[i]))
+            previous = tick
+
+    def read(self) -> None:
+        if not self._unread:
+            return
+        ticks, previous, times, payloads = map(np.array, zip(*self._unread, strict=True))
+        self._unread.clear()
+        payloads = self._link.array(payloads, payloads.shape, "payload")
+        if self._first is None and not ticks.all():
+            self._first = payloads[ticks.argmin()].copy()
+        np.minimum.at(self.arrival, ticks, times)
+        self.receiver.accept(ticks, previous, payloads.reshape(len(ticks), -1), times)
+
+    def render(self, stop: int) -> None:
+        self.read()
+        starts = self.receiver.done == 0 and stop > 0
+        super().render(stop)
+        if starts and self.source[0] == PACKET:
+            self.rendered[0] = self._first
+
+
+class Node:
+    """Set `out` to the element that carries this side's packets, and have the other side's `put` here.
+
+    Packets of any other flow are counted in `strays`, and ignored.
+    """
+
+    def __init__(
+        self, env: simpy.Environment, side: Side, flow: Flow | None, incoming: IncomingPackets | None
+    ) -> None:
+        """`flow` is that of its own packets. With a one-sided trace, it or `incoming` is None."""
+        self.env, self.side, self.strays = env, side.name, 0
+        self.out: Element | None = None
+        self.on_arrival: simpy.Event | None = None
+        """Where set, the next packet of the other side triggers it."""
+        self._transport, self._flow, self._incoming = side.scenario.transport, flow, incoming
+        self._origin = now(env)
+
+    def put(self, packet: Any) -> None:
+        flow = getattr(packet, "flow", None)
+        number = flow.number if isinstance(flow, Flow) else None
+        if self._incoming and number == self._incoming.flow.number and packet.samples:
+            self._incoming.take(packet, now(self.env) - self._origin)
+            if self._transport.retries and packet.flow.copied_by_sender:
+                self._hand_on(packet.acknowledgement(self.env.now))
+            if self.on_arrival and not self.on_arrival.triggered:
+                self.on_arrival.succeed()
+        elif self._flow and number == self._flow.number:
+            if not (packet.is_acknowledgement and self._copier):
+                raise InputError(f"the {self.side} got its own packet; its link must lead to the other side")
+            self._copier.acknowledge(packet.packet_id)
+        else:
+            self.strays += 1
+
+    def send(self, packet: Packet) -> None:
+        if self._copier:
+            self._copier.put(packet)
+        else:
+            self._hand_on(packet)
+
+    @cached_property
+    def _copier(self) -> Copier | None:
+        """The copies that the scenario asks for are made here, unless `out` is a `Link` that makes them."""
+        if not self._transport.makes_copies or getattr(self.out, "makes_copies", False):
+            return None
+        assert self._flow
+        self._flow.copied_by_sender = True
+        return Copier(self.env, self._transport, self._hand_on)
+
+    def _hand_on(self, packet: Packet) -> None:
+        if self.out is None:
+            raise InputError(f"{self.side}.out is not set; connect it to a link before running")
+        self.out.put(packet)
