@@ -189,7 +189,7 @@ def test_users_play_the_clips_in_turn_and_a_short_one_loads_the_link_throughout(
 
 
 def test_fairness_is_jains_index_of_what_came_on_time():
-    rows = pd.DataFrame({"user": range(4), "deadline_miss_rate": [0, 0, 0.5, 0.5], "withheld_rate": 0.5})
+    rows = pd.DataFrame({"user": range(4), "deadline_miss_rate": [0, 0, 1, 1], "withheld_rate": 0.5})
     rows = rows.assign(stream="human", psnr_all_db=[9, 8, 2, 3], perceptible_miss_rate=[0, 0, 0.1, 0.2])
     assert across_users(rows, ["stream"]).iloc[0].tolist() == ["human", 4, 2, 2, 0.2, 0.5]
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from tisim.clock import MILLISECOND
 from tisim.core.arrays import runs_of
-from tisim.core.record import StreamRecord
+from tisim.core.record import PACKET, StreamRecord
 from tisim.core.trace import Stream, Trace
 from tisim.metrics.scores import (
     Errors,
@@ -53,10 +53,13 @@ class StreamScores:
         self._sound = self._scored = trace.recorded
         self._ticks = self.tally.concealed
         """Those that can have an error: all others are rendered exactly."""
+        if not record.intact:
+            altered = (record.rendered != record.truth).any(axis=(1, 2))
+            self._ticks = np.flatnonzero((altered | (record.source != PACKET)) & trace.recorded)
         if len(self.glitches):
             self._leave_out_glitches()
         self.errors, self._square_now = self._score()
-        self._in_gap = ~record.withheld[self._ticks] if self.tally.withheld else slice(None)
+        self._in_gap = slice(None) if record.intact and not self.tally.withheld else self.missed[self._ticks]
         """Picks the missed ticks from `_ticks` and `errors`."""
 
     def _leave_out_glitches(self) -> None:
@@ -65,7 +68,8 @@ class StreamScores:
         glitched[self.glitches] = True
         self._sound = self._sound & ~glitched
         self._scored = self._sound.copy()
-        self._scored[self._ticks] &= ~glitched.take(self.record.anchor[self._ticks], mode="clip")
+        concealed = self.tally.concealed
+        self._scored[concealed] &= ~glitched.take(self.record.anchor[concealed], mode="clip")
         self._ticks = self._ticks[self._scored[self._ticks]]
 
     @cached_property
@@ -84,7 +88,7 @@ class StreamScores:
     def _quality(self) -> Fields:
         absolute, square, _ = self.errors
         sums = sums_in_gaps = np.array([absolute.sum(), square.sum()])
-        if self.tally.withheld:
+        if not isinstance(self._in_gap, slice):
             absolute, square = absolute[self._in_gap], square[self._in_gap]
             sums_in_gaps = np.array([absolute.sum(), square.sum()])
         in_gaps = ratio(sums_in_gaps, len(square))
@@ -110,10 +114,11 @@ class StreamScores:
         counts, missed = self.tally, self.tally.late + self.tally.lost
         perceptible = np.count_nonzero(self.errors.perceptible) if self.scorer.perceives else np.nan
         delays, seconds = counts.delays_ms, len(self.trace) / self.trace.rate
+        sent = max(ticks - counts.withheld, 1)
         return {
-            "loss_rate": counts.lost / ticks,
-            "late_rate": counts.late / ticks,
-            "deadline_miss_rate": missed / ticks,
+            "loss_rate": counts.lost / sent,
+            "late_rate": counts.late / sent,
+            "deadline_miss_rate": missed / sent,
             "uncovered_rate": counts.uncovered / ticks,
             "perceptible_miss_rate": perceptible / ticks,
             "withheld_rate": counts.withheld / ticks,

@@ -13,7 +13,7 @@ def across_users(rows: pd.DataFrame, run: Sequence[str]) -> pd.DataFrame:
     Jain's index of the share of each user's sent samples that came on time: 1 if all have the same, and
     1 / users if one has all.
     """
-    on_time = (1 - rows["deadline_miss_rate"] / (1 - rows["withheld_rate"])).clip(0, 1)
+    on_time = 1 - rows["deadline_miss_rate"]
     known = rows.assign(on_time=on_time, square=on_time**2, psnr=rows["psnr_all_db"].fillna(np.inf))
     groups = known.groupby(list(run), sort=False, dropna=False, observed=True)
     fairness = groups["on_time"].mean() ** 2 / groups["square"].mean()

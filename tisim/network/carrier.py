@@ -1,5 +1,6 @@
 """What the built-in SimPy elements that carry packets have in common."""
 
+from math import floor
 from os import PathLike
 from typing import Any, Literal
 
@@ -29,7 +30,7 @@ def origin_of(env: simpy.Environment) -> int:
             f"the environment's time is {env.now:.6g} s, at which a float cannot count nanoseconds, so "
             f"packets that are on time would seem late; start it within {LATEST_START_S:,} s of 0"
         )
-    return now(env)
+    return floor(env.now * SECOND + 0.75)  # rounding down by more would make the first packet leave late
 
 
 def at(env: simpy.Environment, time: int, value: Any = None) -> simpy.Timeout:
@@ -54,7 +55,7 @@ class Carrier:
         self._alarm, self._origin = NEVER, origin_of(env)
 
     def _now(self) -> int:
-        return now(self.env) - self._origin
+        return max(now(self.env) - self._origin, 0)
 
     def _wake(self, time: int) -> None:
         raise NotImplementedError

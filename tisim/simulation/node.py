@@ -12,7 +12,7 @@ from tisim.core.errors import InputError
 from tisim.core.record import PACKET
 from tisim.endpoints.receiver import Receiver
 from tisim.endpoints.side import Side
-from tisim.network.carrier import now
+from tisim.network.carrier import now, origin_of
 from tisim.network.copies import Copier
 from tisim.network.packet import Element, Flow, Packet
 from tisim.simulation.incoming import Incoming
@@ -76,7 +76,7 @@ class Node:
         self.on_arrival: simpy.Event | None = None
         """Where set, the next packet of the other side triggers it."""
         self._transport, self._flow, self._incoming = side.scenario.transport, flow, incoming
-        self._origin = now(env)
+        self._origin = origin_of(env)
 
     def put(self, packet: Any) -> None:
         flow = getattr(packet, "flow", None)
