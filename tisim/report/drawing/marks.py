@@ -44,8 +44,13 @@ def dots(axes: Axes, table: pd.DataFrame, metric: Metric, styles: Styles) -> Non
     for row, (name, style) in enumerate(styles.items()):
         if name in table.index:
             mean, low, high = table.loc[[name], ENDS].to_numpy(float)[0] * metric.scale
-            axes.plot(mean, row, **style, markersize=5)
-            axes.hlines(row, low, high, color=style["color"])
+            if np.isfinite(low):  # The caps show an interval that is no wider than its marker.
+                caps = [[(end, row - 0.15), (end, row + 0.15)] for end in (low, high)]
+                bar = LineCollection(
+                    [[(low, row), (high, row)], *caps], colors=style["color"], linewidths=0.9
+                )
+                axes.add_collection(bar)
+            axes.plot(mean, row, **style)
             text = metric.number(mean / metric.scale).replace("-", "\N{MINUS SIGN}")
             axes.annotate(text, (mean, row), (0, 3), bbox=backing, zorder=1.8, **_ABOVE)
     name_ticks(axes.yaxis, range(len(styles)), [style["label"] for style in styles.values()])
