@@ -108,7 +108,7 @@ def _pools(data: Path) -> Iterator[tuple[str, pd.DataFrame]]:
     )
     traces = [
         tisim.load_trace(data / "lever/test/m1_f_rigid.csv"),
-        tisim.load_trace("generated/tap_and_hold", duration="10s"),
+        tisim.load_trace("generated/tap_and_hold", duration="6s"),
     ]
     for name, link in links.items():
         seeds = (

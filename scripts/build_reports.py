@@ -1,5 +1,6 @@
 """Rebuild reports/: python scripts/build_reports.py DATA_FOLDER [NAME ...]"""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -16,20 +17,20 @@ CLIP = "lever/test/m1_f_rigid"
 REAL = "trace={clip}"
 RIGS = ("lever/test", "arm", "wam_door", "panda_guided", "fr3_follower")
 COMPARED = "predictor=hold,ar,baseline,dmd,dmd_smv,mixture"
-OUTAGES = f"run -m scenario.link.outage.duration=10ms,25ms,50ms,100ms,200ms {COMPARED} seeds=20"
+OUTAGES = f"run -m scenario.link.outage.duration=10ms,25ms,50ms,100ms,200ms {COMPARED} precision=0.5dB"
 
 
 class Report(NamedTuple):
     command: str
     figure: str
-    """The one figure that is kept beside the page, which holds them all."""
+    """The one figure that is kept in git. The page beside it holds them all."""
     sets: tuple[str, ...] = ()
     """The recordings without which it is skipped."""
 
 
 RECIPES = {
     "outages_real": Report(f"{OUTAGES} {REAL}", "predictors", (CLIP,)),
-    "rigs": Report(f"run -m trace={{rigs}} {COMPARED} duration=60s seeds=8", "predictors"),
+    "rigs": Report(f"run -m trace={{rigs}} {COMPARED} seeds=32", "predictors"),
     "paper": Report(
         "evaluate trace=generated/tap_and_hold,lever/test data=lever/train retrain=false "
         f"split={','.join(map(str, SPLIT))} duration=60s periods=600",
@@ -59,7 +60,11 @@ def build(name: str, work: Path, rigs: list[str]) -> None:
     arguments = report.command.format(clip=clip, rigs=",".join([*rigs, "generated/tap_and_hold"])).split()
     if name == "paper":
         arguments.append(f"credit='{LEVER.credit}'")
-    subprocess.run([sys.executable, "-m", "tisim.cli", *arguments, f"out={name}"], cwd=work, check=True)
+    command = [sys.executable, "-m", "tisim.cli", *arguments, f"out={name}"]
+    printed = subprocess.check_output(
+        command, cwd=work, env=os.environ | {"COLUMNS": "130"}, encoding="utf-8"
+    )
+    (REPORTS / f"{name}.txt").write_text(printed, encoding="utf-8")
     shutil.copy(work / name / "report.html", REPORTS / f"{name}.html")
     shutil.copy(work / name / "figures" / f"{report.figure}.png", REPORTS / f"{name}.png")
 
