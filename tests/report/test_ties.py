@@ -123,3 +123,9 @@ def test_a_narrow_table_keeps_the_columns_that_decide(predictive, monkeypatch, c
     assert {METRICS[name].number(row[name]) for name in ("perceptible_miss_rate", "packets_per_s")} <= set(
         last
     )
+
+
+@pytest.mark.parametrize("runs", [2, 3, 4])
+def test_a_few_runs_that_agree_without_an_interval_name_no_winner(made_up, runs):
+    results = made_up({"hold": 20 + np.arange(runs), "ar": 23 + 2 * np.arange(runs)})
+    assert "no clear winner yet" in results.summary() and "textbf" not in results.latex()

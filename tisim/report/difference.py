@@ -53,10 +53,10 @@ class Difference:
 
     @property
     def is_settled(self) -> bool:
-        """Whether one side wins: by the interval, by a count of runs, or in the only run."""
+        """Whether one side wins: by the interval, by a sign test, or in the only run."""
         if self.is_level or (self.metric.unit == "dB" and abs(self.mean) < NEGLIGIBLE_DB):
             return False
-        return self.clear or self.excludes_zero or (not self.has_interval and self.agreeing == self.draws)
+        return self.clear or self.excludes_zero or (not self.has_interval and self.draws == 1)
 
     @property
     def is_tie(self) -> bool:

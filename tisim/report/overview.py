@@ -36,6 +36,7 @@ def _stream_columns(summary: Summary) -> dict[str, bool]:
     columns.setdefault("psnr_db", not leading)
     of_gaps = summary.lead == "psnr_db"
     columns |= {"accuracy": of_gaps, "deadline_miss_rate": True, "perceptible_miss_rate": not of_gaps}
+    columns["overrun_rate"] = True  # Only a live run has it.
     if withholds or differ(packets.max(), packets.min()):
         columns["packets_per_s"] = True
     if withholds:
