@@ -115,10 +115,17 @@ def _plain(value: Any) -> Any:
 def _text(value: Any) -> str:
     if isinstance(value, str):
         return value
+    if callable(value):
+        return _name(value)
     try:
-        return json.dumps(value, ensure_ascii=False)
+        return json.dumps(value, ensure_ascii=False, default=_name)
     except TypeError:
-        return type(value).__name__
+        return _name(value)
+
+
+def _name(value: Any) -> str:
+    """Of a class or a function, or else of the object's class."""
+    return getattr(value, "__name__", type(value).__name__)
 
 
 def _named(key: str, value: Any) -> Choice:

@@ -47,11 +47,16 @@ class Target:
     @property
     def name(self) -> str:
         """The last part of its path, such as "Radio"."""
-        return re.split("[.:]", self.path.partition("#")[0])[-1]
+        return re.split("[.:]", self.label)[-1]
+
+    @property
+    def label(self) -> str:
+        """Its path as a reader should see it, such as "my.Radio"."""
+        return self.path.partition("#")[0]
 
     @property
     def blame(self) -> Blame:
-        return Blame(f"{self.key} {self.path.partition('#')[0]}")
+        return Blame(f"{self.key} {self.label}")
 
     def takes(self, name: str) -> bool:
         """Whether it has a parameter of this name."""

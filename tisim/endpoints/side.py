@@ -68,11 +68,12 @@ class Side:
 
     def open_sender(self, first: np.ndarray | None = None, open_fits: OpenFits = Fits) -> Sender:
         """A predictive sender runs a twin of the far side's receiver, which takes these two arguments."""
-        transport, groups = self.scenario.transport, axis_groups(self.axes)
+        transport = self.scenario.transport
+        if not transport.withholds:
+            return Sender()
+        groups = axis_groups(self.axes)
         if transport.deadband:
             return Deadband(transport.deadband, transport.heartbeat_ticks(self.rate), groups)
-        if not transport.predictive:
-            return Sender()
         predictor = self._load_predictor(self.name)
         if predictor.reads_own_side:
             raise InputError(

@@ -35,12 +35,11 @@ class Emulation(Generic[Item]):
     ) -> list[Departure[Item]]:
         """The copies that leave by `until`. The other arguments are as for `Transport.send`."""
         transport, waiting = self._transport, self._waiting
-        waiting.update(enumerate(zip(items, sizes, strict=True), self._taken))
+        for place, item in enumerate(items):
+            waiting[self._taken + place] = item, sizes[place]
         self._taken += len(items)
-        packets, arrivals, copies = transport.send(
-            np.array(times, np.int64), np.array(sizes, np.int64), until, copied
-        )
-        carried = [waiting[packet][0] for packet in packets.tolist()]
+        sent = transport.send(np.array(times, np.int64), np.array(sizes, np.int64), until, copied)
+        departures = [(waiting[packet][0], arrival, copy) for packet, arrival, copy in sent.T.tolist()]
         self.next_time = transport.next_time
         self.waiting_bytes += sum(sizes)
         if self.next_time == NEVER:
@@ -51,7 +50,7 @@ class Emulation(Generic[Item]):
             self._waiting = {number: item for number, item in waiting.items() if number >= oldest}
             self._kept = len(self._waiting)
             self.waiting_bytes = sum(size for _, size in self._waiting.values())
-        return list(zip(carried, arrivals.tolist(), copies.tolist(), strict=True))
+        return departures
 
 
 def real_time_emulation(scenario: Scenario, stream: Stream, draw: Draw, rate: float) -> Emulation:

@@ -47,21 +47,21 @@ class Link(Carrier):
         super().__init__(env, scenario, direction)
         self.rate, self._model = rate, self.scenario.link(self.stream)
         self._draw = self._own_draw(Draw.parse({"seed": seed, "clip": clip, "user": user, "start": start}))
+        self._wants_copies = self.scenario.transport.makes_copies
         self._emulation: Emulation[Any] | None = None
         self._element = self._built(self._model.element) if self._model.element else None
 
     @property
     def makes_copies(self) -> bool:
         """Whether a sender may leave its copies to it. It cannot foresee what a user's class will do."""
-        return self.scenario.transport.makes_copies and not self.scenario.elements
+        return self._wants_copies and not self.scenario.elements
 
     def put(self, packet: Any) -> None:
         flow = getattr(packet, "flow", None)
         if self.rate is None:
             self.rate = getattr(flow, "rate", None)
-        transport = self.scenario.transport
-        needs_copies = transport.makes_copies and not (isinstance(flow, Flow) and flow.copied_by_sender)
-        if needs_copies and transport.retries and self.scenario.elements:
+        needs_copies = self._wants_copies and not (isinstance(flow, Flow) and flow.copied_by_sender)
+        if needs_copies and self.scenario.transport.retries and self.scenario.elements:
             raise InputError(
                 "scenario.transport.retransmit: over a link class, only a pair can retransmit; "
                 "give this scenario to tisim.Teleoperation too"
@@ -96,9 +96,8 @@ class Link(Carrier):
         """Each copy is an object of its own, made from a spare that no later element can have changed."""
         emulation = self._opened()
         for (packet, spare), arrival, copy in departures:
-            flow = getattr(packet, "flow", None)
-            if copy and not emulation.is_duplicate[copy] and isinstance(flow, Flow):
-                flow.count(1, spare.size)
+            if copy and not emulation.is_duplicate[copy] and isinstance(getattr(spare, "flow", None), Flow):
+                spare.flow.count(1, spare.size)
             self._deliver_at(arrival, separate_copy(spare) if copy else packet)
         self._wake_at(emulation.next_time)
 

@@ -65,6 +65,8 @@ class LinkModel:
             yield f"A delay of {format_duration(self.delay)} is added to the measured delay."
         if isinstance(self.measured, Probes) and self.loss is not None and self.measured.lost.any():
             yield "The loss key replaces the measured losses."
+        if self.element:
+            yield f"Packets pass through the link class {self.element.label}."
         if self.recurring and self.recurring.duration >= self.recurring.every:
             yield "outage.duration is not shorter than outage.every, so the link is always down."
         if self.netem and self.queue and self.delay > self.queue * MILLISECOND:

@@ -28,17 +28,6 @@ _TAKEN, _PENDING, _WRITTEN, _OLDEST, _SENDING = range(5)
 `acknowledged` starts with, and whether the copy that a duplicate would follow was sent."""
 
 
-class Sent(NamedTuple):
-    """A row for each copy that has left, in order. The arrays are valid until the next call of `send`."""
-
-    packet: np.ndarray
-    """Packets are numbered from 0, in the order in which they were given."""
-    arrival: np.ndarray
-    """NEVER if the copy is lost."""
-    copy: np.ndarray
-    """Its place in `Transport.copies`; the original is 0."""
-
-
 class Fates(NamedTuple):
     arrival: np.ndarray
     """Per packet, that of its earliest copy; NEVER if none arrives."""
@@ -89,11 +78,14 @@ class Transport:
         counts = self._counts
         return int(self._agenda[: counts[_PENDING], PACKET].min() if counts[_PENDING] else counts[_TAKEN])
 
-    def send(self, times: np.ndarray, sizes: np.ndarray, until: int, copied: bool = True) -> Sent:
+    def send(self, times: np.ndarray, sizes: np.ndarray, until: int, copied: bool = True) -> np.ndarray:
         """Take further packets, and send every copy that is due by `until`, which is no earlier than they.
 
         `times` are int64 nanoseconds that never fall, also from call to call, and `sizes` int64 bytes.
         Unless they are to be `copied`, these packets get only the duplicates that the link itself makes.
+
+        Returns three rows, valid until the next call, with a column for each copy that has left: the number
+        of its packet, counted from 0; its arrival, or NEVER; and its place in `copies`.
         """
         self._make_room(len(times))
         first, counts = self._counts[_TAKEN], self._counts
@@ -103,7 +95,7 @@ class Transport:
             work = self._plan, counts, self._agenda, self._acknowledged, self._sent
             undrawn = _send(times, sizes, first, wanted, until, *out, *back, *work)
             if undrawn == NEVER:
-                return Sent(*self._sent[:, : counts[_WRITTEN]])
+                return self._sent[:, : counts[_WRITTEN]]
             self._out.cover(undrawn)
             self._back.cover(undrawn)
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tisim.clock import NEVER, send_times
+from tisim.clock import NEVER
 from tisim.core.trace import Stream
 from tisim.endpoints.side import Side
 from tisim.network.transport import Transport
@@ -40,8 +40,7 @@ def can_book(setup: Setup) -> bool:
 
 def schedules(setup: Setup, source: Source) -> dict[Stream, Schedule]:
     trace, sides = source.trace, setup.sides(source.trace)
-    sent = send_times(0, len(trace), trace.rate)
-    return {name: _schedule(side, trace.signals[name], sent) for name, side in sides.items() if side.sends}
+    return {name: _schedule(sides[name], trace.signals[name], setup.sent) for name in trace.streams}
 
 
 def _schedule(side: Side, samples: np.ndarray, sent: np.ndarray) -> Schedule:

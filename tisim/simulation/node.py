@@ -36,18 +36,20 @@ class IncomingPackets(Incoming):
         payload, shape = packet.payload, (packet.samples, *self._sample_shape)
         if type(payload) is not np.ndarray or payload.shape != shape:
             payload = self._link.array(payload, shape, "payload")
-        tick, previous = packet.tick - packet.samples, packet.previous
-        for i in range(packet.samples):
-            tick += 1
-            self._unread.append((tick, previous, time, payload[i]))
-            previous = tick
+        self._unread.append((packet.tick, packet.previous, time, payload))
 
     def read(self) -> None:
+        """Give the receiver the packets that wait, a row for each sample."""
         if not self._unread:
             return
-        ticks, previous, times, payloads = map(np.array, zip(*self._unread, strict=True))
+        newest, before, arrivals, bundles = zip(*self._unread, strict=True)
         self._unread.clear()
+        counts = np.fromiter(map(len, bundles), np.int64)
+        ends, payloads = counts.cumsum(), np.concatenate(bundles)
         payloads = self._link.array(payloads, payloads.shape, "payload")
+        ticks = np.repeat(newest - ends + 1, counts) + np.arange(len(payloads))
+        previous, times = ticks - 1, np.repeat(arrivals, counts)
+        previous[ends - counts] = before
         if self._first is None and not ticks.all():
             self._first = payloads[ticks.argmin()].copy()
         np.minimum.at(self.arrival, ticks, times)
@@ -84,7 +86,7 @@ class Node:
         if self._incoming and number == self._incoming.flow.number and packet.samples:
             self._incoming.take(packet, now(self.env) - self._origin)
             if self._transport.retries and packet.flow.copied_by_sender:
-                self._hand_on(packet.acknowledgement(self.env.now))
+                self._connected().put(packet.acknowledgement(self.env.now))
             if self.on_arrival and not self.on_arrival.triggered:
                 self.on_arrival.succeed()
         elif self._flow and number == self._flow.number:
@@ -95,10 +97,7 @@ class Node:
             self.strays += 1
 
     def send(self, packet: Packet) -> None:
-        if self._copier:
-            self._copier.put(packet)
-        else:
-            self._hand_on(packet)
+        (self._copier or self._connected()).put(packet)
 
     @cached_property
     def _copier(self) -> Copier | None:
@@ -107,9 +106,9 @@ class Node:
             return None
         assert self._flow
         self._flow.copied_by_sender = True
-        return Copier(self.env, self._transport, self._hand_on)
+        return Copier(self.env, self._transport, self._connected().put)
 
-    def _hand_on(self, packet: Packet) -> None:
+    def _connected(self) -> Element:
         if self.out is None:
             raise InputError(f"{self.side}.out is not set; connect it to a link before running")
-        self.out.put(packet)
+        return self.out

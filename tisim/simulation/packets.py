@@ -69,7 +69,7 @@ class PacketPair(Pair):
     def _send(self, start: int, stop: int) -> None:
         taken, time = self._source.taken, self.env.now
         for stream, outgoing in self._outgoing.items():
-            if packet := outgoing.packet(start, taken, time):
+            if (packet := outgoing.packet(start, taken, time)) is not None:
                 self._nodes[stream].send(packet)
 
     def _await_last_packets(self) -> Process:
@@ -80,9 +80,8 @@ class PacketPair(Pair):
         ticks = self._source.ticks
         recent = slice(max(ticks - 1 - self.setup.lag, 0), ticks)
         # A sample that is too late for its own tick can still fill a later one, even a withheld one.
-        has_older = {
-            stream: self._on_their_way(stream, slice(recent.start)).any() for stream in self.incoming
-        }
+        older = slice(recent.start)
+        has_older = {stream: bool(self._on_their_way(stream, older).any()) for stream in self.incoming}
         timers: dict[int, simpy.Event] = {}
         while (tick := self._newest_open_tick(recent, has_older)) >= 0:
             due = self._awaited_until = self._due(tick)

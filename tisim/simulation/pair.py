@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator, Mapping
 import numpy as np
 import simpy
 
-from tisim.clock import SECOND, send_times
+from tisim.clock import SECOND
 from tisim.core.errors import InputError
 from tisim.core.record import StreamRecord
 from tisim.core.trace import Stream, other_stream
@@ -33,7 +33,7 @@ class Pair(ABC):
         self.scenario: Scenario | None = setup.scenario
         """What the result names; None where the user has given none."""
         self._source, self._block, self._sides = source, block, setup.sides(source.trace)
-        self._origin, self._sent = origin_of(env), send_times(0, len(self.trace), self.trace.rate)
+        self._origin, self._sent = origin_of(env), setup.sent
         self._samples = {s: np.ascontiguousarray(self.trace.signals[s], float) for s in self.trace.streams}
         self._on_progress: Callable[[float], None] = lambda ticks: None
         self.finished = env.process(self._run())

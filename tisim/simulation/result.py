@@ -119,6 +119,7 @@ class Result(Presentable):
             "generated": self.trace.generated,
             "rate_hz": self.trace.rate,
             "weights_sha256": self.predictor.digest,
+            "link_sha256": self.scenario.element_digests if self.scenario else {},
             "device": "+".join(sorted(self.devices)),
             "compute_time_ns": self.predictor.compute_time,
             "constant_channels": constant,

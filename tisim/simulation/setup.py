@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from tisim.clock import lag_steps
+from tisim.clock import lag_steps, send_times
 from tisim.core.errors import InputError
 from tisim.core.settings import Settings
 from tisim.core.trace import STREAMS, Stream, Trace
@@ -56,6 +56,11 @@ class Setup:
     def lag(self) -> int:
         """Ticks from the taking of a sample to its rendering."""
         return lag_steps(self.scenario.deadline, self.trace.rate)
+
+    @cached_property
+    def sent(self) -> np.ndarray:
+        """When each sample is taken, in nanoseconds."""
+        return send_times(0, len(self.trace), self.trace.rate)
 
     @cached_property
     def scoring(self) -> tuple[Perception, MetricSettings]:

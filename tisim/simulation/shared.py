@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import simpy
 
-from tisim.clock import SECOND, send_time, send_times
+from tisim.clock import SECOND, send_time
 from tisim.core.trace import STREAMS, Stream, Trace
 from tisim.endpoints.cache import ForecastCache, StreamCache
 from tisim.network.draw import Draw
@@ -135,5 +135,5 @@ class SharedRun:
 
 def _is_on_time(setup: Setup, booking: Booking, incoming: Incoming) -> bool:
     """Whether every sample that was sent has arrived when the forecast of its own tick would begin."""
-    sent = send_times(0, len(setup.trace), setup.trace.rate)
-    return not ((booking.arrival > sent + incoming.receiver.timing.lead) & booking.selected).any()
+    late = booking.arrival > setup.sent + incoming.receiver.timing.lead
+    return not (late & booking.selected).any()

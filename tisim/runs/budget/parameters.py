@@ -63,7 +63,7 @@ class DelaySpace(SearchSpace):
     def default_range(self, scenario: Scenario) -> Range:
         """A steady delay goes unnoticed up to the deadline, so the range starts there. Otherwise at 0."""
         links = scenario.forward, scenario.backward
-        is_steady = not any(link.jitter or link.measured or link.rate for link in links)
+        is_steady = not any(link.jitter or link.measured or link.rate or link.element for link in links)
         all_late = all(end is None or end > scenario.deadline for end in (self.least, self.most))
         origin = scenario.deadline if is_steady and all_late else 0
         last = origin + min(SECOND - origin % SECOND, self.shortest_trace // 2)
