@@ -146,3 +146,9 @@ def test_the_front_page_leads_to_every_page():
         front.parent / target for target in re.findall(r"\]\((.*?)\)", front.read_text(encoding="utf-8"))
     }
     assert set(ROOT.glob("docs/**/*.md")) - linked == {front}
+
+
+def test_the_page_of_keys_is_current(tmp_path):
+    subprocess.run([sys.executable, ROOT / "scripts/write_keys.py", tmp_path / "keys.md"], check=True)
+    written, stored = (path.read_text("utf-8") for path in (tmp_path / "keys.md", ROOT / "docs/keys.md"))
+    assert stored == written, "run: python scripts/write_keys.py"

@@ -33,8 +33,8 @@ class StudySettings(ReportSettings):
     """The keys that belong to no job, and so may differ when a study is resumed."""
 
     precision: str | None = None
-    """Add seeds until the 95% intervals are this sharp: 0.5dB for the lead PSNR or its gains, 10% for the
-    rate of deadline misses. seeds is then the cap."""
+    """Add seeds until the 95% intervals are this narrow, such as 0.5dB for the lead PSNR or its gains, or 10%
+    for the rate of deadline misses. `seeds` is then the cap."""
 
     @field_validator("precision", mode="before")
     @classmethod

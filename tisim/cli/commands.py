@@ -89,7 +89,8 @@ COMMANDS = {
         "tisim.cli.inspect:inspect",
         keys="tisim.cli.inspect:InspectSettings",
         usage="FILE [KEY=VALUE ...]",
-        footer="FILE is a trace, a folder of clips, a link log, or two captures with the sender's first.",
+        footer="FILE is a trace, a folder of clips, a link log, or two captures with the sender's first.\n"
+        "The keys of a link log may also start with scenario.link.",
     ),
     "fetch": Command(
         "Download real recordings",

@@ -13,7 +13,7 @@ from tisim.cli.flags import FLAGS
 from tisim.cli.hydra_config import EXTRAS
 from tisim.core.config_folders import FILE_GROUPS, option_names
 from tisim.core.settings import Settings, alternatives
-from tisim.network.scenario.keys import LinkKeys, SharedKeys, TransportKeys
+from tisim.network.scenario.keys import LinkKeys, ScenarioKeys, SharedKeys, TransportKeys
 from tisim.predictors.config import predictor_config
 from tisim.runs.budget.settings import BudgetSettings
 from tisim.runs.settings import RunSettings
@@ -28,21 +28,29 @@ KEY_WIDTH = 34
 def describe(name: str) -> str:
     command = COMMANDS[name]
     lines = [f"Usage: tisim {name} {command.usage}".rstrip(), "", f"{command.summary}.", ""]
-    if command.settings or name in ("run", "budget"):
-        rows = _settings_rows(command) if command.settings else _run_rows(name)
+    if rows := command_rows(name):
         lines += ["Keys, with their defaults:", *map(_formatted, rows), ""]
+    if command.settings or name in ("run", "budget"):
         lines += ["Hydra's flags:", *(_formatted((flag, "", text)) for flag, text in FLAGS.items()), ""]
-    elif command.keys:
-        lines += ["Keys, with their defaults:", *map(_formatted, _rows(resolve_name(command.keys))), ""]
     return "\n".join([*lines, command.footer])
+
+
+def command_rows(name: str) -> list[HelpRow]:
+    """Every key of a command. The manual's page of keys is made from these too."""
+    command = COMMANDS[name]
+    if command.settings:
+        return list(_settings_rows(command))
+    if name in ("run", "budget"):
+        return list(_run_rows(name))
+    return list(key_rows(resolve_name(command.keys))) if command.keys else []
 
 
 def _settings_rows(command: Command) -> Iterator[HelpRow]:
     """A key without a description means what it does in `tisim run`."""
-    shared = {key: text for key, _, text in _rows(RunSettings)}
+    shared = {key: text for key, _, text in key_rows(RunSettings)}
     shared["out"] = "The output folder; by default a new one under outputs/."
-    preset = {row[0]: row for row in _rows(resolve_name(command.preset))} if command.preset else {}
-    for row in _rows(resolve_name(str(command.settings))):
+    preset = {row[0]: row for row in key_rows(resolve_name(command.preset))} if command.preset else {}
+    for row in key_rows(resolve_name(str(command.settings))):
         key, default, text = preset.get(row[0], row)
         if key in ("out", "trace", "duration", "trace_seed", *command.groups):
             text = text or shared[key]
@@ -53,7 +61,7 @@ def _settings_rows(command: Command) -> Iterator[HelpRow]:
 
 def _run_rows(command: str) -> Iterator[HelpRow]:
     grid = compose_request(command, []).grid
-    for key, default, text in _rows(RunSettings):
+    for key, default, text in key_rows(RunSettings):
         if key in grid and grid[key][0].value is not None:
             default = ",".join(choice.text for choice in grid[key])
         if key in ("trace", *FILE_GROUPS):
@@ -67,8 +75,9 @@ def _rows_after(key: str, command: str) -> Iterator[HelpRow]:
     """The keys that are no fields of `RunSettings`."""
     if key == "scenario":
         yield "scenario.name", "", "The label of the results, in place of the scenario's own."
-        yield "scenario.deadline", "", "The time from sampling to rendering."
+        yield "scenario.deadline", "", str(ScenarioKeys.model_fields["deadline"].description)
         yield "scenario.link.*", "", f"Both directions: {_names(LinkKeys)}."
+        yield "scenario.link._target_", "", "A link class of your own. Its options are further keys."
         yield "scenario.forward.*", "", "The same keys, from the human to the robot only."
         yield "scenario.backward.*", "", "The same keys, from the robot to the human only."
         yield "scenario.transport.*", "", f"{_names(TransportKeys)}."
@@ -85,10 +94,10 @@ def _rows_after(key: str, command: str) -> Iterator[HelpRow]:
         )
         yield "experiment", "", f"A YAML file of keys{ready_made}."
         yield "hydra/launcher", "basic", f"Where the jobs run: basic, {', '.join(EXTRAS)}."
-        yield from _rows(StudySettings) if command == "run" else _rows(BudgetSettings, "budget.")
+        yield from key_rows(StudySettings) if command == "run" else key_rows(BudgetSettings, "budget.")
 
 
-def _rows(model: type[Settings], prefix: str = "") -> Iterator[HelpRow]:
+def key_rows(model: type[Settings], prefix: str = "") -> Iterator[HelpRow]:
     """The plain keys, and then the groups."""
     defaults = model.model_construct().model_dump(mode="json", warnings=False)
     groups = model.groups()
@@ -98,17 +107,17 @@ def _rows(model: type[Settings], prefix: str = "") -> Iterator[HelpRow]:
             for kind in alternatives(field.annotation):
                 if get_origin(kind) is Literal:
                     text += f" One of {', '.join(map(str, get_args(kind)))}."
-            yield prefix + name, _as_typed(defaults.get(name)), text.strip()
+            yield prefix + name, default_text(defaults.get(name)), text.strip()
     for name, group in groups.items():
-        yield from _rows(group, f"{prefix}{name}.")
+        yield from key_rows(group, f"{prefix}{name}.")
 
 
-def _as_typed(default: Any) -> str:
+def default_text(default: Any) -> str:
     return "" if default is None else json.dumps(default, separators=(",", ":")).replace('"', "")
 
 
 def _names(model: type[Settings]) -> str:
-    return ", ".join(key for key, _, _ in _rows(model))
+    return ", ".join(key for key, _, _ in key_rows(model))
 
 
 def _formatted(row: HelpRow) -> str:

@@ -31,9 +31,9 @@ _LINK_PREFIX = re.compile(r"^(scenario\.)?(link|forward|backward)\.")
 
 class InspectSettings(Settings):
     kind: Literal["auto", "trace", "link"] = "auto"
-    """What the file is. By default its content tells."""
+    """What the file is. auto tells from its content."""
     replay_flow: str | None = None
-    """Which flow of a link log: a port, a host or a module. These four keys may start with scenario.link."""
+    """Which flow of a link log to read: a port, a host or a module."""
     replay_columns: list[str] | None = None
     """Names for all of a link log's columns, such as [seq,_,rtt_ms]."""
     replay_interval: Period | None = None

@@ -40,17 +40,17 @@ Patience = Annotated[Duration, AfterValidator(_long_enough)]
 
 class EndSettings(Settings):
     side: Literal["human", "robot"] | None = None
-    """Run only this end. Unset, both run here, with the scenario between them."""
+    """Run only this end. By default both run here, with the scenario between them."""
     listen: Place | None = None
     """HOST:PORT at which this end waits for the other. A robot without `peer` listens on 127.0.0.1:9750."""
     peer: Place | None = None
     """HOST:PORT at which the other end listens."""
     key: Path | None = None
-    """A file with a secret that both ends have. Only loopback does without."""
+    """A file with a secret of 16 bytes or more, the same at both ends. It is needed except on loopback."""
     wait: Patience = 60 * SECOND
     """How long to wait for the other end to appear."""
     silence: Patience = 5 * SECOND
-    """How long the other end may go unheard before it counts as gone."""
+    """How long the other end may go unheard before it counts as gone. Raise it for longer outages."""
 
     def meeting(self) -> Meeting:
         is_placed = self.listen is not None or self.peer is not None or self.side != "robot"
@@ -67,14 +67,15 @@ class RelaySettings(Settings):
     seed: Annotated[StrictInt, Field(ge=0, lt=2**62)] = 0
     """The network's seed."""
     rate: Annotated[float, BeforeValidator(parse_rate), Field(ge=1, le=100_000)] = 1000
-    """Steps a second of bursts and correlated delays. At the program's own rate, `burst` counts packets."""
+    """How often bursts and correlated delays take a step. At the program's own rate, `burst` counts
+    packets."""
     duration: Duration | None = None
     """Stop after this long. Unset, it runs until Ctrl-C or SIGTERM."""
     clients: Annotated[StrictInt, Field(ge=1, le=500)] = 64
-    """The most that are served at once."""
+    """The most clients that are served at once."""
     allow: list[Annotated[str, AfterValidator(_checked_network)]] | None = None
-    """Serve only these hosts or networks, such as 192.168.1.0/24."""
+    """Serve only these hosts or networks, such as [10.0.0.7,192.168.1.0/24]. By default anyone is served."""
     idle: Patience = 60 * SECOND
     """After this long without traffic, a client gives up its place."""
     queue_mb: Annotated[float, Field(gt=0, le=4096)] = 64
-    """The most megabytes that are held back at once."""
+    """The most megabytes that are held back at once. Further datagrams are dropped and counted."""

@@ -25,25 +25,26 @@ NOISE_MARGIN = 1.7
 
 class DmdOptions(Settings):
     bandwidth: Annotated[float, BeforeValidator(parse_frequency)] = Field(4.0, gt=0)
-    """Hz from its centre at which a mode takes half of the signal. 3 to 5 suits a second of motion."""
+    """The distance in Hz from its centre at which a mode takes half of the signal. It sets the paper's alpha.
+    3 to 5 suits a second of motion."""
     max_modes: int = Field(10, ge=1, le=1000)
     """Stop at this many modes."""
     residual_share: float = Field(1e-3, ge=0, lt=1)
     """Stop when less than this share of the variance is left."""
     noise: float | None = Field(None, ge=0)
-    """The variance of white noise in the signal; estimated if None. Stop when only noise is left."""
+    """Stop when no peak stands above white noise of this variance. By default it is estimated."""
     epsilon1: float = Field(1e-6, gt=0)
-    """Of Eq. 12."""
+    """The small constant of the paper's Eq. 12."""
     epsilon2: float = Field(1e-6, gt=0)
-    """Of Eq. 14."""
+    """The small constant of Eq. 14."""
     mu: float = Field(0.0, ge=0)
-    """The multiplier of Eq. 16."""
+    """The multiplier of Eq. 16. The result's `bounded` tells whether that inequality holds."""
     tolerance: float = Field(1e-3, gt=0)
     """A mode is done when its centre moves less than this share of the bandwidth."""
     max_iterations: int = Field(2000, ge=1)
-    """Per mode."""
+    """The most iterations for each mode."""
     solver: Literal["closed_form", "admm"] = "closed_form"
-    """admm iterates Eqs. 22 to 30 literally, and alone reads the keys below."""
+    """admm iterates Eqs. 22 to 30 literally. Only admm reads the keys below."""
     rho: float = Field(1e-3, gt=0)
     """The penalty of Eq. 18."""
     tau1: float = Field(1.0, gt=0)

@@ -30,25 +30,27 @@ class EvaluateSettings(Settings):
     out: Path
     """A new or empty folder."""
     predictor: tuple[str, ...] = ()
-    """Names, trained folders, YAML files or classes, to rank beside hold, ar and mixture."""
+    """Names, trained folders, YAML files or classes, to rank beside hold, ar and mixture. By default
+    baseline, dmd and dmd_smv."""
     reference: str | None = None
-    """Whom differences are paired against. By default mixture if `predictor` is set, and else hold."""
+    """The predictor that the others are compared with: mixture if `predictor` is set, and else hold."""
     trace: tuple[str, ...] | None = None
-    """What to score on: files, folders or generated tasks. By default the test share of `data`, if given."""
+    """The files, folders or generated tasks to score on. By default the test share of `data`, or else
+    generated/tap_and_hold."""
     duration: str = "30s"
-    """Of a generated trace."""
+    """The length of a generated trace."""
     trace_seed: int = Field(0, ge=0)
-    """Of a generated trace."""
+    """Varies a generated trace."""
     read: ReadingSettings = ReadingSettings()
     periods: int = Field(300, ge=1)
-    """About the most periods of 100 steps scored per stream, for each entry of `trace`."""
+    """Roughly the most periods of 100 steps that are scored per stream, for each entry of `trace`."""
     paper: bool | None = None
-    """Whether to run the paper's experiments. By default, unless `predictor` is set."""
+    """Whether to run the paper's experiments. By default they run unless `predictor` is set."""
     networks: tuple[Backbone, ...] = Field(("transformer", "resnet", "lstm"), min_length=1)
-    """For the paper's experiments. Its claims are set against the first."""
+    """The networks of the paper's experiments. Its claims and its Figs. 4 and 5 use the first."""
     lookahead: bool | None = None
-    """Whether to train three small networks to see what modes of the whole recording gain. By default,
-    if the paper's experiments run with `data` or `preset`."""
+    """Whether to train three small networks, to see what modes of the whole recording would gain. By default
+    this is done if the paper's experiments run with `data` or `preset`."""
     data: str | None = None
     """Recordings to train the paper's networks on."""
     split: tuple[Share, Share, Share] = (0.7, 0.1, 0.2)
@@ -56,9 +58,9 @@ class EvaluateSettings(Settings):
     credit: str | None = None
     """Whose recordings they are, for the page."""
     retrain: bool | None = None
-    """Whether to train the paper's networks anew. By default, if `data` or `preset` is set."""
+    """Whether to train the paper's networks anew. By default they are if `data` or `preset` is set."""
     preset: Preset | None = None
-    """As for tisim train."""
+    """The preset of that training, as for tisim train."""
     runs: int | None = Field(None, ge=1, le=100)
     """The most training runs per network."""
     device: Device = "auto"
@@ -100,18 +102,18 @@ class DecomposeSettings(Settings):
     trace: str = DEFAULT_TRACE
     """A file or a generated task."""
     duration: str = "30s"
-    """Of a generated trace."""
+    """The length of a generated trace."""
     trace_seed: int = Field(0, ge=0)
-    """Of a generated trace."""
+    """Varies a generated trace."""
     read: ReadingSettings = ReadingSettings()
     stream: Stream | None = None
-    """By default the robot's, if the trace has it."""
+    """Whose signal to decompose. By default the robot's, if the trace has it."""
     channel: str | None = None
-    """Such as force_x. By default each quantity's widest axis."""
+    """The channel to decompose, such as force_x. By default each quantity's widest axis."""
     start: Duration = 0
-    """Where the decomposed stretch begins. At 0, it moves or shortens to avoid holes."""
+    """Where the decomposed stretch begins. If this is 0, the stretch moves or shortens to avoid holes."""
     samples: int = Field(2048, ge=2, le=1_000_000)
-    """Its length."""
+    """The length of the decomposed stretch."""
     dmd: DmdOptions = DmdOptions()
     predictor: str = "dmd"
     """The network whose mode slots are valued: dmd, or a folder trained as dmd."""

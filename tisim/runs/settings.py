@@ -21,7 +21,7 @@ class RunSettings(Settings):
     trace: str
     """A file, a client/server folder, a folder of clips, generated/<task>, lever/<part> or zenodo/<task>."""
     duration: Duration
-    """The length of a generated trace."""
+    """The length of a generated trace. A recording is replayed whole."""
     trace_seed: Seed
     """Varies a generated trace."""
     read: ReadingSettings | None = None
@@ -30,14 +30,14 @@ class RunSettings(Settings):
     predictor: str
     """A built-in predictor, a trained folder, a YAML file, or a class such as my_module.MyClass."""
     mode: Literal["replay", "closed_loop"]
-    """Whether what is rendered acts back on the operator and the robot."""
+    """In closed loop, what is rendered acts back on the operator and the robot."""
     loop: LoopSettings | None = None
     perception: Perception = Field(default_factory=Perception)
     metrics: MetricSettings = Field(default_factory=MetricSettings)
     seed: Seed
     """The first network seed."""
     seeds: Annotated[StrictInt, Field(ge=1, le=MAX_SEEDS)] | None
-    """How many network seeds each job runs. Unset, one, or enough to cover a measured link."""
+    """How many network seeds each job runs. By default one, or enough to cover a measured link."""
     samples: bool
     """Also write samples.parquet, with a row per stream and tick."""
     device: Device

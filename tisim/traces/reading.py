@@ -22,9 +22,9 @@ def _format_offset(ns: int) -> str:
 
 class ReadingSettings(Settings):
     rate: Annotated[float, BeforeValidator(parse_rate), Field(ge=MIN_RATE, le=MAX_RATE)] | None = None
-    """Samples a second, for a file without times. A file with times is resampled to it."""
+    """The sampling rate, such as 500Hz. A file without times needs it. A file with times is resampled."""
     columns: dict[str, Any] | None = None
-    """From our names to the file's names or column numbers, as in {"time_ms": "t", "human_pos_x": 2}."""
+    """From tisim's names to the file's names or column numbers from 1, as in {time_ms:t,human_pos_x:2}."""
     partial: bool = False
     """Accept a quantity that lacks some of its axes."""
     axes: list[str] | None = None

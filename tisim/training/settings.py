@@ -20,12 +20,13 @@ class Recipe(Settings):
     """How long and how fast to train. The defaults are the `standard` preset."""
 
     epochs: int = Field(20, ge=1, le=100_000)
+    """The number of epochs. Changing it stretches the preset's `milestones` and `masked_epochs`."""
     steps: int = Field(100, ge=1)
     """Batches per epoch."""
     batch: int = Field(1024, ge=2, le=65_536)
     """Examples per batch."""
     examples: int = Field(300_000, ge=100, le=5_000_000)
-    """Windows prepared for training, at about 7 kB each."""
+    """The windows held in memory at a time, at about 7 kB each."""
     generated_share: Share = 0.33
     """The share of the examples that come from generated runs."""
     transplanted_share: Share = 0.3
@@ -39,19 +40,21 @@ class Recipe(Settings):
     felt_weight: float = Field(0.7, ge=0, le=100)
     """The weight of perceptible errors in the loss, beside that of squared errors."""
     optimiser: Optimiser = "muon"
-    """With muon, Adam still takes all but the matrices of hidden layers."""
+    """Muon orthogonalises the steps of the hidden layers' matrices, and leaves the rest to Adam."""
     learning_rate: float = Field(4e-3, gt=0, le=1)
-    """With `init`, the default is 0.0005."""
+    """The learning rate at the start. With `init`, the default is 0.0005."""
     weight_decay: float = Field(0.1, ge=0, le=10)
+    """The weight decay, which is decoupled from the gradient."""
     milestones: tuple[int, ...] = (10, 13, 15, 17, 18, 19)
     """After each of these epochs, the learning rate is multiplied by `factor`."""
     factor: float = Field(0.5, gt=0, le=1)
+    """What each milestone multiplies the learning rate by. The paper's 0.005 all but ends learning."""
     masked_epochs: int = Field(8, ge=0)
-    """The first epochs hide mode slots at random; `dmd_smv` then chooses its slots."""
+    """For this many epochs, mode slots are hidden at random. `dmd_smv` then chooses its slots."""
     patience: int = Field(12, ge=1)
     """Stop after this many epochs without a better validation loss."""
     runs: int = Field(1, ge=1, le=100)
-    """Further runs go into run_2, run_3 and so on, with the next seeds."""
+    """How many networks to train. Further ones go into run_2, run_3 and so on, with the next seeds."""
 
 
 PRESETS: dict[str, dict[str, Any]] = {
@@ -95,9 +98,10 @@ class TrainSettings(Settings):
     credit: str | None = None
     """Whose recordings they are, for the model card."""
     split: tuple[Share, Share, Share] = (0.7, 0.1, 0.2)
-    """The shares of the recordings for training, validation and testing."""
+    """The shares of each set for training, validation and testing. A set of ten clips or more is split by
+    clip. In a smaller set, each clip is cut in time."""
     predictor: Method = "dmd_smv"
-    """The method."""
+    """The method to train."""
     network: str = "transformer"
     """transformer, resnet, lstm, or a torch module of your own, as my.Module."""
     extrapolate: bool = True
@@ -106,12 +110,15 @@ class TrainSettings(Settings):
     """false gives a network that knows only the last 1,024 samples."""
     dmd: ModeSettings = DEFAULT_MODES
     init: str | None = None
-    """A shipped name or a trained folder to fine-tune. Another predictor or dmd.* starts from its layers."""
+    """A shipped name or a trained folder to fine-tune. With another `predictor` or other `dmd.*` keys, a new
+    network starts from the layers that the two share."""
     preset: Preset = "standard"
+    """Sets the defaults of the keys from `epochs` to `runs`."""
     seed: int = Field(0, ge=0, le=2**62)
-    """The split and the examples are the same for every seed."""
+    """The training's seed. The split and the examples are the same for every seed."""
     device: Device = "auto"
-    """auto, cpu, cuda, or a numbered GPU such as cuda:1."""
+    """cpu, cuda, or a numbered GPU such as cuda:1. auto takes a working GPU, unless the training is too short
+    to repay starting one, and the CPU if the GPU's memory runs out."""
 
     epochs: int | None = None
     steps: int | None = None

@@ -80,56 +80,95 @@ class Outage(Settings):
 
 class RecurringKeys(Settings):
     duration: Duration | None = None
+    """The length of each recurring outage."""
     every: Annotated[Duration, AfterValidator(_not_too_often)] | None = None
+    """The time from the start of one outage to the start of the next, at least 100us."""
     random: bool | None = None
+    """Make the time between outages exponential, with `every` as the mean."""
 
 
 class LinkKeys(Settings):
     delay: Duration | None = None
+    """The mean one-way delay, 0 by default."""
     jitter: Duration | None = None
+    """The half-width of a uniform delay, or the standard deviation of any other."""
     distribution: Shape | None = None
+    """The delay's distribution, uniform by default. pareto has shape 3, shifted to the mean."""
     correlation: Probability | None = Field(None, lt=1)
+    """The correlation between the delays of consecutive ticks, below 1."""
     fifo: bool | None = None
+    """Let no packet arrive before an earlier one."""
     loss: Probability | None = None
+    """The share of packets lost in the long run, apart from outages and a full queue."""
     burst: float | None = Field(None, ge=1, le=1e9)
+    """The mean number of packets lost in a row (Gilbert-Elliott). By default, losses are independent."""
     duplicate: Probability | None = None
+    """The chance of a second copy, with its own delay and loss."""
     reorder: Probability | None = None
+    """The chance that a packet skips the delay."""
     outages: list[Outage] | None = None
+    """Outages at fixed times, such as [{start:1s,duration:100ms}]."""
     outage: RecurringKeys | None = None
     rate: BitRate | None = None
+    """The bit rate. A packet queues, is serialised, and then takes its delay and may be lost."""
     queue: int | None = Field(None, ge=1, le=MAX_QUEUE)
+    """The most packets waiting or being serialised. Further ones are dropped. No limit by default."""
     packet_size: int | None = Field(None, ge=1, le=65_535)
+    """A packet's bytes on the wire, 100 by default."""
     netem: Annotated[str, AfterValidator(_readable)] | None = None
+    """The link as a netem string, such as "delay 5ms 1ms loss 1%"."""
     replay: Annotated[str | list[str], BeforeValidator(_one_or_two_files)] | None = None
+    """A measurement to replay: a log, a histogram, a Mahimahi trace, or captures as [SENDER,RECEIVER]."""
     replay_flow: Annotated[str, BeforeValidator(str)] | None = None
+    """Which flow to replay from a file with several: a part of its name, such as a port or a host."""
     replay_columns: list[str] | None = None
+    """Names for all of a log's columns, in place of its header. [seq,_,rtt_ms] skips the second."""
     replay_interval: Period | None = None
+    """The time between the measurement's probes."""
     clock_offset: Offset | None = None
+    """The measurement's far clock minus the sender's, such as -5ms. It is subtracted from forward delays, and
+    added to the return delays of a log of both directions."""
 
 
 class TransportKeys(Settings):
     retransmit: Annotated[Period, AfterValidator(_short)] | None = None
+    """Send a packet again each time this timeout passes with no acknowledgement. At most 10s."""
     retries: int | None = Field(None, ge=0, le=16)
+    """The most retransmissions of a packet: 3 by default, and up to 16."""
     redundancy: int | None = Field(None, ge=1, le=8)
+    """The copies of a packet in each transmission: 1 by default, and up to 8."""
     spacing: Annotated[Duration, AfterValidator(_short)] | None = None
+    """The time between those copies, 0 by default."""
     deadband: Probability | None = None
+    """Send only when a vector differs from the last one sent by more than this share of its length."""
     predictive: bool | None = None
+    """Send only when the receiver's own forecast would be perceptibly wrong."""
     threshold: float | None = Field(None, gt=0, le=100)
+    """A factor on the errors that a predictive sender tolerates, 1 by default."""
     heartbeat: Annotated[Period, AfterValidator(_short)] | None = None
+    """The longest silence: by default 25ms under a deadband, and 100ms for a predictive sender."""
     bundle: int | None = Field(None, ge=1, le=1000)
+    """The samples in each packet: 1 by default, and up to 1000."""
 
 
 class SharedKeys(Settings):
     users: int | None = Field(None, ge=1, le=MAX_USERS)
+    """The number of human and robot pairs: 1 by default, and up to 10000."""
     rate: BitRate | None = None
+    """The bottleneck's bit rate in each direction."""
     replay: str | None = Field(None, min_length=1)
+    """A Mahimahi trace that gives the capacity, in place of `rate`."""
     queue: int | None = Field(None, ge=1, le=MAX_QUEUE)
+    """The most packets waiting or being sent. Further ones are dropped. No limit by default."""
     scheduler: Scheduler | None = None
+    """Which waiting packet is sent next, fifo by default."""
     background: RateOrZero | None = None
+    """The mean bit rate of competing video in each direction, 0 by default."""
 
 
 class ScenarioKeys(Settings):
     deadline: Duration | None = None
+    """The time from sampling to rendering: the scenario's own, or 1ms if it has none."""
     link: LinkKeys | None = None
     forward: LinkKeys | None = None
     backward: LinkKeys | None = None
