@@ -256,17 +256,14 @@ def test_two_links_in_a_row_have_draws_of_their_own():
     assert lost == pytest.approx(1 - 0.9**2, abs=0.02)
 
 
-@pytest.mark.parametrize("maker", ["the link", "the pair", "the pair, ahead of a link"])
-def test_copies_are_separate_objects_and_are_made_once(maker):
-    copied = tisim.load_scenario(
-        "ideal", ["transport.redundancy=2", "transport.spacing=3ms", "deadline=11ms"]
-    )
+@pytest.mark.parametrize("holders", ["link", "pair", "link and pair"])
+def test_copies_are_separate_objects_and_are_made_once(holders):
+    copied = tisim.load_scenario("ideal", ["transport.redundancy=2", "transport.spacing=3ms"])
 
     def link(env, way):
-        ahead = {"the link": [], "the pair, ahead of a link": [Delay(env, 0)]}.get(maker)
-        return [*([] if ahead is None else [*ahead, tisim.Link(env, copied, way)]), Wire(env, lambda: 0.01)]
+        return [tisim.Link(env, copied if "link" in holders else "ideal", way), Wire(env, lambda: 0.01)]
 
-    found = rates(link, copied)
+    found = rates(link, copied if "pair" in holders else None, deadline="11ms")
     assert (found["deadline_miss_rate"], found["packets_per_s"]) == (0, 2000)
 
 
@@ -304,9 +301,12 @@ class Lossy(Delay):
         ("retransmit=1500us retries=1", 0.2**2, 2),
     ],
 )
-def test_copies_over_the_users_own_link_are_made(keys, lost, packets):
+@pytest.mark.parametrize("links_ahead", [0, 1])
+def test_copies_over_the_users_own_link_are_made(keys, lost, packets, links_ahead):
     scenario = tisim.load_scenario("ideal", [f"transport.{key}" for key in keys.split()])
-    found = rates(lambda env, way: [Lossy(env, way)], scenario)
+    found = rates(
+        lambda env, way: [*[tisim.Link(env, scenario, way)] * links_ahead, Lossy(env, way)], scenario
+    )
     assert found["loss_rate"] == pytest.approx(lost, rel=0.4)
     assert found["packets_per_s"] == pytest.approx(1000 * packets, rel=0.02)
 

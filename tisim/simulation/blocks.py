@@ -16,7 +16,7 @@ from tisim.simulation.booking import Booking
 from tisim.simulation.incoming import Incoming
 from tisim.simulation.pair import Pair, Process
 from tisim.simulation.setup import Setup
-from tisim.simulation.source import Source
+from tisim.simulation.source import SampleSource
 
 BLOCK = 4096
 """Samples that are passed on together, few enough to stay in the processor's cache."""
@@ -28,7 +28,7 @@ class BlockPair(Pair):
     def __init__(
         self,
         setup: Setup,
-        source: Source,
+        source: SampleSource,
         bookings: Mapping[Stream, Booking],
         block: int = BLOCK,
         caches: Mapping[Stream, StreamCache] | None = None,

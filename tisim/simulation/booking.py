@@ -9,7 +9,7 @@ from tisim.core.trace import Stream
 from tisim.endpoints.side import Side
 from tisim.network.transport import Transport
 from tisim.simulation.setup import Setup
-from tisim.simulation.source import Source
+from tisim.simulation.source import SampleSource
 
 
 class Schedule(NamedTuple):
@@ -38,7 +38,7 @@ def can_book(setup: Setup) -> bool:
     return not scenario.elements and (setup.is_replay or not scenario.transport.withholds)
 
 
-def schedules(setup: Setup, source: Source) -> dict[Stream, Schedule]:
+def schedules(setup: Setup, source: SampleSource) -> dict[Stream, Schedule]:
     trace, sides = source.trace, setup.sides(source.trace)
     return {name: _schedule(sides[name], trace.signals[name], setup.sent) for name in trace.streams}
 

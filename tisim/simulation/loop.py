@@ -17,7 +17,7 @@ from tisim.plant.settings import LoopSettings
 from tisim.plant.stepper import Plant
 from tisim.simulation.incoming import Incoming
 from tisim.simulation.loop_result import LoopResult
-from tisim.simulation.source import Source
+from tisim.simulation.source import SampleSource
 from tisim.traces.generate import task_plant
 
 TASK_KEYS = ("tempo", "reach", "press_depth", "irregularity", "tremor", "tremor_hz")
@@ -32,7 +32,7 @@ def refuse_changed(settings: LoopSettings, keys: Sequence[str], reason: str) -> 
             raise InputError(f"loop.{key}: {reason}")
 
 
-class ClosedLoop(Source):
+class ClosedLoop(SampleSource):
     """The operator of the `given` trace, at work on a plant that `couple` ties to two receivers."""
 
     def __init__(self, given: Trace, options: Mapping[str, Any], lag: int) -> None:

@@ -14,6 +14,7 @@ from tisim.endpoints.receiver import Receiver
 from tisim.endpoints.side import Side
 from tisim.network.carrier import now, origin_of
 from tisim.network.copies import Copier
+from tisim.network.link import Link
 from tisim.network.packet import Element, Flow, Packet
 from tisim.simulation.incoming import Incoming
 
@@ -101,12 +102,20 @@ class Node:
 
     @cached_property
     def _copier(self) -> Copier | None:
-        """The copies that the scenario asks for are made here, unless `out` is a `Link` that makes them."""
-        if not self._transport.makes_copies or getattr(self.out, "makes_copies", False):
+        """The scenario's copies are made here, unless each whole path is one `Link` that makes them."""
+        far = self._beyond_link()
+        if not self._transport.makes_copies or (far and (far.out is None or far._beyond_link())):
             return None
         assert self._flow
         self._flow.copied_by_sender = True
         return Copier(self.env, self._transport, self._connected().put)
+
+    def _beyond_link(self) -> "Node | None":
+        """The far side, if all that leads there is a `Link` that makes copies."""
+        link = self.out
+        return (
+            link.out if isinstance(link, Link) and link.makes_copies and isinstance(link.out, Node) else None
+        )
 
     def _connected(self) -> Element:
         if self.out is None:

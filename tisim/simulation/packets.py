@@ -17,7 +17,7 @@ from tisim.simulation.node import IncomingPackets, Node
 from tisim.simulation.outgoing import Outgoing
 from tisim.simulation.pair import Pair, Process
 from tisim.simulation.setup import Setup
-from tisim.simulation.source import Source
+from tisim.simulation.source import SampleSource
 
 STRAGGLERS = SECOND
 """How long after the last deadline a user's link class may still deliver. Its processes need never end."""
@@ -32,7 +32,7 @@ class PacketPair(Pair):
         self,
         env: simpy.Environment,
         setup: Setup,
-        source: Source,
+        source: SampleSource,
         flow_id: Any = 0,
         selected: Mapping[Stream, np.ndarray] | None = None,
     ) -> None:

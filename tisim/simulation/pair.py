@@ -17,7 +17,7 @@ from tisim.network.scenario.scenario import Scenario
 from tisim.simulation.incoming import Incoming
 from tisim.simulation.result import Result
 from tisim.simulation.setup import Setup
-from tisim.simulation.source import CATCH_UP, Source
+from tisim.simulation.source import CATCH_UP, SampleSource
 
 Process = Generator[simpy.Event, None, None]
 
@@ -27,7 +27,7 @@ class Pair(ABC):
 
     incoming: Mapping[Stream, Incoming]
 
-    def __init__(self, env: simpy.Environment, setup: Setup, source: Source, block: int) -> None:
+    def __init__(self, env: simpy.Environment, setup: Setup, source: SampleSource, block: int) -> None:
         """At most `block` ticks are sent at a time."""
         self.env, self.setup, self.trace = env, setup, source.trace
         self.scenario: Scenario | None = setup.scenario
@@ -42,7 +42,10 @@ class Pair(ABC):
     def run(self, on_progress: Callable[[float], None] | None = None) -> Result:
         """For a pair that has its environment to itself."""
         self._on_progress = on_progress or self._on_progress
-        self._run_environment()
+        try:
+            self._run_environment()
+        except SystemError as copy:  # SimPy's copy would hide the Ctrl-C that compiled code wrapped in it
+            raise (copy.__cause__ or copy)  # noqa: B904
         return self.result()
 
     def result(self) -> Result:

@@ -19,7 +19,7 @@ from tisim.network.scenario.scenario import Scenario
 from tisim.plant.settings import LoopSettings
 from tisim.predictors.load import PredictorSpec
 from tisim.simulation.loop import ClosedLoop, refuse_changed
-from tisim.simulation.source import Replay, Source
+from tisim.simulation.source import SampleSource, TraceSource
 
 
 class _Keys(Settings):
@@ -67,9 +67,9 @@ class Setup:
         perception = Perception.parse(self.perception or {}, "perception")
         return perception, MetricSettings.parse(self.metrics or {}, "metrics")
 
-    def open_source(self) -> Source:
+    def open_source(self) -> SampleSource:
         if self.is_replay:
-            return Replay(self.trace, self.lag)
+            return TraceSource(self.trace, self.lag)
         return ClosedLoop(self.trace, self.loop or {}, self.lag)
 
     def sides(self, trace: Trace) -> dict[Stream, Side]:

@@ -23,7 +23,7 @@ from tisim.simulation.pair import Pair
 from tisim.simulation.queueing import Traffic, waits
 from tisim.simulation.result import Result
 from tisim.simulation.setup import Setup
-from tisim.simulation.source import PartialReplay, Source
+from tisim.simulation.source import PartialTraceSource, SampleSource
 
 
 class Workload:
@@ -110,7 +110,7 @@ class SharedRun:
         """In replay: the user's result if all but the first `share` of the ticks were delivered."""
         setup = self._setup(user)
         return self._pair(
-            user, setup, PartialReplay(setup.trace, setup.lag, int(share * len(setup.trace)))
+            user, setup, PartialTraceSource(setup.trace, setup.lag, int(share * len(setup.trace)))
         ).run()
 
     def _setup(self, user: int) -> Setup:
@@ -121,7 +121,7 @@ class SharedRun:
         sent = self.workload.schedules(self.plays[user])
         return {stream: book(setup, stream, own, self.waits[stream][user]) for stream, own in sent.items()}
 
-    def _pair(self, user: int, setup: Setup, source: Source) -> Pair:
+    def _pair(self, user: int, setup: Setup, source: SampleSource) -> Pair:
         clip = self.plays[user]
         if can_book(setup):
             return BlockPair(

@@ -15,7 +15,7 @@ CATCH_UP = 1024
 """Ticks between the times at which a replay renders, and at which progress is reported."""
 
 
-class Source(ABC):
+class SampleSource(ABC):
     """Takes both sides' samples. It also has the receivers render, since it knows when that is needed."""
 
     trace: Trace
@@ -61,7 +61,7 @@ class Source(ABC):
             incoming.render(stop)
 
 
-class Replay(Source):
+class TraceSource(SampleSource):
     """A trace. No sample depends on what is rendered, so blocks may be long and rendering may wait."""
 
     def __init__(self, trace: Trace, lag: int) -> None:
@@ -88,7 +88,7 @@ class Replay(Source):
         return Result(self.trace, *run)
 
 
-class PartialReplay(Replay):
+class PartialTraceSource(TraceSource):
     """Renders the ticks before `stop`, and counts the rest as delivered: a quick bound on a run's scores."""
 
     def __init__(self, trace: Trace, lag: int, stop: int) -> None:

@@ -22,7 +22,7 @@ from tisim.predictors.neural.fitting import Fit, fit_window
 from tisim.predictors.neural.memory.layout import SPAN
 from tisim.predictors.neural.memory.store import Memory
 from tisim.predictors.neural.near import NEAR_HORIZON, NEAR_WINDOW, describe_near, restore_near
-from tisim.predictors.neural.runtime import Runner
+from tisim.predictors.neural.runtime import NetworkRunner
 from tisim.predictors.stages import StagedPredictor
 
 GPU_BATCH = 2048
@@ -45,8 +45,8 @@ class Neural(StagedPredictor):
     batch = 32
     uses_later_samples = True
     card: Card
-    run: Runner
-    run_near: Runner
+    run: NetworkRunner
+    run_near: NetworkRunner
 
     def __init__(self, options: NeuralOptions) -> None:
         self.folder = Path(options.weights).expanduser() if options.weights else _shipped(options)
@@ -78,9 +78,9 @@ class Neural(StagedPredictor):
         architecture, digest = self.card.architecture, self.card.weights_sha256
         own_network = architecture.network not in (*BACKBONES, None)
         device = "cpu" if own_network and info.device == "auto" else info.device  # a GPU needs its class
-        self.run = Runner(self.folder, architecture, device, digest)
+        self.run = NetworkRunner(self.folder, architecture, device, digest)
         if self.near_horizon:
-            self.run_near = Runner(self.folder, architecture, device, digest, near=True)
+            self.run_near = NetworkRunner(self.folder, architecture, device, digest, near=True)
         self.batch = Neural.batch if self.run.device == "cpu" else GPU_BATCH
         self._past = None
 

@@ -27,7 +27,7 @@ REPAYING_ROWS = 500_000
 """Rows in wide calls that take the CPU about as long as starting torch and a GPU: several seconds."""
 
 
-class Runner:
+class NetworkRunner:
     """The network of one stream of one run.
 
     "auto" starts on the CPU, moves to a GPU once it has had `REPAYING_ROWS`, and returns if that fails.

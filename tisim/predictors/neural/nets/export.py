@@ -17,7 +17,7 @@ from tisim.predictors.neural.features import Inputs
 from tisim.predictors.neural.near import NEAR_SHAPES, NearInputs
 from tisim.predictors.neural.nets.backbones import BACKBONES
 from tisim.predictors.neural.nets.forecaster import Forecaster
-from tisim.predictors.neural.runtime import Runner
+from tisim.predictors.neural.runtime import NetworkRunner
 
 ROWS = 5
 """Of the inputs that are traced. The graph takes any number."""
@@ -42,7 +42,7 @@ def check_exportable(architecture: Architecture) -> None:
         try:
             forecaster.save(folder)
             _export(forecaster, forecaster.blank_inputs(ROWS), Inputs._fields, folder / GRAPH)
-            Runner(folder, architecture, "cpu", "")(blanks)
+            NetworkRunner(folder, architecture, "cpu", "")(blanks)
         except Exception as error:  # the exporter and the runtime have many kinds of their own
             cause = str(error.__cause__ or error).strip().partition("\n")[0]
             raise InputError(
