@@ -137,7 +137,7 @@ def _named(key: str, value: Any) -> Choice:
         raise InputError(f"scenario: expected a name, a file or what load_scenario returns, not {value!r}")
     if isinstance(value, Mapping):
         return Choice(str(value.get("name") or value.get("_target_")).rpartition(".")[2], value)
-    return Choice(str(getattr(value, "name", "") or type(value).__name__), value)
+    return Choice(str(getattr(value, "name", "") or _name(value)), value)
 
 
 def _clips(traces: list[Any]) -> Choice:

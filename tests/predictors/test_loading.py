@@ -46,6 +46,34 @@ def test_a_forecast_that_is_not_finite_names_its_predictor(trace):
         tisim.simulate(trace, "outage", Broken())
 
 
+@pytest.mark.parametrize("hook", ["open", "remember", "fit", "predict", "predict_near"])
+def test_an_error_in_any_hook_names_its_predictor(trace, hook):
+    class Faulty(tisim.Predictor):
+        memory, update_interval, near_horizon, forecast = 10, 100, 2, Zero.forecast
+
+        def predict_near(self, windows, fits):
+            return self.forecast(windows, 2)
+
+    setattr(Faulty, hook, lambda *_: 1 / 0)
+    with pytest.raises(InputError, match=r"^predictor Faulty: ZeroDivisionError: .*test_loading.py, line"):
+        tisim.simulate(trace, "outage", Faulty)
+
+
+def test_what_a_predictor_declares_decides_how_it_is_run(trace):
+    class Mirror(tisim.Predictor):
+        reads_own_side = True
+
+        def mediate(self, arrived, local):
+            return local
+
+    result = tisim.simulate(trace, "outage", Mirror(), mode="closed_loop")
+    filled = result.samples.query("stream == 'robot' and source == 'forecast'")["tick"].to_numpy()
+    assert len(filled) >= 199
+    np.testing.assert_array_equal(result.rendered("robot")[filled], result.trace.signals["human"][filled])
+    with pytest.raises(InputError, match="Mirror: needs mode=closed_loop"):
+        tisim.simulate(trace, "outage", Mirror())
+
+
 @pytest.mark.parametrize(
     ("name", "options", "cause"),
     [

@@ -68,7 +68,7 @@ def test_a_failed_job_is_a_warning():
         ({"sedes": 2}, "did you mean 'seeds'"),
         ({"scenario.link.los": ["1%"]}, "did you mean 'loss'"),
         ({"predictor": []}, "empty"),
-        ({"predictor": [Faded]}, "not an object with a method"),
+        ({"predictor": [Faded]}, "Faded: missing a required argument"),
         ({"predictor": Faded(1), "predictor.keep": [1, 2]}, "not a key of Faded"),
         ({"seed": range(10**12)}, "limit of 20,000"),
         ({"trace": 3}, "trace: expected"),

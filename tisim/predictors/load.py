@@ -13,7 +13,7 @@ import numpy as np
 
 from tisim.core.devices import check_device
 from tisim.core.errors import InputError
-from tisim.core.targets import Target
+from tisim.core.targets import TARGET, Target
 from tisim.core.trace import STREAMS, Stream
 from tisim.predictors.base import Predictor, StreamInfo, Traits
 from tisim.predictors.config import SHIPPED, predictor_config, predictor_names, with_options
@@ -23,7 +23,7 @@ from tisim.predictors.timing import charged_time, measure_compute_time
 __all__ = ["SHIPPED", "PredictorSpec", "load_predictor", "predictor_names"]
 
 PredictorSpec = Any
-"""A shipped name, a trained folder, a YAML file, a class's import path, a mapping with `_target_`, or an
+"""A shipped name, a trained folder, a YAML file, a class or its import path, a mapping with `_target_`, or an
 object with `forecast`."""
 
 
@@ -43,6 +43,8 @@ def load_predictor(
     info = StreamInfo(stream, rate, present, device)
     if isinstance(source, str | Path):
         return _from_config(predictor_config(source, options), info)
+    if inspect.isclass(source):
+        source = {TARGET: source}
     if isinstance(source, Mapping):
         return _from_config(with_options(source, options), info)
     attributes = _later_samples(options)

@@ -20,6 +20,7 @@ NAMED = ("trace", "scenario", "predictor")
 """Keys whose values are names."""
 
 _WORDS = {
+    "_target_": "link class",
     "delay": "one-way delay",
     "loss": "loss rate",
     "burst": "mean burst",

@@ -7,12 +7,11 @@ import simpy
 
 from tisim.clock import NEVER
 from tisim.core.jit import lean
-from tisim.core.record import StreamRecord
 from tisim.core.trace import Stream
 from tisim.endpoints.cache import StreamCache
 from tisim.endpoints.receiver import Receiver
 from tisim.network.carrier import at
-from tisim.simulation.booking import Booking
+from tisim.simulation.booking import Delivery
 from tisim.simulation.incoming import Incoming
 from tisim.simulation.pair import Pair, Process
 from tisim.simulation.setup import Setup
@@ -25,11 +24,13 @@ BLOCK = 4096
 class BlockPair(Pair):
     """A block reaches the receiver when its first sample does, and no sample is used before its own time."""
 
+    _keeps_payloads = True
+
     def __init__(
         self,
         setup: Setup,
         source: SampleSource,
-        bookings: Mapping[Stream, Booking],
+        bookings: Mapping[Stream, Delivery],
         block: int = BLOCK,
         caches: Mapping[Stream, StreamCache] | None = None,
         rendered: Mapping[Stream, Incoming] | None = None,
@@ -56,16 +57,15 @@ class BlockPair(Pair):
     def _await_last_packets(self) -> Process:
         yield at(self.env, self._due(self._source.ticks - 1) + 1)
 
-    def _record(self, stream: Stream) -> StreamRecord:
-        selected, arrival, packets, total = self._bookings[stream]
-        return self._record_of(stream, selected, arrival, (packets, total), intact=True)
+    def _delivery(self, stream: Stream) -> Delivery:
+        return self._bookings[stream]
 
 
 class _Blocks:
     """One stream on its way."""
 
     def __init__(
-        self, env: simpy.Environment, samples: np.ndarray, booking: Booking, receiver: Receiver
+        self, env: simpy.Environment, samples: np.ndarray, booking: Delivery, receiver: Receiver
     ) -> None:
         self._env, self._receiver = env, receiver
         self._samples, self._arrival = samples.reshape(len(samples), -1), booking.arrival

@@ -22,7 +22,7 @@ class Schedule(NamedTuple):
     sizes: np.ndarray
 
 
-class Booking(NamedTuple):
+class Delivery(NamedTuple):
     """What becomes of it."""
 
     selected: np.ndarray
@@ -48,7 +48,7 @@ def _schedule(side: Side, samples: np.ndarray, sent: np.ndarray) -> Schedule:
     return Schedule(selected, *side.packing.schedule(sent if selected.all() else sent[selected]))
 
 
-def book(setup: Setup, stream: Stream, schedule: Schedule, waits: np.ndarray | None = None) -> Booking:
+def book(setup: Setup, stream: Stream, schedule: Schedule, waits: np.ndarray | None = None) -> Delivery:
     """`waits` is each packet's time in a shared bottleneck on the way to the link, or NEVER."""
     selected, times, sizes = schedule
     if waits is not None:
@@ -60,4 +60,4 @@ def book(setup: Setup, stream: Stream, schedule: Schedule, waits: np.ndarray | N
     if len(arrival) < len(selected):
         of_sent, arrival = arrival, np.full(len(selected), NEVER)
         arrival[selected] = of_sent
-    return Booking(selected, arrival, packets, total)
+    return Delivery(selected, arrival, packets, total)

@@ -8,11 +8,11 @@ import simpy
 
 from tisim.clock import NEVER, SECOND
 from tisim.core.blame import Blame
-from tisim.core.record import StreamRecord
 from tisim.core.trace import STREAMS, Stream, other_stream
 from tisim.network.carrier import SENDERS, at, now
 from tisim.network.link import Link
 from tisim.network.packet import Element, Packet
+from tisim.simulation.booking import Delivery
 from tisim.simulation.node import IncomingPackets, Node
 from tisim.simulation.outgoing import Outgoing
 from tisim.simulation.pair import Pair, Process
@@ -27,6 +27,7 @@ class PacketPair(Pair):
     """`human` and `robot` are its two elements."""
 
     incoming: dict[Stream, IncomingPackets]
+    _keeps_payloads = False
 
     def __init__(
         self,
@@ -106,11 +107,11 @@ class PacketPair(Pair):
                 newest = int(without_packet.max(initial=newest))
         return newest
 
-    def _record(self, stream: Stream) -> StreamRecord:
+    def _delivery(self, stream: Stream) -> Delivery:
         outgoing, incoming = self._outgoing[stream], self.incoming[stream]
         incoming.read()  # a packet that came after the last rendering is late, and not lost
-        sent = outgoing.flow.packets_sent, outgoing.flow.bytes_sent
-        return self._record_of(stream, outgoing.selected, incoming.arrival.copy(), sent, intact=False)
+        flow = outgoing.flow
+        return Delivery(outgoing.selected, incoming.arrival.copy(), flow.packets_sent, flow.bytes_sent)
 
     def _run_environment(self) -> None:
         labels = dict.fromkeys(element.blame.label for element in self.setup.scenario.elements)

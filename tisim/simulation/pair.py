@@ -14,6 +14,7 @@ from tisim.endpoints.cache import StreamCache
 from tisim.endpoints.receiver import Receiver
 from tisim.network.carrier import at, origin_of
 from tisim.network.scenario.scenario import Scenario
+from tisim.simulation.booking import Delivery
 from tisim.simulation.incoming import Incoming
 from tisim.simulation.result import Result
 from tisim.simulation.setup import Setup
@@ -26,6 +27,8 @@ class Pair(ABC):
     """Two sides and their source in a SimPy environment. A subclass says how the samples travel."""
 
     incoming: Mapping[Stream, Incoming]
+    _keeps_payloads: bool
+    """Whether nothing on the way can alter a sample."""
 
     def __init__(self, env: simpy.Environment, setup: Setup, source: SampleSource, block: int) -> None:
         """At most `block` ticks are sent at a time."""
@@ -82,7 +85,7 @@ class Pair(ABC):
         """Wait until nothing more can arrive in time."""
 
     @abstractmethod
-    def _record(self, stream: Stream) -> StreamRecord: ...
+    def _delivery(self, stream: Stream) -> Delivery: ...
 
     def _run_environment(self) -> None:
         self.env.run()
@@ -99,10 +102,8 @@ class Pair(ABC):
         side = self._sides[other_stream(stream)]
         return side.open_receiver(self._samples[stream][0], self._source.own_side(side.name), cache=cache)
 
-    def _record_of(
-        self, stream: Stream, selected: np.ndarray, arrival: np.ndarray, sent: tuple[int, int], intact: bool
-    ) -> StreamRecord:
-        """`sent` counts the packets and their bytes."""
+    def _record(self, stream: Stream) -> StreamRecord:
+        selected, arrival, packets_sent, bytes_sent = self._delivery(stream)
         incoming = self.incoming[stream]
         return StreamRecord(
             truth=self._samples[stream],
@@ -113,7 +114,7 @@ class Pair(ABC):
             withheld=~selected,
             source=incoming.source,
             anchor=incoming.anchor,
-            packets_sent=sent[0],
-            bytes_sent=sent[1],
-            intact=intact,
+            packets_sent=packets_sent,
+            bytes_sent=bytes_sent,
+            intact=self._keeps_payloads,
         )

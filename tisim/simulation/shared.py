@@ -16,7 +16,7 @@ from tisim.network.invalid import InvalidCombination
 from tisim.network.scenario.scenario import Scenario
 from tisim.predictors.load import PredictorSpec
 from tisim.simulation.blocks import BLOCK, BlockPair
-from tisim.simulation.booking import Booking, Schedule, book, can_book, schedules
+from tisim.simulation.booking import Delivery, Schedule, book, can_book, schedules
 from tisim.simulation.incoming import Incoming
 from tisim.simulation.packets import PacketPair
 from tisim.simulation.pair import Pair
@@ -117,7 +117,7 @@ class SharedRun:
         draw = self._draw.model_copy(update={"user": user})
         return replace(self.workload.setups[self.plays[user]], scenario=self.scenario, draw=draw)
 
-    def _bookings(self, user: int, setup: Setup) -> dict[Stream, Booking]:
+    def _bookings(self, user: int, setup: Setup) -> dict[Stream, Delivery]:
         sent = self.workload.schedules(self.plays[user])
         return {stream: book(setup, stream, own, self.waits[stream][user]) for stream, own in sent.items()}
 
@@ -133,7 +133,7 @@ class SharedRun:
         return pair
 
 
-def _is_on_time(setup: Setup, booking: Booking, incoming: Incoming) -> bool:
+def _is_on_time(setup: Setup, booking: Delivery, incoming: Incoming) -> bool:
     """Whether every sample that was sent has arrived when the forecast of its own tick would begin."""
     late = booking.arrival > setup.sent + incoming.receiver.timing.lead
     return not (late & booking.selected).any()
