@@ -48,7 +48,7 @@ def read_terms(own: Terms, message: bytes) -> Terms:
     except InputError:
         raise
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
-        raise InputError("the peer's terms are not in the form that docs/live.md describes") from None
+        raise InputError("the peer's terms are not in the form of docs/appendix/wire-format.md") from None
     return peers | {"first": first, "run": peers.get("run")}
 
 

@@ -1,4 +1,4 @@
-"""The datagrams between two ends, as docs/live.md lists them. All numbers are little-endian."""
+"""The datagrams between two ends; see docs/appendix/wire-format.md. All numbers are little-endian."""
 
 import hmac
 from collections.abc import Sequence
