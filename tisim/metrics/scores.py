@@ -26,9 +26,9 @@ class Perception(Settings):
     """A force or velocity error is perceptible when it passes both thresholds."""
 
     weber: Probability = 0.1
-    """As a share of the true vector's length."""
+    """An error is perceptible only above this share of the true vector's length."""
     floor: Probability = 0.02
-    """As a share of the quantity's range."""
+    """An error is perceptible only above this share of the quantity's range."""
 
 
 class FixedRanges(Settings):

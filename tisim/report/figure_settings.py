@@ -52,9 +52,9 @@ class FigureSettings(Settings):
     width: Annotated[float, BeforeValidator(_inches)] | None = None
     """column (3.5in), page (7.2in), or a length such as 8.5cm or 252pt. By default it suits the panels."""
     font: str | None = None
-    """An installed font, or a family such as serif."""
+    """An installed font, or a family such as serif. By default DejaVu Sans. STIXGeneral is like Times."""
     font_size: float | None = Field(None, ge=4, le=24)
-    """In points; 8 unless your matplotlib style says otherwise."""
+    """The text's size in points: 8, unless your matplotlib style says otherwise."""
     panels: Annotated[list[str], BeforeValidator(_listed), Field(min_length=1)] | None = None
     """The metrics of the lead figure, such as psnr_db,psnr_gain_db."""
     stream: Literal["human", "robot"] | None = None
