@@ -72,7 +72,7 @@ def is_comment(cells: list[str]) -> bool:
 
 
 def own_mark(cell: str) -> str | None:
-    """The decimal mark that a number implies: its last mark, unless that repeats and so parts thousands."""
+    """The decimal mark that a number implies: its last mark, or the other one if the last mark repeats."""
     marks = re.findall("[.,]", cell)
     if not marks:
         return None

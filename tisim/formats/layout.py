@@ -54,7 +54,7 @@ def find_layout(head: str) -> Layout | None:
 
 
 def _fit(sample: str, worded: str, separator: str) -> tuple[bool, bool, float]:
-    """Whether `separator` parts numbers from other cells, and a header into as many; the share of values."""
+    """A score for `separator`: it splits most rows, it splits a header alike, and its cells are values."""
     rows = [cells for _, cells in split_rows(sample, separator) if _is_data(cells)]
     widths = {len(cells) for cells in rows if len(cells) > 1 and separator != " "}
     headed = any(
@@ -85,7 +85,10 @@ def _header(top: list[NumberedCells], width: int, separator: str) -> tuple[tuple
 
 
 def _could_head(row: list[str], cells: list[str], width: int, separator: str) -> bool:
-    """A comment, or a line of words, must fit exactly. rostopic's "%time" is no comment."""
+    """Whether the row could be the header. A comment, or words between spaces, needs the exact width.
+
+    rostopic's "%time" does not count as a comment.
+    """
     if separator == " " or (is_comment(row) and not row[0][1:2].isalpha()):
         return len(cells) == width
     return len(cells) >= min(2, width)

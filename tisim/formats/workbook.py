@@ -55,7 +55,7 @@ def _with_data(path: Path, sheets: dict[str, list[list[Any]]]) -> list[list[Any]
 
 
 def _plain(cell: Any) -> Any:
-    """A whole number gets no decimal point, which would speak against the decimal commas of text cells."""
+    """Whole numbers are written without a point, which would conflict with decimal commas in text cells."""
     return int(cell) if isinstance(cell, float) and cell.is_integer() else cell
 
 

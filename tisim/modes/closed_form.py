@@ -33,7 +33,7 @@ class ModeSearch(NamedTuple):
 
 @vectorised
 def beta_squared(offset: float, bandwidth: float, epsilon: float) -> float:
-    """Eqs. 12 and 14, with the alpha that puts a lone mode's half-way point at `bandwidth`."""
+    """Eqs. 12 and 14, with alpha chosen so that a single mode's gain is one half at `bandwidth`."""
     alpha = np.sqrt(np.pi / 2) / (bandwidth * bandwidth * bandwidth)
     denominator = alpha * offset * offset + epsilon
     return 1.0 / (denominator * denominator)

@@ -18,7 +18,7 @@ from tisim.modes.closed_form import ModeSearch, find_modes
 
 MEDIAN_NORMAL_SQUARE = 0.4549
 EDGE_HEAVY = 0.7
-"""A mode whose variance away from the ends is under this share of its own lives at the ends."""
+"""A mode whose variance away from the ends is under this share of its whole variance is an edge mode."""
 NOISE_MARGIN = 1.7
 """White noise's strongest of N bins has about 2 ln N times its power; a mode needs this many times that."""
 
@@ -129,7 +129,7 @@ def _solve(
 def _fold_edge_modes(
     modes: np.ndarray, frequencies: np.ndarray, margin: int, negligible: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Add each mode that lives within `margin` of the ends, and is `negligible` elsewhere, to its neighbour.
+    """Add each mode that lies within `margin` of the ends, and is `negligible` elsewhere, to its neighbour.
 
     Mirroring puts a kink into any tone that does not end on a peak, and the search finds modes in the kink.
     """

@@ -1,7 +1,7 @@
 """From timestamps to an even grid of ticks, without reading the future.
 
-Each tick takes the latest row at or before it. Where the stamps are those of a steady clock, blurred only
-by rounding and a little jitter, they are first put back on that clock, so that the blur moves no row.
+Each tick takes the latest row at or before it. Stamps that differ from a steady clock only by rounding and
+a little jitter are first moved onto that clock, so that those errors shift no row to another tick.
 """
 
 from collections.abc import Iterator, Sequence
@@ -112,7 +112,7 @@ def merge_holes(holes: Sequence[np.ndarray]) -> np.ndarray:
 def _is_coarse(steps: np.ndarray, usual: float, resolution: float) -> bool:
     """Whether the clock moves in steps longer than the rows', as Windows' does every 15.6 ms.
 
-    Where the stamps are merely rounded, they say so by their digits, and must repeat more to count.
+    Stamps that are rounded to about one step repeat anyway, so more of them must repeat to show this.
     """
     repeats = np.mean(steps == 0)
     return bool(repeats > (0.8 if resolution > 0.75 * usual else 0.1))
@@ -128,7 +128,7 @@ def _spread(stamps: Stamps, clock_step: float) -> Stamps:
 
 
 def _usual_steps(steps: np.ndarray) -> tuple[float, float]:
-    """The median step, and the pace: the mean of all but the longest, if rows written in bursts raise it."""
+    """The median step, and the larger of that and the mean without pauses, which bursts of rows raise."""
     ordered = np.sort(steps[steps > 0])
     middle = (len(ordered) - 1) // 2
     common = ordered[: max(middle + 1, len(ordered) - max(5, len(ordered) // 50))]
@@ -150,7 +150,7 @@ def _check_size(stamps: Stamps, rate: float, margin: int) -> None:
 
 
 def _resolution(values: np.ndarray) -> float:
-    """Judged on the largest stamps, which a fixed number of significant digits rounds most."""
+    """The step to which the stamps were rounded. It is read from the largest, which are rounded most."""
     largest = values[-200:] if abs(values[-1]) >= abs(values[0]) else values[:200]
     top = np.abs(largest).max()
     noise = 2 * np.spacing(top)
@@ -168,8 +168,8 @@ def _guesses(
 ) -> Iterator[_Guess]:
     """Either every row is the next tick, or some are missing, repeated or late. The likelier comes first.
 
-    Stamps in whole periods could hide a missing row in their rounding, so they are taken at their word
-    unless many are equal.
+    Stamps in whole periods could hide a missing row in their rounding, so a longer step is first
+    taken for missing rows, unless many stamps are equal.
     """
     consecutive = _Guess(np.arange(len(stamps.seconds)), stamps.resolution / 2, 0.0)
     whole_periods = stamps.resolution > 0.75 * usual and np.mean(steps == 0) <= 0.01
@@ -229,7 +229,7 @@ def _uneven_grid(stamps: Stamps, resumes: np.ndarray, rate: float, origin_s: flo
 
 
 def _roundest_rate(period: float, tolerance: float) -> float:
-    """The rate of fewest digits within `tolerance` of this period, unless a period such as 3 ms has fewer."""
+    """The rate within `tolerance` of this period whose value or period, such as 3 ms, has fewest digits."""
     for digits in range(12):
         for rate in (float(f"{1 / period:.{digits}e}"), 1 / float(f"{period:.{max(digits - 1, 0)}e}")):
             if abs(1 / rate - period) <= tolerance:

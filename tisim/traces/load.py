@@ -24,7 +24,7 @@ Source = str | PathLike[str]
 
 _FIRST_SUFFIXES = (".csv", ".tsv", ".parquet", ".npz", ".mat")
 _OTHER_SUFFIXES = tuple(x for x in (*TEXT_SUFFIXES, *BINARY_READERS, *WORKBOOKS) if x not in _FIRST_SUFFIXES)
-"""Count as clips only in a folder with none of the first, where they are no list of runs or raw original."""
+"""Clips only in a folder without `_FIRST_SUFFIXES`. Beside those, they are often notes or raw originals."""
 
 
 def load_trace(source: Source, *, duration: str = "30s", seed: int = 0, **reading: Any) -> Trace:

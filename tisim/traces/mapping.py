@@ -1,4 +1,4 @@
-"""`read.columns`: the user's word on which column holds what."""
+"""`read.columns`: which column holds what, as the user states it."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -56,7 +56,7 @@ def mapped_columns(
 def _vector(
     target: str, source: Column | Sequence[Column], names: Sequence[str], width: int
 ) -> dict[str, int]:
-    """By axis: a list of columns, those that match a *, one column, or those that add an axis to a name."""
+    """The column of each axis. `source` is a list, one column, a pattern with *, or a shared prefix."""
     if not isinstance(source, Column):
         columns = [_column(target, each, names, width) for each in source]
         return dict(zip(default_axes(len(columns)), columns, strict=True))

@@ -42,11 +42,11 @@ _SHORT_NAMES = {
     r"q_?([xyzw])": r"quat_\1",
     r"(roll|pitch|yaw|gripper|(?:j|joint)_?\d+)": r"pos_\1",
 }
-"""They are read only where no fuller name means the same."""
+"""Short column names and what they stand for. A column with the full name takes precedence."""
 _MEASURED = "actual|measured|meas|current|panda|fr3|iiwa"
 _TIP = "ee|eef|tcp|tool|tip|hand|end_effector"
 _PART = re.compile(rf"^(?:(?:{_MEASURED})_)*(?:(?:{_TIP})_(?!.*\d))?")
-"""Words before a quantity that say only where it was measured. A tip's numbered axes are no joints."""
+"""Prefixes that say only where a quantity was measured. "ee" stays in ee_pos_1, which is not a joint."""
 
 
 class Signal(NamedTuple):
@@ -57,7 +57,7 @@ class Signal(NamedTuple):
     rotates: bool
 
     def name(self, axis: str | None = None) -> str:
-        """Ours, such as "robot_force_rx" for the x of a torque."""
+        """tisim's name for it, such as "robot_force_rx" for the x of a torque."""
         axis = axis or self.axis or "x"
         if re.fullmatch("[tmw][xyz]", axis):  # A torque, a moment or an angular velocity; or a translation.
             axis = axis[1] if self.quantity == "pos" else f"r{axis[1]}"
@@ -116,7 +116,7 @@ def _side_and_steps(name: str) -> tuple[str, list[str]] | None:
 
 
 def _guess(side: str, steps: list[str], has_forces: bool) -> Signal | None:
-    """Tx is a torque only beside Fx. Alone it may be a translation, or the time of sending."""
+    """The signal that a path names. Tx is a torque only beside Fx, as it can also be a translation."""
     for start in range(len(steps)):
         rest = _PART.sub("", "_".join(steps[start:]))
         rest = re.sub(r"^f_?(?=[xyz]$)", "force_", rest)
@@ -130,7 +130,7 @@ def _guess(side: str, steps: list[str], has_forces: bool) -> Signal | None:
 
 
 def _guess_short(side: str, steps: list[str], translates: bool) -> Signal | None:
-    """A whole name such as "x" or "vx". At the end of a path, those could belong to anything."""
+    """The signal of a name such as "x" or "vx". At the end of a longer path, these are too vague."""
     rest = _PART.sub("", "_".join(steps))
     if translates:
         rest = re.sub(r"^t(?=[xyz]$)", "", rest)
@@ -184,7 +184,7 @@ def is_unitless_time(name: str) -> bool:
 
 
 def is_bookkeeping(name: str) -> bool:
-    """Times, counters and labels."""
+    """Whether the column holds times, counters or labels."""
     if is_unitless_time(name) or _time_name(name) or _ABOUT_A_SIGNAL.search(_words(name)):
         return True
     return _BOOKKEEPING.search(_words(name)) is not None and not sounds_like_signal(name)

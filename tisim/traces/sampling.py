@@ -47,7 +47,10 @@ def _complete(rows: Rows, reading: ReadingSettings) -> Samples:
 
 
 def _copies(rows: Rows) -> np.ndarray:
-    """The rows of a logger that polls faster than its device. Under a coarse clock, such rows differ."""
+    """Rows that repeat the one before, time and all, because the logger polled faster than its device.
+
+    If rows with the same time often differ, the clock is coarse instead, and no row is a copy.
+    """
     same_time = rows.times[1:] == rows.times[:-1]
     if not same_time.any():
         return np.empty(0, int)

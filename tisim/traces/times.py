@@ -16,7 +16,7 @@ _OTHER_STEMS = re.compile(
     r"|(header_)?stamp|elapsed(_time)?|time_elapsed|(sim|simulation|ros|system|unix|rel|relative|run)_?time"
     r"|zeit|temps|tiempo|tempo|\u0432\u0440\u0435\u043c\u044f|时间|時間"
 )
-"""What else stands before the unit in a time column's name."""
+"""Other names for a time column, as they stand before its unit."""
 
 
 class TimeColumn(NamedTuple):
@@ -39,7 +39,7 @@ class TimeColumn(NamedTuple):
 def find_time(
     file: Columns, mapped: Mapping[str, int], free: Mapping[int, str], rate_stated: bool
 ) -> TimeColumn:
-    """One that has no unit is refused. Beside a stated rate, only a column that is called time counts."""
+    """The time column, which must have a unit. If a rate is stated, its name must also say time."""
     times = {name: index for name, index in mapped.items() if name in TIME_COLUMNS}
     if not times and file.clock:
         return TimeColumn(*file.clock)
@@ -63,7 +63,7 @@ def find_time(
 
 
 def _with_unit(file: Columns, column: int, unit_s: float, free: Mapping[int, str]) -> TimeColumn:
-    """Seconds that are whole may go on in the next column, as time_sec does in time_nsec."""
+    """Whole seconds may have their fraction in the next column, as time_sec has in time_nsec."""
     if column in file.dated:
         return TimeColumn(column)
     stem, unit = stem_and_unit(free.get(column + 1, ""))

@@ -68,7 +68,7 @@ def hold_latest(rows: Rows, topics: Sequence[Topic], reading: ReadingSettings) -
 
 
 def _own_rows(rows: Rows, topics: Sequence[Topic]) -> tuple[list[np.ndarray], int]:
-    """Each topic's rows, and which topic leads. That one's rows begin when all the others have begun."""
+    """Each topic's rows, and the busiest topic's index. Its rows before every topic has begun are cut."""
     owned = [np.flatnonzero(topic.filled) for topic in topics]
     for topic, own in zip(topics, owned, strict=True):
         if len(own) < 2:

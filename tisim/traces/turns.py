@@ -11,7 +11,7 @@ _QUATERNION = ("qx", "qy", "qz", "qw")
 
 
 def make_continuous(stream: str, signal: np.ndarray, axes: Sequence[str]) -> list[str]:
-    """Mend `signal`, of shape (samples, 3, axes), in place, each sample from those before it. Gives notes."""
+    """Remove the jumps from `signal` (samples, 3, axes) in place, using only the past. Returns notes."""
     notes = []
     for axis in filter(axes.__contains__, _ANGLES):
         angle = signal[:, POS, axes.index(axis)]

@@ -10,7 +10,7 @@ from tisim.core.devices import choose_device, full_precision
 from tisim.training.settings import Recipe
 
 REPAYING_ROWS = 200_000
-"""Examples that the CPU learns from in about the time that a GPU takes to start."""
+"""How many examples the CPU trains on in about the time that a GPU takes to start."""
 
 
 def training_device(device: str, recipe: Recipe) -> str:

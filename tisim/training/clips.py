@@ -48,7 +48,7 @@ def varied_clips(
 
 
 def one_axis(signal: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """An axis of `signal` (samples, 3, axes), the livelier the likelier, or at times a slanted direction."""
+    """An axis of `signal` (samples, 3, axes), more often one that moves much, or at times a mix of axes."""
     ranges = np.ptp(signal[::10], axis=0)
     activity = (ranges / (ranges.max(axis=1, keepdims=True) + 1e-300)).sum(axis=0)
     direction = np.eye(signal.shape[2])[_draw(activity + 1e-9, rng)]

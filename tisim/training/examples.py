@@ -1,4 +1,4 @@
-"""Examples: windows as a receiver would hold them, described, with what came next."""
+"""Training examples: the features of a window as a receiver would hold it, and the samples that follow."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple

@@ -46,7 +46,7 @@ def loss(error: Tensor, examples: Examples, felt_weight: float) -> Tensor:
     """Squared errors, and `felt_weight` times the perceptible ones.
 
     Squared errors are relative to the clip's difficulty, since PSNR is averaged over clips in decibels.
-    After a predictive sender's sample, what counts is how long the forecast stays imperceptibly wrong.
+    After a predictive sender's sample, what counts is the time until the first perceptible error.
     """
     steps = error.shape[-1]
     weights = error.new_tensor(STEP_WEIGHTS[:steps] / STEP_WEIGHTS[:steps].sum())

@@ -21,7 +21,7 @@ def over_link(samples: int, rng: np.random.Generator) -> np.ndarray:
 
 
 def from_sender(signal: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Booleans (samples,): what a sender lets through that mends only perceptible errors of `signal`.
+    """Booleans (samples,): the samples of `signal` that a predictive sender would send.
 
     Its forecast is a decaying slope, which stands in for the network's. At times it also sends at random,
     as it would for the sake of another axis.

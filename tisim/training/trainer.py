@@ -74,7 +74,7 @@ class Trainer:
             self.forecaster.load_state_dict(shared, strict=False)
 
     def start_from(self, trained: Forecaster, shapley_db: Sequence[float] | None) -> None:
-        """Begin with trained weights, which stand unless an epoch does better."""
+        """Begin with trained weights, which are kept unless an epoch does better."""
         self._adopt(trained)
         self.shapley_db = shapley_db
         self._validate()

@@ -12,7 +12,7 @@ from tisim.network.measured.flows import choose_flow, listed, matching
 from tisim.network.measured.probe_log import Logs, ProbeLog
 
 PAYLOAD_BYTES = 128
-"""How much of a packet's content serves to know it again."""
+"""How many bytes of a packet's content identify it."""
 
 _MARKS = ("payload", "seq", "ip.id")
 _SEEN_TWICE = 200_000
@@ -84,7 +84,7 @@ def match_captures(sender: Capture, receiver: Capture, wanted: str | None, offse
 
 
 def _identify(sent: pd.DataFrame, received: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
-    """Both tables in order of time, with a column of codes for each way to know a packet, and their names."""
+    """Both tables in order of time, with a column of codes for each way to match packets, and their names."""
     marks = [mark for mark in _MARKS if mark in sent and mark in received]
     if not marks:
         raise InputError(
@@ -152,11 +152,11 @@ def _pair(own: pd.DataFrame, arrivals: pd.DataFrame, identity: str) -> _Match:
 
 
 def _choose(matches: dict[str, _Match]) -> tuple[tuple[str, ...], list[str]]:
-    """The flow from the first capture's host to the second's, unless several have a claim."""
+    """The main flow from the first capture's host to the second's. Several of like size are refused."""
     median = {name: np.nanmedian(match.delay) for name, match in matches.items()}
 
     def returns(name: str) -> bool:
-        """Seen from the other end its delay is less, whatever the offset between the clocks."""
+        """Whether the flow runs the other way, which makes its delay the lower at any clock offset."""
         opposite = "-".join(reversed(name.split("-")))
         return median[name] < median.get(opposite, -np.inf) or median[name] < 0 <= max(median.values())
 

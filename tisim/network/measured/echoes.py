@@ -67,7 +67,7 @@ def numbered_log(
     """`rows` holds a sequence number, send time and round trip for each line about a probe, end to end.
 
     The tool numbers its probes from `first`, and `from_start` tells that the file has the run's heading.
-    `interval` stands where the totals give none.
+    `interval` is used where the totals give none.
     """
     sequence, sent, round_trip = np.reshape(rows, (-1, 3)).T
     answered = ~np.isnan(round_trip)
@@ -98,7 +98,7 @@ def numbered_log(
 def _span_by_totals(
     tool: str, first: int, low: int, high: int, replies: int, totals: Totals
 ) -> tuple[int, int, list[str]]:
-    """The first and last probe that the file speaks for, given that it has lines from `low` to `high`."""
+    """The first and last probe that the file covers, given that it has lines from `low` to `high`."""
     counted = f"{tool} counted {totals.answered:,} replies to {totals.sent:,} probes"
     absent = totals.answered - replies
     if absent > max(1, totals.sent / 100):

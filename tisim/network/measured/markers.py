@@ -37,7 +37,7 @@ def loss_markers(values: np.ndarray, unit: int, is_round_trip: bool) -> list[flo
 
 
 def _least_is_marker(values: np.ndarray, is_round_trip: bool) -> bool:
-    """Where the delays reach down to 0, that is rounding, and a number below it is a clock offset."""
+    """Among delays near 0, a 0 comes from rounding and a negative number from a clock offset."""
     least = np.nanmin(values)
     if least < 0 and is_round_trip:
         return True

@@ -104,7 +104,7 @@ def _read_export(text: str, separator: str) -> list[_Vector]:
 
 
 def _delay_vectors(vectors: list[_Vector], flow: str | None) -> dict[str, _Vector]:
-    """By name. `flow` may pick any vector; left alone, only delays are on offer."""
+    """By name. `flow` may pick any vector. Without it, only vectors of delays are considered."""
     named = {f"{vector.module} {vector.statistic}": vector for vector in vectors}
     delays = [
         name

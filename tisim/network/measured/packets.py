@@ -122,7 +122,7 @@ def _is_failure(status: str) -> bool:
 
 
 def _delay_roles(columns: RoleColumns) -> tuple[str, ...]:
-    """Where the delay comes from. Two timestamps keep more digits than a round trip that was made of them."""
+    """The columns that give the delay. Two timestamps are preferred to a round trip, which is rounded."""
     choices = [_TWO_WAYS, ("delay",), _STAMPS, ("round trip",), _TWO_WAYS[:1], _TWO_WAYS[1:]]
     for roles in choices:
         if columns.roles.keys() >= set(roles):
@@ -157,7 +157,7 @@ def read_packets(columns: RoleColumns, flow: str | None) -> Logs:
 
 
 def _is_round_trip(rows: _Rows, delay: np.ndarray) -> bool:
-    """Beside a column of round trips, the time of arrival may be the reply's or the request's."""
+    """Whether the delays are round trips. A time of arrival may be the reply's or the request's."""
     columns = rows.columns
     if "round trip" not in columns.roles or rows.delay_roles != ("received",):
         return rows.delay_roles == ("round trip",)
@@ -172,7 +172,7 @@ def _is_round_trip(rows: _Rows, delay: np.ndarray) -> bool:
 
 
 def _rows_of_flow(rows: _Rows, flow: str | None) -> tuple[np.ndarray, tuple[str, ...]]:
-    """Rows that are numbered through are one flow, whatever hosts they name."""
+    """The chosen flow's rows, and all the flows. If no sequence number repeats, all rows are one flow."""
     everything = np.ones(rows.count, bool)
     if "flow" not in rows.used:
         return everything, ()
@@ -257,7 +257,7 @@ def _in_steps_of_1(rows: _Rows, sequence: np.ndarray) -> np.ndarray:
 def _check_repeats(
     rows: _Rows, sequence: np.ndarray, sent: np.ndarray, delay: np.ndarray, is_by_time: bool
 ) -> None:
-    """Where send times are absent or not compared, a second run looks like copies of the first."""
+    """Note repeated numbers. Refuse a second run, which without send times would pass for copies."""
     if (sequence[1:] <= sequence[:-1]).any():
         arrived = sequence[~np.isnan(delay)]
         if repeats := len(arrived) - len(np.unique(arrived)):

@@ -55,7 +55,7 @@ def read_histogram(table: Table, counts_column: int, offset: int) -> Histogram:
 
 
 def _is_cumulative(name: str, shares: np.ndarray) -> bool:
-    """By its name, or by shares that rise to a whole, and so add up to far more."""
+    """Whether the column is a CDF: by its name, or because its shares rise to a total of one."""
     whole = 100 if "percent" in name.lower() else 1
     rises_to_whole = (np.diff(shares) >= 0).all() and 0.99 * whole <= shares[-1] <= whole
     is_share = not name.lower().startswith(("count", "freq"))
@@ -65,7 +65,7 @@ def _is_cumulative(name: str, shares: np.ndarray) -> bool:
 
 
 def _refuse_a_log(edges: np.ndarray, counts: np.ndarray) -> None:
-    """Two bare columns may as well be numbers or times, with delays. Those do not tail off as counts do."""
+    """Refuse two unnamed columns that could be a log of delays. A histogram's counts fall off at its end."""
     is_whole = not (counts % 1).any()
     if not is_whole and not np.isclose(counts.sum(), [1, 100], rtol=0.01).any():
         raise InputError(f"the second column holds neither counts nor shares of a histogram; {_OR_HISTOGRAM}")

@@ -1,4 +1,4 @@
-"""From a log of probes to an even timeline of their fates."""
+"""From a log of probes to their delays and losses on an even timeline."""
 
 import numpy as np
 
@@ -82,7 +82,7 @@ def _gather(places: np.ndarray, fates: Outcomes, length: int) -> Outcomes:
 
 
 def _rises_by_1(numbers: np.ndarray) -> bool:
-    """Most logs do, and then there is nothing to sort or to fill."""
+    """Whether the numbers are consecutive, so that there is nothing to sort or to fill."""
     return numbers[-1] - numbers[0] == len(numbers) - 1 and bool((numbers[1:] > numbers[:-1]).all())
 
 
@@ -151,13 +151,13 @@ def _interval(log: ProbeLog) -> int | None:
 
 
 def _usual(gaps: np.ndarray) -> float:
-    """The median, unless bursts or a coarse clock part it from the mean. Pauses count for neither."""
+    """The median gap, or the mean without pauses if bursts or a coarse clock make the two differ."""
     (median,) = _percentiles(gaps, 50)
     several = max(3, len(gaps) / 100)
     if median and np.count_nonzero((gaps < 0.9 * median) | (gaps > 1.1 * median)) < several:
         return median
     pauses = gaps > 10 * median
-    if not median or np.count_nonzero(pauses) >= several:  # Long gaps that recur are part of the rhythm.
+    if not median or np.count_nonzero(pauses) >= several:  # Long gaps that recur lie between bursts.
         pauses &= gaps > 2 * SECOND
     mean = median if pauses.all() else float(gaps[~pauses].mean())
     return mean if abs(mean - median) > 0.05 * mean else median

@@ -23,7 +23,7 @@ BAGS = (".bag", ".mcap", ".db3")
 _SKIPPED_TYPES = ("rosgraph_msgs/", "rcl_interfaces/", "diagnostic_msgs/", "tf2_msgs/", "tf/")
 _SAMPLE_MESSAGES = 20
 _CLOCK_AGREEMENT = SECOND // 20
-"""Topics whose stamps lag their reception by more than this apart were stamped by different clocks."""
+"""If two topics' delays from stamp to reception differ by more than this, different clocks stamped them."""
 
 
 def is_bag_folder(path: Path) -> bool:

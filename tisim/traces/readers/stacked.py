@@ -76,7 +76,7 @@ def unstack(file: Columns) -> Columns:
 
 
 def _take_turns(words: list[str]) -> bool:
-    """Labels of trials or phases last. Counters, and signals that are called "arm", seldom come again."""
+    """Whether a few labels alternate often. A trial's label seldom changes, and a counter never repeats."""
     turns = sum(before != after for before, after in pairwise(words))
     is_signal = any(re.fullmatch(r"-\d+|-?\d*[.,]\d*[1-9]\d*", word) for word in words)
     return not is_signal and turns >= max(3 * len(set(words)), len(words) / 20)
