@@ -27,7 +27,7 @@ from tisim.runs.combinations import (
 from tisim.runs.defaults import default_grid
 from tisim.runs.folder import claimed_for_results
 from tisim.runs.plan import NAMED
-from tisim.runs.store import MANIFEST, Results, read_results
+from tisim.runs.store import MANIFEST, Results, as_folder, read_results
 from tisim.runs.sweep import complaints
 from tisim.study import StudySettings, plan_study, run_study
 
@@ -47,25 +47,26 @@ def sweep(keys: Mapping[str, Any] | None = None, /, **more: Any) -> Results:
     if not isinstance(keys, Mapping | None):
         raise InputError(f"sweep takes a mapping such as {{'predictor': ['hold', 'ar']}}, not {keys!r}")
     values = {**(keys or {}), **more}
-    earlier = values.pop("experiment", None)
+    experiment = values.pop("experiment", None)
+    earlier = None if experiment is None else as_folder(experiment, "experiment")
     others = without(values, StudySettings.model_fields)
     own = StudySettings.nested(without(values, others))
     shown = without(own, ["precision"])
     given = {key: _choices(key, value) for key, value in _dotted({"plots": bool(shown)} | others)}
     grid = without(default_grid(), given) | given
-    study = plan_study(grid, given, StudySettings.parse(own), earlier and expand_home(earlier))
+    study = plan_study(grid, given, StudySettings.parse(own), earlier)
     for device in {job.config["device"] for job in study.jobs}:
         check_device(device)
     root = expand_home(study.common.out) if study.common.out else new_folder("sweep")
     with claimed_for_results(root, MANIFEST):
         run_study(study, root)
         results = read_results(root.resolve())
+        if lines := complaints(results):
+            warnings.warn("\n".join(lines), stacklevel=2)
         if study.common.plots:
             from tisim.report.page import write_report  # loads seaborn
 
             write_report(results, **study.settings.model_dump(include={"compare", "reference"}) | shown)
-    if lines := complaints(results):
-        warnings.warn("\n".join(lines), stacklevel=2)
     return results
 
 

@@ -1,6 +1,6 @@
 """`precision=`: how sharp a study's answer is, and the seeds with which to try next."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from math import ceil
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ FIRST_SEEDS = 16
 """With fewer, a study would too often stop on an interval that is narrow by chance."""
 USUAL_CAP = 1024
 """On the seeds for a precision in dB. A rare rate needs more, so its cap is the limit of a job."""
+FINEST = 1e-9
 
 
 class Goal(NamedTuple):
@@ -32,6 +33,8 @@ class Goal(NamedTuple):
         width = float(parse_quantity(text, {"db": 1, "%": 1}, example))
         if width <= 0:
             raise ValueError(f"it must be above 0, not {text}")
+        if width < FINEST:
+            raise ValueError(f"{text} is finer than any number of seeds can reach")
         return cls(width, "%" if "%" in text else "dB")
 
     @property
@@ -63,40 +66,50 @@ def sharpness(summary: Summary, goal: Goal, seeds: int, is_random: Callable[[], 
     table = _widths(summary, goal, by)
     widest = table["width"].max()
     needed = _seeds_needed(table, goal, seeds)
-    reached = needed == seeds and not np.isnan(widest)
-    if table.empty:
-        outcome, needed = "nothing missed its deadline.", 2 * seeds if is_random() else seeds
-    elif not reached and (needed == seeds or _only_clips_differ(summary, goal, by, seeds)):
-        outcome, needed = "the interval allows for other clips, so it needs more clips.", seeds
+    reached = needed == seeds and not table.empty and bool(table["width"].notna().all())
+    if table.empty and summary.rows["deadline_miss_rate"].any():
+        outcome = "the missed ticks have no error to score."
+    elif table.empty:
+        outcome = "nothing missed its deadline."
+        needed = 2 * seeds if is_random() else seeds
+    elif reached and widest == 0:
+        outcome = f"the seeds made no difference to {_subject(summary, goal)}."
+    elif reached:
+        outcome = f"the widest interval of {_subject(summary, goal)} is {goal.text(widest)}."
+    elif (table["clips"] > 1).any():  # The interval allows for other clips too, and no seeds narrow that.
+        needed = _seeds_needed(_widths(summary, goal, [*by, "clip"]), goal, seeds)
+        outcome = "the interval allows for other clips, so it needs more clips."
+        if needed > seeds:
+            outcome = (
+                f"each clip's own figures need about {needed:,} seeds, and their mean may need more clips."
+            )
     elif table["more_runs"].any():
-        outcome = f"too few gaps were met for every interval. That needs about {needed:,} seeds."
+        outcome = f"too few runs or gaps stand behind some intervals. They need about {needed:,} seeds."
     else:
         outcome = f"the widest interval of {_subject(summary, goal)} is {goal.text(widest)}."
-        outcome += "" if reached else f" It needs about {needed:,} seeds."
+        outcome += f" It needs about {needed:,} seeds."
     verdict = f"{'was' if reached else 'was not'} reached with {counted(seeds, 'seed')}"
     text = f"A precision of {goal.text(goal.width)} {verdict}: {outcome}"
     return Sharpness(Precision(reached, seeds, None if np.isnan(widest) else float(widest), text), needed)
 
 
-def _only_clips_differ(summary: Summary, goal: Goal, by: Sequence[str], seeds: int) -> bool:
-    """An interval over a folder allows for other clips too, and no number of seeds narrows that."""
-    has_clips = summary.rows["clip"].nunique() > 1
-    return has_clips and _seeds_needed(_widths(summary, goal, [*by, "clip"]), goal, seeds) == seeds
-
-
-def _widths(summary: Summary, goal: Goal, by: Sequence[str]) -> pd.DataFrame:
-    """The estimates that the goal is about, with each `width` in its unit."""
+def _widths(summary: Summary, goal: Goal, by: list[str]) -> pd.DataFrame:
+    """The estimates that the goal is about, each with its number of `clips` and its `width` in that unit."""
     if goal.unit == "%":
         table = estimate(summary.rows, by, "deadline_miss_rate").query("mean > 0")
-        is_steady = table["margin"].isna() & (table["more_runs"] == 0) & (summary.rows["clip"].nunique() != 2)
-        return table.assign(width=(100 * table["margin"] / table["mean"]).mask(is_steady, 0.0))
-    if summary.psnr is None:
+    elif summary.psnr is None:
         return pd.DataFrame({"width": [], "more_runs": []})
-    if summary.compares:
+    elif summary.compares:
         table = summary.differences(summary.psnr, by=by)
     else:
         table = estimate(summary.rows, by, summary.lead if summary.lead in DECIBELS else summary.psnr)
-    return table.dropna(subset="mean").assign(width=table["margin"])
+    clips = summary.rows.groupby(by, observed=True)["clip"].nunique().reset_index(name="clips")
+    table = table.dropna(subset="mean").merge(clips, on=by)
+    # With enough runs and other than two clips, only runs that are all alike have no interval.
+    is_steady = table["margin"].isna() & (table["more_runs"] == 0) & (table["clips"] != 2)
+    if goal.unit == "%":
+        return table.assign(width=(100 * table["margin"] / table["mean"]).mask(is_steady, 0.0))
+    return table.assign(width=table["margin"])[~is_steady]  # Such a PSNR met no gap.
 
 
 def _seeds_needed(table: pd.DataFrame, goal: Goal, seeds: int) -> int:

@@ -11,6 +11,7 @@ from tisim.core.errors import InputError
 from tisim.core.keys import without
 from tisim.core.progress import progress
 from tisim.precision import Goal, Sharpness, seed_counts, sharpness
+from tisim.report.keys import Key
 from tisim.report.settings import ReportSettings
 from tisim.report.summary import Summary
 from tisim.runs.combinations import Choice, ChoicesByKey, combinations, refuse_swept, swept_keys
@@ -18,12 +19,12 @@ from tisim.runs.cores import worker_count
 from tisim.runs.inputs import job_scenario
 from tisim.runs.launcher import Launcher, in_process
 from tisim.runs.plan import Job, plan_jobs, run_settings, swept_values
-from tisim.runs.repeat import PLAIN_KEYS, command_record, stored_grid, stored_jobs
+from tisim.runs.repeat import PLAIN_KEYS, command_record, refuse_other_seeds, stored_grid, stored_jobs
 from tisim.runs.resume import stored_seeds
 from tisim.runs.schedule import is_random
 from tisim.runs.settings import RunSettings
 from tisim.runs.store import MANIFEST, Results, read_manifest, write_json
-from tisim.runs.sweep import prepare, running
+from tisim.runs.sweep import complaints, prepare, running
 
 _REMEMBERED = {"precision", "compare", "reference"}
 """They decide where a study with a precision stops, so repeating it needs them."""
@@ -53,6 +54,11 @@ class Study:
     """For the keys that all jobs share: `out`, `plots`, and the cap on `seeds`."""
     command: dict[str, Any] | None
     """What the manifest keeps, so that the study can be repeated with other keys."""
+    least_seeds: int = 0
+    """Where the study that this one repeats had stopped, which growing it may have made later than needed."""
+
+
+Resolver = Callable[[dict[str, Choice]], dict[str, Choice]]
 
 
 def plan_study(
@@ -60,52 +66,98 @@ def plan_study(
     typed: Collection[str],
     settings: StudySettings,
     earlier: Path | None = None,
-    resolved: Callable[[dict[str, Choice]], dict[str, Choice]] = dict,
+    resolved: Resolver = dict,
 ) -> Study:
     """Check all jobs. `typed` holds the keys of `grid` that were given, which replace an `earlier` study's.
 
     `resolved` fills in one combination's references to other keys.
     """
     refuse_swept(grid, "out", "plots")
-    stored = Results(earlier, read_manifest(earlier)) if earlier else None
-    if stored:
-        settings = _with_remembered(settings, stored)
-    own = {key: grid[key] for key in grid if key in typed}
-    changed = without(own, ["out", "plots"])
-    if stored and all(
-        key in PLAIN_KEYS and key not in stored.swept and len(own[key]) == 1 for key in changed
-    ):
-        study = _repeated(stored, grid, changed, settings)
+    if earlier:
+        own = {key: grid[key] for key in grid if key in typed}
+        study = _from_stored(Results(earlier, read_manifest(earlier)), grid, own, settings, resolved)
     else:
-        if stored:
-            before = stored_grid(stored, own)
-            grid = without(grid, [*before, *own]) | before | own
-        chosen = [resolved(choices) for choices in combinations(grid)]
-        jobs = plan_jobs(chosen, swept_keys(grid), typed)
-        study = Study(jobs, swept_keys(grid), settings, run_settings(chosen[0]), command_record(grid))
-    settings.check(swept_values(study.jobs))
-    if settings.precision and (fixed := {"seed", "seeds"}.intersection(study.swept)):
+        study = _from_grid(grid, typed, settings, resolved)
+    study.settings.check(swept_values([job for job in study.jobs if not job.invalid]))
+    if study.settings.precision and (fixed := {"seed", "seeds"}.intersection(study.swept)):
         raise InputError(f"precision: it chooses the seeds itself, so {min(fixed)} cannot be swept")
     return study
 
 
-def _with_remembered(settings: StudySettings, stored: Results) -> StudySettings:
+def _from_grid(
+    grid: ChoicesByKey, typed: Collection[str], settings: StudySettings, resolved: Resolver
+) -> Study:
+    chosen = [resolved(choices) for choices in combinations(grid)]
+    jobs = plan_jobs(chosen, swept_keys(grid), typed)
+    return Study(jobs, swept_keys(grid), settings, run_settings(chosen[0]), command_record(grid))
+
+
+def _from_stored(
+    stored: Results, grid: ChoicesByKey, own: ChoicesByKey, given: StudySettings, resolved: Resolver
+) -> Study:
+    """`own` and `given` are what the command itself sets. All else is as in the `stored` study."""
     remembered = StudySettings.parse(stored.manifest.get("settings", {}))
-    given = settings.model_fields_set
-    names = _REMEMBERED - given - ({"reference"} if "compare" in given else set())
-    return settings.model_copy(update={name: getattr(remembered, name) for name in names})
+    precision = (given if "precision" in given.model_fields_set else remembered).precision
+    settings = given.model_copy(update={"precision": precision})
+    own = _implied_seeds(stored, remembered.precision, precision) | own
+    changed = without(own, ["out", "plots"])
+    if _jobs_can_stay(stored, changed, precision):
+        study = _repeated(stored, grid, changed, settings)
+    else:
+        before = stored_grid(stored, own)
+        study = _from_grid(without(grid, [*before, *own]) | before | own, own, settings, resolved)
+    comparison = _kept_comparison(given, remembered, swept_values(study.jobs), own)
+    study = replace(study, settings=settings.model_copy(update=comparison))
+    is_same_question = (
+        not without(changed, ["samples", "device"]) and not given.model_fields_set & _REMEMBERED
+    )
+    if stored.precision and is_same_question:
+        return replace(study, least_seeds=stored.precision.seeds)
+    return study
+
+
+def _implied_seeds(stored: Results, had_precision: str | None, precision: str | None) -> ChoicesByKey:
+    """`seeds` is a cap with a precision and a count without, so neither carries over as the other."""
+    if precision and not had_precision:
+        return {"seeds": [Choice("null", None)]}
+    if stored.precision and not precision:
+        return {"seeds": [Choice(str(stored.precision.seeds), stored.precision.seeds)]}
+    return {}
+
+
+def _jobs_can_stay(stored: Results, changed: ChoicesByKey, precision: str | None) -> bool:
+    """Whether the stored jobs can take the `changed` keys without being resolved anew."""
+    if any(key not in PLAIN_KEYS or key in stored.swept or len(changed[key]) > 1 for key in changed):
+        return False
+    unsets_seeds = "seeds" in changed and changed["seeds"][0].value is None
+    return bool(precision) or not unsets_seeds  # How many seeds that means depends on each job's link.
+
+
+def _kept_comparison(
+    given: StudySettings, remembered: StudySettings, swept: dict[str, list[str]], own: Collection[str]
+) -> dict[str, Any]:
+    """The stored `compare` and `reference`, unless the command sets them, or has taken their values away."""
+    key, reference = remembered.compare, remembered.reference
+    if "compare" in given.model_fields_set or key not in swept:
+        return {}
+    is_gone = reference is not None and key in own and Key.of(key, swept[key]).find(reference) is None
+    if "reference" in given.model_fields_set or is_gone:
+        return {"compare": key}
+    return {"compare": key, "reference": reference}
 
 
 def _repeated(stored: Results, grid: ChoicesByKey, changed: ChoicesByKey, settings: StudySettings) -> Study:
-    """The stored jobs themselves. Their seeds are no cap unless they were one."""
+    """The stored jobs themselves."""
+    if changed.keys() & {"seed", "seeds"}:
+        refuse_other_seeds(stored)
     command = stored.manifest.get("command")
-    first = {key: choices[0] for key, choices in grid.items()}
-    if command and stored.manifest["settings"].get("precision") and "seeds" not in changed:
-        first["seeds"] = Choice(*command["keys"]["seeds"][0])
-    common = run_settings(first)
-    changes = {key: getattr(common, key) for key in changed if getattr(common, key) is not None}
+    chosen = {key: choices[0] for key, choices in (grid | changed).items()}
     if command:
         command = command | {"keys": command["keys"] | command_record(changed)["keys"]}
+    if command and settings.precision:  # The jobs hold the seeds that were run, and the command their cap.
+        chosen["seeds"] = Choice(*command["keys"]["seeds"][0])
+    common = run_settings(chosen)
+    changes = {key: getattr(common, key) for key in changed if getattr(common, key) is not None}
     return Study(stored_jobs(stored, changes), stored.swept, settings, common, command)
 
 
@@ -139,23 +191,24 @@ def _sharpened(
 ) -> Results:
     """`results` has the first of the seed `counts`. A job that fails on a later seed ends the study."""
     root, cap = results.folder, counts[-1]
-    for seeds, following in zip(counts, [*counts[1:], cap], strict=True):
-        if not results.finished or results.jobs.query("status == 'done'")["cause"].any():
-            return results
-        found = _judged(study, results, goal, seeds)
+    seeds = counts[0]
+    while found := _judged(study, results, goal, seeds):
         if seeds in (found.needed, cap):
-            break
+            manifest = results.manifest | {"precision": asdict(found.record)}
+            write_json(manifest, root / MANIFEST)
+            return Results(root, manifest)
+        following = counts[counts.index(seeds) + 1]
         with progress(f"Seeds for {goal.text(goal.width)}: {following}", min(found.needed, cap)) as advance:
             advance(seeds)
             results = run(_prepared(study, root, following))
-    manifest = results.manifest | {"precision": asdict(found.record)}
-    write_json(manifest, root / MANIFEST)
-    return Results(root, manifest)
+        seeds = following
+    return results
 
 
 def _seed_counts(study: Study, goal: Goal, root: Path) -> list[int]:
     """Seeds that are stored are never dropped. A cap below them is refused when the jobs are prepared."""
-    counts, least = seed_counts(study.common.seeds or goal.cap), stored_seeds(root)
+    counts = seed_counts(study.common.seeds or goal.cap)
+    least = max(stored_seeds(root), study.least_seeds)
     return [seeds for seeds in counts if seeds >= least] or [study.common.seeds or least]
 
 
@@ -163,7 +216,16 @@ def _with_seeds(jobs: list[Job], seeds: int) -> list[Job]:
     return [replace(job, config=job.config | {"seeds": seeds}) for job in jobs]
 
 
-def _judged(study: Study, results: Results, goal: Goal, seeds: int) -> Sharpness:
-    summary = Summary(results, study.settings.reference, study.settings.compare)
+def _judged(study: Study, results: Results, goal: Goal, seeds: int) -> Sharpness | None:
+    """None if jobs failed that are needed to tell: all of them, the reference, or any on a later seed."""
+    done = results.jobs.query("status == 'done'")
+    if done.empty or (done["cause"] != "").any():
+        return None
+    try:
+        summary = Summary(results, study.settings.reference, study.settings.compare)
+    except InputError:
+        if complaints(results):
+            return None
+        raise
     links = (job_scenario(job.config, job.inputs) for job in study.jobs if not job.error)
     return sharpness(summary, goal, seeds, lambda: any(map(is_random, links)))

@@ -20,6 +20,7 @@ import pytest
 import tisim
 from tisim.cli.main import execute
 from tisim.runs.budget.store import read_budget
+from tisim.runs.sweep import store_merged
 
 
 @pytest.fixture
@@ -53,6 +54,16 @@ def test_a_run_opens_whole(stored, name, jobs, rows):
     assert_holds(results.metrics, [stored / name / "metrics.csv"])
     for table in ("channels", "ages", "bursts", "delays", "waveform"):
         assert_holds(results.detail(table), (stored / name).rglob(f"{table}.csv"))
+
+
+def test_a_run_is_repeated_with_a_note_that_it_was_drawn_otherwise(stored, tmp_path):
+    again = tisim.sweep(experiment=stored / "loop", out=tmp_path / "again")
+    assert any("repeats a study in format 2" in note for note in again.notes)
+
+
+def test_a_copy_of_a_live_run_keeps_its_packets(stored, tmp_path):
+    store_merged(tisim.read_results(stored / "live"), tmp_path / "copy")
+    assert (tmp_path / "copy/jobs/0/packets.csv").read_bytes() == (stored / "live/packets.csv").read_bytes()
 
 
 def test_a_budget_opens_whole(stored):

@@ -57,7 +57,8 @@ def made_up(tmp_path):
             write_csv(bursts, folder / "bursts.csv")
             facts = {"notes": [], "rate_hz": 1000, "config": {"scenario": {"forward": link or {}}}}
             facts["config"] |= {"seed": 0, "seeds": int(table["seed"].max()) + 1}
-            facts["packages"] = {"tisim": "0"}
+            facts["config"]["predictor"] = {"name": table["predictor"].iloc[0]}
+            facts |= {"packages": {"tisim": "0"}, "inputs": {}, "tisim_format": format}
             write_json(facts, folder / PROVENANCE)
             jobs.append({"values": table[swept].iloc[0].to_dict(), "folder": folder.name, "invalid": ""})
         write_json({"tisim_format": format, "swept": swept, "jobs": jobs}, root / MANIFEST)

@@ -12,6 +12,7 @@ import tisim
 from tisim.cli.main import execute
 from tisim.runs import job as jobs
 from tisim.runs import tables
+from tisim.runs.sweep import store_merged
 
 SMALL = {
     "trace": "generated/tapping",
@@ -248,7 +249,7 @@ def test_a_precision_in_percent_measures_the_miss_rate_of_the_direction_that_mis
 )
 def test_seeds_that_cannot_help_are_not_run(keys, words):
     precision = tisim.sweep(SMALL | {"precision": "0.5dB"} | keys).precision
-    assert not precision.reached and precision.seeds <= 48 and words in precision.text
+    assert not precision.reached and precision.seeds <= 96 and words in precision.text
 
 
 @pytest.mark.parametrize(
@@ -257,6 +258,7 @@ def test_seeds_that_cannot_help_are_not_run(keys, words):
         ("run precision=0.5", "precision: 0.5 has no unit"),
         ("run precision=0dB", "precision: it must be above 0"),
         ("run precision=5ms", "precision: unknown unit"),
+        ("run precision=1e-300dB", "finer than any number of seeds"),
         ("run -m precision=1dB,2dB", "precision"),
         ("run -m precision=1dB seed=0,100 predictor=hold duration=1s", "seed cannot be swept"),
         ("budget precision=1dB", "unknown key 'precision'"),
@@ -266,3 +268,127 @@ def test_seeds_that_cannot_help_are_not_run(keys, words):
 def test_bad_keys_are_refused(arguments, cause, capsys):
     assert execute(arguments.split()) == 2
     assert cause in capsys.readouterr().err
+
+
+LOSSY = SMALL | {"scenario": "lossy"}
+
+
+def test_a_merge_labels_each_job_with_its_own_value_of_a_key_that_it_did_not_sweep():
+    tisim.sweep(LOSSY, predictor="hold", scenario=["lossy", "wifi"], out="a")
+    tisim.sweep(LOSSY, predictor="hold", out="b", **{"scenario.link.delay": ["2ms", "4ms"]})
+    rows = tisim.read_results(["a", "b"]).metrics.query("scenario == 'wifi'")
+    assert set(rows["scenario.link.delay"]) == {"3ms"}
+
+
+def test_a_value_written_in_two_ways_is_one_condition_of_a_merge():
+    whole = tisim.sweep(LOSSY | {"scenario.link.loss": ["1%", "5%"]}, seeds=2)
+    tisim.sweep(LOSSY | {"scenario.link.loss": ["1%", "5%"]}, out="a")
+    tisim.sweep(LOSSY | {"scenario.link.loss": [0.01, 0.05]}, seeds=2, out="b")
+    pd.testing.assert_frame_equal(tisim.read_results(["a", "b"]).estimates(), whole.estimates())
+
+
+def test_a_merge_of_other_seeds_is_repeated_but_not_given_new_ones():
+    tisim.sweep(SMALL, out="a")
+    tisim.sweep(SMALL, seed=1, out="b")
+    both = store_merged(tisim.read_results(["a", "b"]), Path("both"))
+    assert_same(tisim.sweep(experiment="both"), both)
+    for keys in ({"seeds": 4}, {"precision": "1dB"}):
+        with pytest.raises(tisim.InputError, match="begin at different seeds"):
+            tisim.sweep(experiment="both", **keys)
+    with pytest.raises(tisim.InputError, match="holds its job predictor=hold twice"):
+        tisim.sweep(SMALL, seeds=4, out="both")
+
+
+def test_a_job_without_a_result_can_be_left_out(ran):
+    with pytest.warns(UserWarning, match="typo.csv"):
+        tisim.sweep(SMALL, trace=["generated/tapping", "typo.csv"], out="study")
+    ran.clear()
+    results = tisim.sweep(SMALL, trace=["generated/tapping", "generated/tap_and_hold"], out="study")
+    assert list(results.jobs["status"]) == ["done"] * 4 and len(ran) == 2
+    with pytest.raises(tisim.InputError, match="it sweeps trace, and this command does not"):
+        tisim.sweep(SMALL, out="study")
+
+
+def test_stored_seeds_are_no_cap_for_a_new_precision_and_a_cap_is_no_count():
+    tisim.sweep(LOSSY, seeds=3, out="a")
+    sharp = tisim.sweep(experiment="a", precision="9dB", out="b")
+    assert tisim.sweep(experiment="b").precision == sharp.precision and sharp.precision.seeds == 16
+    assert tisim.sweep(experiment="a", predictor="hold", precision="9dB").precision.seeds == 16
+    assert tisim.sweep(experiment="b", predictor="hold", precision=None).metrics["seed"].max() == 15
+    assert tisim.sweep(experiment="a", seeds=None).metrics["seed"].max() == 0
+
+
+def test_a_repeat_has_all_the_seeds_of_a_study_that_had_more_than_its_precision_needed():
+    tisim.sweep(LOSSY, predictor="hold", seeds=17, out="a")
+    grown = tisim.sweep(LOSSY, predictor="hold", precision="9dB", seeds=20, out="a")
+    assert tisim.sweep(experiment="a").precision == grown.precision and grown.precision.seeds == 20
+
+
+def test_a_stored_comparison_holds_for_as_long_as_its_values_do():
+    key = "scenario.transport.redundancy"
+    tisim.sweep(LOSSY | {key: [1, 2]}, predictor="hold", compare=key, reference=2, plots=False, out="a")
+    for values, kept in [
+        ([2, 3], {"compare": key, "reference": "2"}),
+        ([1, 3], {"compare": key}),
+        (3, {"compare": "predictor"}),
+    ]:
+        assert tisim.sweep({key: values}, experiment="a").manifest["settings"] == kept
+
+
+@pytest.mark.parametrize("more", [[], ["precision=9dB"]])
+def test_the_failure_of_the_reference_is_told(more, monkeypatch, capsys):
+    monkeypatch.setattr(jobs, "_labels", fail_for_linear(jobs._labels))
+    arguments = "run -m predictor=hold,linear reference=linear scenario=lossy duration=1s plots=false"
+    assert execute([*arguments.split(), *more]) != 0
+    assert "predictor=linear failed: ZeroDivisionError" in capsys.readouterr().err
+
+
+def fail_for_linear(labels):
+    return lambda job, *run: 1 / 0 if job.values["predictor"] == "linear" else labels(job, *run)
+
+
+@pytest.mark.parametrize(
+    ("keys", "reached", "words"),
+    [
+        ({"scenario": "ideal", "scenario.transport.deadband": "10%"}, False, "nothing missed its deadline"),
+        ({"scenario": "outage", "precision": "10%"}, True, "no difference to a deadline-miss rate"),
+        ({"trace": [two_clips(), "generated/tapping"], "precision": "90%"}, False, "needs more clips"),
+        ({"trace": [two_clips()], "precision": "0.01%"}, False, "each clip's own figures need about"),
+    ],
+)
+def test_a_precision_says_why_it_stopped(keys, reached, words):
+    precision = tisim.sweep(LOSSY | {"predictor": "hold", "precision": "9dB", "seeds": 16} | keys).precision
+    assert precision.reached is reached and words in precision.text
+
+
+@pytest.mark.parametrize(
+    ("name", "damage", "cause"),
+    [
+        ("run.json", lambda text: text.replace('"values"', '"x"', 1), "jobs.0.values is missing"),
+        ("jobs/0/provenance.json", lambda text: "{}", "config is missing"),
+        ("jobs/0/provenance.json", lambda text: "[]", "its content is missing"),
+        ("jobs/0/metrics.csv", lambda text: text[:-9], "its last row is not whole"),
+        (
+            "jobs/0/metrics.csv",
+            lambda text: "".join(text.splitlines(True)[:-1]),
+            "rows of seed 1 are missing",
+        ),
+        ("jobs/0/metrics.csv", lambda text: text.replace("seed", "x", 1), "it has no column 'seed'"),
+    ],
+)
+def test_a_damaged_file_is_refused_by_name_and_growing_does_not_hide_it(name, damage, cause):
+    tisim.sweep(SMALL, seeds=2, out="a")
+    path = Path("a", name)
+    path.write_text(damage(path.read_text()))
+    for use in (lambda: tisim.read_results("a").metrics, lambda: tisim.sweep(SMALL, seeds=3, out="a")):
+        with pytest.raises(tisim.InputError, match=f"{name} is damaged: {cause}"):
+            use()
+
+
+def test_a_merge_with_a_wrong_key_copies_nothing(capsys):
+    results = tisim.sweep(SMALL, out="a")
+    for keys in (["out="], ["out=b", "figure.order=ar"]):
+        assert execute(["report", "a", *keys]) == 2
+    assert [path.name for path in Path().iterdir()] == ["a"]
+    with pytest.raises(tisim.InputError, match=r"expected a path, such as results\.folder"):
+        tisim.read_results([results, "a"])

@@ -24,26 +24,33 @@ def report(arguments: Sequence[str]) -> None:
     from tisim.runs.budget.store import holds_budget
 
     others, settings = take_report_keys(arguments)
-    keys = [text for text in others if "=" in text and not Path(text).exists()]
-    outs = [expand_home(key.removeprefix("out=")) for key in keys if key.startswith("out=")]
+    folders, out = _folders_and_out(others)
+    if len(folders) == 1 and not out and holds_budget(folders[0]):
+        present_budget(folders[0], budget_figures(settings))
+        return
+    results = read_results(folders)
+    if len(folders) > 1 or (out and out.resolve() != folders[0].resolve()):
+        summary = Summary(results, settings.reference, settings.compare)
+        settings.figure.for_values(summary.compared)  # A wrong key is refused before anything is copied.
+        results = store_merged(results, out or new_folder("report"))
+    present(results, settings, plots=True)
+
+
+def _folders_and_out(words: Sequence[str]) -> tuple[list[Path], Path | None]:
+    """`out=DIR` alone names the folder to report on, so that a run's own key can be pasted."""
+    keys = [word for word in words if "=" in word and not Path(word).exists()]
     parse_settings(ReportSettings, "report", [key for key in keys if not key.startswith("out=")])
-    folders = [expand_home(text) for text in others if text not in keys]
-    if not folders:
-        folders, outs = outs, []
+    if "out=" in keys:
+        raise InputError("out: it is empty; name a folder")
+    outs = [expand_home(key.removeprefix("out=")) for key in keys if key.startswith("out=")]
+    folders = [expand_home(word) for word in words if word not in keys]
+    if outs and not folders:
+        return outs, None
     if not folders or len(outs) > 1:
         raise InputError(
             "report takes the `out` of a run, sweep or budget: tisim report DIR [DIR ...] [out=NEW]"
         )
-    if len(folders) == 1 and not outs and holds_budget(folders[0]):
-        present_budget(folders[0], budget_figures(settings))
-        return
-    results = read_results(folders)
-    if len(folders) > 1 or (outs and outs[0].resolve() != folders[0].resolve()):
-        Summary(
-            results, settings.reference, settings.compare
-        )  # refuses a wrong key before anything is copied
-        results = store_merged(results, outs[0] if outs else new_folder("report"))
-    present(results, settings, plots=True)
+    return folders, outs[0] if outs else None
 
 
 def take_report_keys(arguments: Sequence[str]) -> tuple[list[str], ReportSettings]:

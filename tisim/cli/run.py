@@ -60,11 +60,13 @@ def run(arguments: Sequence[str]) -> int:
 
 def conclude(results: Results, present: Callable[[Results], None]) -> int:
     """Present what there is, name any failures, and return the exit code."""
-    if (results.jobs["status"] == "done").any():
-        present(results)
     lines = complaints(results)
-    for line in lines:
-        warn(line)
+    try:
+        if (results.jobs["status"] == "done").any():
+            present(results)
+    finally:  # A failure may be why they cannot be presented, if it was the reference's.
+        for line in lines:
+            warn(line)
     return FAILED if lines else 0
 
 

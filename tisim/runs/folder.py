@@ -44,7 +44,7 @@ def claimed_for_results(folder: Path, marker: str | None) -> AbstractContextMana
 def copy_job(source: Path, target: Path) -> None:
     """Copy whichever of a job's files there are. The provenance comes last, as it marks the job as done."""
     target.mkdir(parents=True, exist_ok=True)
-    for name in JOB_FILES:
+    for name in (PACKETS, *JOB_FILES):
         if (source / name).exists():
             with atomic(target / name) as scratch:
                 shutil.copyfile(source / name, scratch)

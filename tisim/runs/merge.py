@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from tisim.core.errors import InputError
 from tisim.core.keys import flatten, without
+from tisim.runs.combinations import Choice
 
 if TYPE_CHECKING:
     from tisim.runs.store import Results
@@ -17,58 +19,81 @@ FREE_KEYS = ("seed", "seeds", "samples", "device")
 _TRACE_KEYS = ("trace", "duration", "trace_seed", "read")
 
 
+@dataclass
+class _Job:
+    study: int
+    """The place of its study among those merged."""
+    entry: dict[str, Any]
+    """In that study's manifest."""
+    facts: dict[str, Any] | None
+    """Its provenance, if it has finished."""
+    values: dict[str, str]
+    """A label for every key that any of the studies sweeps."""
+
+
 def merged_manifest(studies: Sequence[Results]) -> dict[str, Any]:
     """It lists the jobs of all the studies, by their absolute folders."""
     swept = list(dict.fromkeys(key for study in studies for key in study.swept if key != "seed"))
     predictors = {facts["config"]["predictor"]["name"] for study in studies for _, facts in study.finished}
     if len(predictors) > 1 and "predictor" not in swept:
         swept.append("predictor")
-    entries = [_entries(study, swept) for study in studies]
-    _refuse_unlike(studies, entries)
-    jobs = [entry for own in entries for entry in own]
-    return {"tisim_format": studies[0].format, "swept": swept, "jobs": jobs}
-
-
-def _entries(study: Results, swept: list[str]) -> list[dict[str, Any]]:
-    """The study's jobs, each with a value for every key of `swept`."""
-    fixed = {key: _fixed_value(study, key) for key in swept if key not in study.swept}
-    folder = study.folder.resolve()
-    return [
-        entry
-        | {"folder": str(folder / entry["folder"])}
-        | {"values": {key: (entry["values"] | fixed)[key] for key in swept}}
-        for entry in study.manifest["jobs"]
+    jobs = [job for number, study in enumerate(studies) for job in _jobs(number, study, swept)]
+    _spell_alike(jobs)
+    _refuse_unlike(studies, [job for job in jobs if job.facts])
+    roots = [study.folder.resolve() for study in studies]
+    entries = [
+        job.entry | {"folder": str(roots[job.study] / job.entry["folder"]), "values": job.values}
+        for job in jobs
     ]
+    return {"tisim_format": studies[0].format, "swept": swept, "jobs": entries}
 
 
-def _fixed_value(study: Results, key: str) -> str:
-    """Of a key that only another study sweeps: as it was typed, or else as it stands in the config."""
-    config = flatten(study.provenance["config"])
+def _jobs(number: int, study: Results, swept: list[str]) -> Iterator[_Job]:
+    for entry in study.manifest["jobs"]:
+        facts = study.facts.get(entry["folder"])
+        config = (facts or study.provenance)["config"]
+        own = entry["values"]
+        values = {key: own[key] if key in own else _unswept_value(study, config, key) for key in swept}
+        yield _Job(number, entry, facts, values)
+
+
+def _unswept_value(study: Results, config: dict[str, Any], key: str) -> str:
+    """Of a key that only another study sweeps: as it was typed, or else as it stands in the job's config."""
     if key in ("scenario", "predictor"):
-        return config[f"{key}.name"]
-    if typed := study.manifest.get("command", {}).get("keys", {}).get(key):
-        return typed[0][0]
-    if config.get(key) is None:
+        return config[key]["name"]
+    typed = study.manifest.get("command", {}).get("keys", {}).get(key)
+    if typed and "${" not in (text := Choice(*typed[0]).text):
+        return text
+    if (value := flatten(config).get(key)) is None:
         raise InputError(
             f"{study.folder} cannot be merged with a sweep of {key}, since it does not set that key"
         )
-    return str(config[key])
+    return str(value)
 
 
-def _refuse_unlike(studies: Sequence[Results], entries: list[list[dict[str, Any]]]) -> None:
+def _spell_alike(jobs: list[_Job]) -> None:
+    """Give a value that is written in several ways, such as 1% and 0.01, the label that it had first."""
+    first_labels: dict[tuple[str, str], str] = {}
+    respelled: dict[tuple[str, str], str] = {}
+    for job in jobs:
+        config = flatten(job.facts["config"]) if job.facts else {}
+        for key in job.values.keys() & config.keys():
+            label = job.values[key]
+            respelled[key, label] = first_labels.setdefault((key, str(config[key])), label)
+    for job in jobs:
+        job.values = {key: respelled.get((key, label), label) for key, label in job.values.items()}
+
+
+def _refuse_unlike(studies: Sequence[Results], finished: list[_Job]) -> None:
     """Jobs must agree on each setting wherever they agree on the swept keys that bear on it."""
-    jobs = [
-        (number, entry["values"], _settings(study.facts[listed["folder"]]))
-        for number, (study, own) in enumerate(zip(studies, entries, strict=True))
-        for entry, listed in zip(own, study.manifest["jobs"], strict=True)
-        if listed["folder"] in study.facts
-    ]
-    for name in dict.fromkeys(name for _, _, settings in jobs for name in settings):
-        keys = [key for key in jobs[0][1] if _bears_on(key, name)]
+    settings = [_settings(job.facts or {}) for job in finished]
+    for name in dict.fromkeys(name for own in settings for name in own):
+        keys = [key for key in finished[0].values if _bears_on(key, name)]
         found: dict[tuple, dict[int, set[str]]] = defaultdict(lambda: defaultdict(set))
-        for number, values, settings in jobs:
-            if name in settings or not name.startswith("the "):  # Only some jobs read an input.
-                found[tuple(values[key] for key in keys)][number].add(str(settings.get(name, "unset")))
+        for job, own in zip(finished, settings, strict=True):
+            if name in own or not name.startswith("the "):  # Only some jobs read an input.
+                condition = tuple(job.values[key] for key in keys)
+                found[condition][job.study].add(str(own.get(name, "unset")))
         for by_study in found.values():
             (first, expected), *others = by_study.items()
             for other, actual in others:

@@ -12,7 +12,7 @@ from tisim.runs.digests import changed_input, link_digests
 from tisim.runs.inputs import job_scenario
 from tisim.runs.plan import Job, check_jobs, is_json
 from tisim.runs.provenance import package_versions
-from tisim.runs.store import JOB, Results, read_json
+from tisim.runs.store import FORMAT, JOB, Results, read_json
 
 PLAIN_KEYS = ("seed", "seeds", "samples", "device")
 """They stand in each job's config as they were given, so a stored job can take other values."""
@@ -32,7 +32,7 @@ def stored_grid(earlier: Results, replaced: Collection[str]) -> ChoicesByKey:
     if command is None:
         raise InputError(
             f"experiment: {earlier.folder} does not hold its command, "
-            f"so only {', '.join(PLAIN_KEYS)} can change"
+            f"so only {', '.join(PLAIN_KEYS)} and precision can change"
         )
     if lost := [key for key in command["objects"] if key not in replaced]:
         raise _object_error(earlier, lost[0])
@@ -55,15 +55,18 @@ def stored_jobs(earlier: Results, changes: Mapping[str, Any]) -> list[Job]:
         raise InputError(f"experiment: {earlier.folder} is a live run; use `tisim live` to measure again")
     if "trace" in earlier.manifest.get("command", {}).get("objects", ()):
         raise _object_error(earlier, "trace")
+    notes = _version_notes(earlier)
     jobs = []
     for entry in entries:
         plan = plans.get(entry["folder"])
         job = Job(entry["values"], (plan["config"] if plan else any_config) | dict(changes))
         if "object" in job.config["predictor"]:
             raise _object_error(earlier, "predictor")
-        job.error = None if plan else InvalidCombination(entry["invalid"])
-        job.notes = _notes(earlier, plan) if plan else []
-        job.inputs = link_digests(job_scenario(job.config)) if plan else {}
+        if plan:
+            job.notes = list(dict.fromkeys([*plan["notes"], *notes]))
+            job.inputs = link_digests(job_scenario(job.config))
+        else:
+            job.error = InvalidCombination(entry["invalid"])
         jobs.append(job)
     check_jobs(jobs)
     for job, entry in zip(jobs, entries, strict=True):
@@ -75,10 +78,25 @@ def stored_jobs(earlier: Results, changes: Mapping[str, Any]) -> list[Job]:
     return jobs
 
 
-def _notes(earlier: Results, plan: dict[str, Any]) -> list[str]:
+def refuse_other_seeds(earlier: Results) -> None:
+    """A merge may hold a job twice, with other seeds in each. One choice of seeds cannot stand for both."""
+    first_seeds: dict[tuple, int] = {}
+    for entry, facts in earlier.finished:
+        seed = facts["config"]["seed"]
+        if first_seeds.setdefault(tuple(entry["values"].items()), seed) != seed:
+            raise InputError(
+                f"experiment: {earlier.folder} is a merge of studies that begin at different seeds, "
+                "so its seeds cannot change; repeat one of those studies"
+            )
+
+
+def _version_notes(earlier: Results) -> list[str]:
+    if earlier.format != FORMAT:
+        return [
+            f"This repeats a study in format {earlier.format}, whose runs were drawn and scored otherwise."
+        ]
     stored = {facts["packages"]["tisim"] for facts in earlier.facts.values()} - {package_versions()["tisim"]}
-    others = [f"This repeats a study of tisim {version}, whose figures may differ." for version in stored]
-    return list(dict.fromkeys([*plan["notes"], *others]))
+    return [f"This repeats a study of tisim {version}, whose figures may differ." for version in stored]
 
 
 def _object_error(earlier: Results, key: str) -> InputError:

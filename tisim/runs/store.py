@@ -2,19 +2,21 @@
 
 import json
 import os
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from pydantic import BaseModel, ValidationError
 
 from tisim.core.errors import InputError
 from tisim.core.files import atomic, expand_home
 from tisim.core.presentable import Presentable
 from tisim.runs.merge import merged_manifest
+from tisim.runs.shapes import FailureShape, JobShape, ManifestShape, ProvenanceShape
 from tisim.runs.spreadsheet import read_csv
 from tisim.runs.upgrade import format_notes, upgraded_table
 
@@ -42,6 +44,7 @@ LABELS = ("trace", "scenario", "predictor", "seed")
 """The first columns of each table."""
 
 _NOT_RUN = "not run yet; the same command resumes it"
+_SHAPES: dict[str, type[BaseModel]] = {JOB: JobShape, PROVENANCE: ProvenanceShape, FAILURE: FailureShape}
 
 
 def write_json(content: Any, path: Path) -> None:
@@ -51,9 +54,22 @@ def write_json(content: Any, path: Path) -> None:
 
 def read_json(path: Path) -> Any:
     try:
-        return json.loads(path.read_bytes())
+        content = json.loads(path.read_bytes())
+    except FileNotFoundError:
+        raise InputError(f"{path} is missing") from None
     except ValueError as error:
         raise InputError(f"{path} is damaged: {error}") from None
+    if path.name in _SHAPES:
+        _check_shape(content, _SHAPES[path.name], path)
+    return content
+
+
+def _check_shape(content: Any, shape: type[BaseModel], path: Path) -> None:
+    try:
+        shape.model_validate(content)
+    except ValidationError as error:
+        key = ".".join(map(str, error.errors()[0]["loc"])) or "its content"
+        raise InputError(f"{path} is damaged: {key} is missing, or not as tisim wrote it") from None
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
@@ -66,6 +82,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
         raise InputError(f"{folder / MANIFEST} was not written by tisim")
     if (found := manifest["tisim_format"]) not in range(1, FORMAT + 1):
         raise InputError(f"{folder} is stored in format {found}, and this tisim reads formats 1 to {FORMAT}")
+    _check_shape(manifest, ManifestShape, folder / MANIFEST)
     return manifest
 
 
@@ -120,9 +137,11 @@ class Results(Presentable):
 
     def detail(self, name: str) -> pd.DataFrame:
         """A table such as "ages" over all finished jobs, labelled like `metrics`."""
-        tables, seen = [], defaultdict[tuple, set[int]](set)
+        tables = []
+        seen: dict[tuple, set[int]] = defaultdict(set)
         for job, facts in self.finished:
-            seeds = _seeds(facts) - seen[values := tuple(job["values"].items())]
+            values = tuple(job["values"].items())
+            seeds = _seeds(facts) - seen[values]  # Merged studies may hold the same run.
             seen[values] |= seeds
             if name == "metrics" or (self.folder / job["folder"] / f"{name}.csv").exists():
                 tables.append(self._job_table(job, name, seeds))
@@ -130,26 +149,30 @@ class Results(Presentable):
         return pd.concat(filled, ignore_index=True) if filled else pd.DataFrame()
 
     def _job_table(self, job: dict[str, Any], name: str, seeds: set[int]) -> pd.DataFrame:
-        """The rows of `seeds`, with a column for any key that came to be swept after the job had run.
+        """The rows of `seeds`. Others are those of an earlier merged job too, or a kill left them behind.
 
-        Rows of other seeds are those that an earlier merged job has too, or that a kill left behind.
+        Swept keys are labelled as in the manifest, since growing or merging can add or respell one.
         """
+        folder = self.folder / job["folder"]
         text = {*LABELS, "stream", "channel", *self.swept} - {"seed"}
-
-        def read(table: str) -> pd.DataFrame:
-            return _read_table(self.folder / job["folder"] / f"{table}.csv", text)
-
-        table = upgraded_table(name, read, self.format)
+        table = upgraded_table(name, lambda each: _read_table(folder / f"{each}.csv", text), self.format)
         if not (is_kept := table["seed"].isin(seeds)).all():
             table = table[is_kept]
-        if lacking := {key: value for key, value in job["values"].items() if key not in table}:
-            table = table.assign(**lacking)[list(dict.fromkeys([*LABELS, *self.swept, *table]))]
+        if name == "metrics":
+            _refuse_missing_rows(table, seeds, folder / "metrics.csv")
+        labels = {
+            key: value
+            for key, value in job["values"].items()
+            if key not in LABELS and (key not in table or value not in table[key].array[:1])
+        }
+        if labels:
+            table = table.assign(**labels)[list(dict.fromkeys([*LABELS, *self.swept, *table]))]
         return table
 
     @property
     def precision(self) -> Precision | None:
         """None unless the study asked for one, and ran to its end."""
-        return Precision(**self.manifest["precision"]) if "precision" in self.manifest else None
+        return Precision(**self.manifest["precision"]) if self.manifest.get("precision") else None
 
     @cached_property
     def notes(self) -> list[str]:
@@ -216,9 +239,33 @@ def _seeds(facts: dict[str, Any]) -> set[int]:
 
 def _read_table(path: Path, text_columns: set[str]) -> pd.DataFrame:
     try:
-        return read_csv(path, text_columns)
+        table = read_csv(path, text_columns)
     except (OSError, ValueError) as error:
         raise InputError(f"{path} cannot be read: {error}") from None
+    refuse_cut_table(path)
+    if "seed" not in table:
+        raise _damaged_table(path, "it has no column 'seed'")
+    return table
+
+
+def refuse_cut_table(path: Path) -> None:
+    """A copy that was cut short would read as other numbers."""
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - 1, 0))
+        if file.read() != b"\n":
+            raise _damaged_table(path, "its last row is not whole")
+
+
+def _refuse_missing_rows(metrics: pd.DataFrame, seeds: set[int], path: Path) -> None:
+    """Every seed of a job has as many rows as the others."""
+    rows = Counter(metrics["seed"].tolist())
+    most = max(rows.values(), default=1)
+    if lacking := [seed for seed in seeds if rows[seed] < most]:
+        raise _damaged_table(path, f"rows of seed {min(lacking)} are missing")
+
+
+def _damaged_table(path: Path, cause: str) -> InputError:
+    return InputError(f"{path} is damaged: {cause}. To run its job again, delete the {PROVENANCE} beside it")
 
 
 def read_results(folder: Path | str | Sequence[Path | str]) -> Results:
@@ -226,14 +273,21 @@ def read_results(folder: Path | str | Sequence[Path | str]) -> Results:
 
     With a list of folders, all of them as one, in which a run that two of them hold counts once.
     """
-    folders = [folder] if isinstance(folder, str | os.PathLike) else folder
-    studies = [_read_folder(expand_home(each)) for each in folders]
+    is_one = isinstance(folder, str) or not isinstance(folder, Iterable)
+    folders: Any = [folder] if is_one else folder
+    studies = [_read_folder(as_folder(each, "read_results")) for each in folders]
     if not studies:
         raise InputError("read_results: the list of folders is empty")
     if len(studies) == 1:
         return studies[0]
     root = os.path.commonpath([study.folder.resolve() for study in studies])
     return Results(Path(root), merged_manifest(studies))
+
+
+def as_folder(value: Any, key: str) -> Path:
+    if not isinstance(value, str | os.PathLike):
+        raise InputError(f"{key}: expected a path, such as results.folder, not a {type(value).__name__}")
+    return expand_home(os.fspath(value))
 
 
 def _read_folder(folder: Path) -> Results:

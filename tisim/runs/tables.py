@@ -13,7 +13,7 @@ import pandas as pd
 from tisim.core.files import atomic
 from tisim.core.trace import Trace
 from tisim.runs.spreadsheet import write_rows
-from tisim.runs.store import SAMPLES
+from tisim.runs.store import SAMPLES, refuse_cut_table
 from tisim.simulation.result import Result
 
 RUNS_AT_ONCE = 64
@@ -95,6 +95,7 @@ class JobTables:
 
 def _copy_rows(path: Path, target: TextIO, seeds: set[int]) -> list[str]:
     """Copy the header and the rows of these seeds, and return the header. A kill may have left others."""
+    refuse_cut_table(path)
     texts = set(map(str, seeds))
     with path.open(encoding="utf-8", newline="") as file:
         rows = csv.reader(file)
