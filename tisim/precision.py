@@ -81,13 +81,13 @@ def sharpness(summary: Summary, goal: Goal, seeds: int, is_random: Callable[[], 
         outcome = "the interval allows for other clips, so it needs more clips."
         if needed > seeds:
             outcome = (
-                f"each clip's own figures need about {needed:,} seeds, and their mean may need more clips."
+                f"each clip's own figures need {_seeds_text(needed)}, and their mean may need more clips."
             )
     elif table["more_runs"].any():
-        outcome = f"too few runs or gaps stand behind some intervals. They need about {needed:,} seeds."
+        outcome = f"too few runs or gaps stand behind some intervals. They need {_seeds_text(needed)}."
     else:
         outcome = f"the widest interval of {_subject(summary, goal)} is {goal.text(widest)}."
-        outcome += f" It needs about {needed:,} seeds."
+        outcome += f" It needs {_seeds_text(needed)}."
     verdict = f"{'was' if reached else 'was not'} reached with {counted(seeds, 'seed')}"
     text = f"A precision of {goal.text(goal.width)} {verdict}: {outcome}"
     return Sharpness(Precision(reached, seeds, None if np.isnan(widest) else float(widest), text), needed)
@@ -116,6 +116,10 @@ def _seeds_needed(table: pd.DataFrame, goal: Goal, seeds: int) -> int:
     """An interval narrows at least with the root of the seeds."""
     for_width = seeds * (table["width"] / goal.width) ** 2
     return ceil(max([seeds, *for_width.dropna(), *(seeds + table["more_runs"])]))
+
+
+def _seeds_text(needed: int) -> str:
+    return f"about {needed:,} seeds" if needed <= MAX_SEEDS else f"more than the limit of {MAX_SEEDS:,} seeds"
 
 
 def _subject(summary: Summary, goal: Goal) -> str:

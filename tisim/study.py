@@ -166,14 +166,14 @@ def run_study(
     root: Path,
     launcher: Launcher = in_process,
     may_fork: bool = False,
-    on_resume: Callable[[int], None] = lambda done: None,
+    on_resume: Callable[[str], None] = lambda state: None,
 ) -> Results:
-    """Run what the claimed folder `root` still lacks. `on_resume` hears how many jobs were there already."""
+    """Run what the claimed folder `root` still lacks. `on_resume` is told in words what was there already."""
     goal = Goal.parse(study.settings.precision) if study.settings.precision else None
     counts = _seed_counts(study, goal, root) if goal else []
     left = _prepared(study, root, counts[0] if goal else None)
     if done := sum(not job.error for job in study.jobs) - len(left):
-        on_resume(done)
+        on_resume(f"{done} of {len(study.jobs)} done" + (f" up to {counts[0]} seeds" if goal else ""))
     most_work = _with_seeds(study.jobs, counts[-1]) if goal else left
     with running(root, launcher, worker_count(most_work) if may_fork else 1) as run:
         results = run(left)

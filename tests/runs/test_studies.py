@@ -353,7 +353,7 @@ def fail_for_linear(labels):
         ({"scenario": "ideal", "scenario.transport.deadband": "10%"}, False, "nothing missed its deadline"),
         ({"scenario": "outage", "precision": "10%"}, True, "no difference to a deadline-miss rate"),
         ({"trace": [two_clips(), "generated/tapping"], "precision": "90%"}, False, "needs more clips"),
-        ({"trace": [two_clips()], "precision": "0.01%"}, False, "each clip's own figures need about"),
+        ({"trace": [two_clips()], "precision": "0.01%"}, False, "own figures need more than the limit"),
     ],
 )
 def test_a_precision_says_why_it_stopped(keys, reached, words):
@@ -392,3 +392,12 @@ def test_a_merge_with_a_wrong_key_copies_nothing(capsys):
     assert [path.name for path in Path().iterdir()] == ["a"]
     with pytest.raises(tisim.InputError, match=r"expected a path, such as results\.folder"):
         tisim.read_results([results, "a"])
+
+
+def test_a_grown_study_says_where_it_resumes_and_that_its_page_is_old(capsys):
+    arguments = ["run", "predictor=hold", "scenario=lossy", "duration=1s", "plots=false", "out=a"]
+    assert execute([*arguments, "seeds=16"]) == 0 and "report.html" not in capsys.readouterr().out
+    Path("a/report.html").touch()
+    assert execute([*arguments, "precision=9dB"]) == 0
+    said = capsys.readouterr().out
+    assert "1 of 1 done up to 16 seeds" in said and "report.html is from an earlier command" in said

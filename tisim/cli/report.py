@@ -66,6 +66,8 @@ def present(results: Results, settings: ReportSettings, plots: bool) -> None:
     print_overview(overview(summary))
     show(["", f"Metrics: {results.folder / 'metrics.csv'}"], wrap=False)
     if not plots:
+        if (page := results.folder / "report.html").exists():
+            show([f"Report:  {page} is from an earlier command; `tisim report` draws it anew"], wrap=False)
         return
     write_summary = imported("tisim.report.page:write_summary")  # plots=false does without seaborn
     page = write_summary(results, summary, settings.figure)

@@ -107,8 +107,8 @@ def _check_devices(request: Request, jobs: list[Job]) -> None:
 
 
 def _carried_out(request: Request, root: Path, study: Study) -> Results:
-    def announce(done: int) -> None:
-        show([f"Resuming {root}: {done} of {len(study.jobs)} done."])
+    def announce(state: str) -> None:
+        show([f"Resuming {root}: {state}."])
 
     launcher = hydra_launcher(request.hydra, root, {job.config["device"] for job in study.jobs})
     is_left_to_us = launcher is in_process and not (request.hydra and request.hydra.overrides.hydra)
