@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from tisim.core.trace import Trace
     from tisim.endpoints.concealer import Concealer
     from tisim.live.endpoint import Endpoint
+    from tisim.metrics.metric import Metric
     from tisim.modes.dmd import decompose
     from tisim.network.bottleneck import Bottleneck
     from tisim.network.link import Link
@@ -34,6 +35,7 @@ __all__ = [
     "Endpoint",
     "InputError",
     "Link",
+    "Metric",
     "Predictor",
     "Result",
     "Scenario",
@@ -56,6 +58,7 @@ _HOMES = {
     "Concealer": "endpoints.concealer",
     "Endpoint": "live.endpoint",
     "Link": "network.link",
+    "Metric": "metrics.metric",
     "Teleoperation": "simulation.teleoperation",
     "InputError": "core.errors",
     "Predictor": "predictors.base",

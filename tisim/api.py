@@ -18,6 +18,8 @@ from tisim.core.folder import new_folder
 from tisim.core.keys import without
 from tisim.core.limits import MAX_JOBS
 from tisim.core.trace import Trace
+from tisim.metrics.extra import as_source
+from tisim.metrics.metric import Metric
 from tisim.network.scenario.scenario import Scenario
 from tisim.runs.combinations import (
     Choice,
@@ -96,12 +98,14 @@ def _values(key: str, given: Any) -> list[Any]:
         raise InputError(f"{key}: more values than the limit of {MAX_JOBS:,} jobs")
     if isinstance(given, set | frozenset):
         return sorted(values, key=str)
-    takes_list = key.rpartition(".")[2] in LIST_KEYS or key.startswith("read.columns.")
+    takes_list = key.rpartition(".")[2] in LIST_KEYS or key.startswith(("read.columns.", "metrics.extra"))
     return [values] if takes_list and not any(isinstance(value, list | tuple) for value in values) else values
 
 
 def _plain(value: Any) -> Any:
-    """Paths, tuples and NumPy's numbers as JSON has them."""
+    """Paths, tuples and NumPy's numbers as JSON has them, and a metric as its name."""
+    if isinstance(value, Metric):
+        return as_source(value)
     if isinstance(value, PathLike):
         return fspath(value)
     if isinstance(value, np.floating):

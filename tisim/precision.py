@@ -9,7 +9,8 @@ import pandas as pd
 
 from tisim.core.limits import MAX_SEEDS
 from tisim.core.units import parse_quantity
-from tisim.report.labels import counted, significant
+from tisim.core.wording import significant
+from tisim.report.labels import counted
 from tisim.report.summary import Summary
 from tisim.runs.store import Precision
 from tisim.statistics import DECIBELS, estimate

@@ -5,11 +5,12 @@ import pandas as pd
 import pytest
 from PIL import Image
 
+from tisim.core.wording import significant
+from tisim.metrics.catalog import METRICS
 from tisim.report.document import Document
 from tisim.report.drawing.theme import series_styles
 from tisim.report.figure_settings import FigureSettings
 from tisim.report.keys import Key
-from tisim.report.labels import METRICS, significant
 
 BUILT_IN = "hold linear ar kalman interpolate baseline dmd dmd_smv mixture model_mediated".split()  # noqa: SIM905
 NAMES = ["<b>x", "=1+1", r"$\oops_%&#$", "_mine"]

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 import tisim
+from tisim.metrics.catalog import METRICS
 from tisim.report.cells import cell, cells
 from tisim.report.summary import Summary
 
@@ -87,7 +88,7 @@ def test_one_seed_loads_no_plotting_library_and_no_scipy(made_up):
 
 def test_a_rate_that_may_be_zero_gets_its_upper_bound(made_up):
     summary = Summary(made_up({"hold": {"psnr_db": [20] * 40, "perceptible_miss_rate": [0] * 39 + [0.04]}}))
-    assert cells(summary.estimates, ["stream"], ["perceptible_miss_rate"]).iloc[0, 1].startswith("0.1 (<0.")
+    assert cells(summary, ["stream"], ["perceptible_miss_rate"]).iloc[0, 1].startswith("0.1 (<0.")
 
 
 def test_a_missing_interval_is_explained_with_the_seeds_that_it_needs(made_up, printed):
@@ -100,7 +101,7 @@ def test_a_missing_interval_is_explained_with_the_seeds_that_it_needs(made_up, p
 def test_an_interval_that_would_pass_what_is_possible_is_given_by_its_ends(made_up):
     row = Summary(made_up({"hold": [20]})).select("accuracy").iloc[0]
     row[["mean", "margin", "low", "high"]] = 96.45, 12.32, 84.13, 100
-    assert cell(SimpleNamespace(**row)) == "96.45 (84.13 to 100.00)"
+    assert cell(SimpleNamespace(**row), METRICS["accuracy"]) == "96.45 (84.13 to 100.00)"
 
 
 def test_a_measurement_is_named_in_place_of_the_scenario_that_it_replaces(tmp_path):

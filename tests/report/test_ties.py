@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import tisim
+from tisim.metrics.catalog import METRICS
 from tisim.report.difference import Difference
-from tisim.report.labels import METRICS
 from tisim.report.summary import Summary
 from tisim.statistics import compare
 
@@ -118,7 +118,7 @@ def test_a_narrow_table_keeps_the_columns_that_decide(predictive, monkeypatch, c
     monkeypatch.setenv("COLUMNS", columns)
     text = repr(predictive)
     row = pd.Series(predictive.metrics.iloc[-1])
-    last = [line for line in text.splitlines() if line.startswith("robot")][-1].split()
+    last = [line for line in text.partition("Worst")[0].splitlines() if line.startswith("robot")][-1].split()
     assert "Perceptible" in text and "Packets" in text and "Uncovered" not in text
     assert {METRICS[name].number(row[name]) for name in ("perceptible_miss_rate", "packets_per_s")} <= set(
         last

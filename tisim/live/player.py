@@ -190,7 +190,9 @@ class Player:
             **links,
             **setup.draw.model_dump(),
             **predictor_terms(predictor),
-            **flatten({"perception": perception.model_dump(), "metrics": metrics.model_dump()}),
+            **flatten(
+                {"perception": perception.model_dump(), "metrics": metrics.model_dump(include={"range"})}
+            ),
             **{f"predictor.{key}": value for key, value in options.items()},
             **{f"loop.{key}": value for key, value in plant.items()},
         }

@@ -14,12 +14,11 @@ from tisim.live.greeting import counted
 from tisim.live.outbox import packet_bytes
 from tisim.live.player import INTERRUPTED, Player
 from tisim.live.record import Record
+from tisim.metrics.catalog import METRICS
 from tisim.network.carrier import SENDERS
 from tisim.simulation.loop_result import LoopResult
 from tisim.simulation.result import Result
 
-ERRORS = ("accuracy", "psnr_db", "accuracy_all", "psnr_all_db", "psnr_now_db", "perceptible_miss_rate")
-"""The metrics that need every sample that was sent."""
 NOTABLE_OVERRUNS = 0.01
 
 
@@ -111,7 +110,9 @@ class LiveScores:
         signals = {player.side.name: player.record.samples[: self.ticks], player.side.far: record.truth}
         result = Result(replace(given, signals=signals, absent=frozenset(), origin=None), *run)
         if unknown := np.count_nonzero((record.arrival >= NEVER) & (record.source != PACKET)):
-            result.rows[0].update(dict.fromkeys(ERRORS, np.nan))
+            extra = [record["name"] for record in result.provenance["extra_metrics"]]
+            errors = [name for name, metric in METRICS.items() if metric.function and metric.needs_truth]
+            result.rows[0].update(dict.fromkeys([*errors, *extra], np.nan))
             result.details["channels"][["accuracy", "psnr_db", "rmse"]] = np.nan
             for name in ("ages", "waveform"):
                 result.details[name] = result.details[name].iloc[:0]

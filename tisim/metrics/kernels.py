@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tisim.core.jit import lean, vectorised
+from tisim.core.jit import exact, inlined, lean, vectorised
 
 STRETCH = 128
 """Ticks that are read for both sums at once, while they are in the processor's cache."""
@@ -18,13 +18,17 @@ def score(
     lag: int,
     runs: np.ndarray,
     channel_scales: np.ndarray,
+    watched: tuple,
 ) -> float:
-    """Fill `errors` for the ascending `ticks`. Returns the sum of squares over `runs` against `lag` later."""
+    """Fill `errors` for the ascending `ticks`. Returns the sum of squares over `runs` against `lag` later.
+
+    `watched` is as for `_worst_cases`.
+    """
     width = truth.shape[1]
     true, shown, last = truth.reshape(-1), rendered.reshape(-1), len(truth) - 1
     scales = np.empty((STRETCH if len(runs) else 0, width))
     scales[:] = channel_scales
-    total, row = 0.0, 0
+    total, row, reached = 0.0, 0, 0
     for first, stop in runs:
         for start in range(first, stop, STRETCH):
             end = min(start + STRETCH, stop)
@@ -34,8 +38,56 @@ def score(
                 start + len(later) // width, end
             ):  # The sender has stopped, at its last sample.
                 total += _square_sum(truth[last], rendered[tick], channel_scales)
-            row = _errors(truth, rendered, ticks, row, end, vectors, errors)
+            next_row = _errors(truth, rendered, ticks, row, end, vectors, errors)
+            _worst_cases(truth, rendered, ticks, row, next_row, reached, end, watched)
+            row, reached = next_row, end
     _errors(truth, rendered, ticks, row, len(truth), vectors, errors)
+    _worst_cases(truth, rendered, ticks, row, len(ticks), reached, len(truth), watched)
+    return total
+
+
+@exact
+def _worst_cases(
+    truth: np.ndarray,
+    rendered: np.ndarray,
+    ticks: np.ndarray,
+    row: int,
+    next_row: int,
+    start: int,
+    stop: int,
+    watched: tuple,
+) -> None:
+    """Raise `squares`: the errors of `ticks[row:next_row]`, and the steps into the ticks `start` to `stop`.
+
+    `squares` is (2, vectors), for errors and steps. Only a step between two `recorded` ticks counts.
+    """
+    vectors, recorded, squares = watched
+    width = np.uint64(truth.shape[1])
+    true, shown = truth.reshape(-1), rendered.reshape(-1)
+    for vector, channels in enumerate(vectors):
+        if not len(channels):
+            continue
+        error, step = squares[0, vector], squares[1, vector]
+        for place in range(row, next_row):
+            at = np.uint64(ticks[place]) * width
+            error = max(error, _square_distance(shown, at, true, at, channels))
+        for tick in range(max(start, 1), stop):
+            at = np.uint64(tick) * width
+            square = _square_distance(shown, at, shown, at - width, channels)
+            if square > step and recorded[tick] and recorded[tick - 1]:
+                step = square
+        squares[0, vector], squares[1, vector] = error, step
+
+
+@inlined
+def _square_distance(a: np.ndarray, at_a: int, b: np.ndarray, at_b: int, channels: np.ndarray) -> float:
+    if len(channels) == 3:  # The usual case, which is twice as fast without a loop.
+        x, y, z = channels[0], channels[1], channels[2]
+        dx, dy, dz = a[at_a + x] - b[at_b + x], a[at_a + y] - b[at_b + y], a[at_a + z] - b[at_b + z]
+        return dx * dx + dy * dy + dz * dz
+    total = 0.0
+    for channel in channels:
+        total += (a[at_a + channel] - b[at_b + channel]) ** 2
     return total
 
 

@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from math import prod
+from math import nan, prod
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import Field, PositiveFloat
+from pydantic import PositiveFloat
 
 from tisim.core.settings import Settings
-from tisim.core.trace import POS, Stream, Trace
+from tisim.core.trace import FORCE, POS, Stream, Trace
 from tisim.core.units import Probability
 from tisim.metrics.kernels import score
 from tisim.metrics.ranges import extent
@@ -53,17 +53,11 @@ class FixedRanges(Settings):
         return np.array([first] + [further] * (groups - 1), float).T
 
 
-class MetricSettings(Settings):
-    """The keys under `metrics`."""
-
-    range: FixedRanges = Field(default_factory=FixedRanges)
-
-
 def accuracy(mean_absolute: np.ndarray) -> np.ndarray:
     return 100 * (1 - mean_absolute)
 
 
-def psnr_db(mean_square: np.ndarray) -> np.ndarray:
+def psnr_db(mean_square: np.ndarray | float) -> np.ndarray:
     return -10 * np.log10(np.maximum(mean_square, 10 ** (-PSNR_CAP_DB / 10)))
 
 
@@ -81,6 +75,19 @@ class Errors(NamedTuple):
     """The mean squared error; `psnr_db` takes its mean."""
     perceptible: np.ndarray
     """Whether a velocity or a force is perceptibly wrong."""
+
+
+class WorstCases(NamedTuple):
+    """Lengths of vectors in the trace's units, without rotations that stand beside translations.
+
+    They are NaN for a quantity that is absent.
+    """
+
+    position_error: float
+    force_error: float
+    position_step: float
+    """The longest change of the rendered vector from one tick to the next."""
+    force_step: float
 
 
 class _Vectors(NamedTuple):
@@ -107,6 +114,14 @@ def _vectors(scored: bytes, group_of: tuple[int, ...]) -> _Vectors:
     )
 
 
+@lru_cache
+def _watched(present: bytes, group_of: tuple[int, ...]) -> tuple[np.ndarray, ...]:
+    """The channels of the position and of the force in the first group of axes."""
+    chosen = np.frombuffer(present, bool).reshape(3, -1) & (np.array(group_of) == 0)
+    channels = np.arange(chosen.size, dtype=np.uint64).reshape(3, -1)
+    return tuple(channels[quantity, chosen[quantity]] for quantity in (POS, FORCE))
+
+
 class Scorer:
     """Scores estimates of one signal's samples. A quantity that is absent or has no range is left out."""
 
@@ -121,7 +136,7 @@ class Scorer:
         """`signal` (ticks, 3, axes) sets the ranges. `groups` and `present` are as a `Trace` gives them."""
         axes = signal.shape[2]
         groups = [np.arange(axes)] if groups is None else groups
-        present = np.ones((3, axes), bool) if present is None else present
+        present = np.ones((3, axes), bool) if present is None else np.asarray(present, bool)
         self.perception = perception or Perception()
         self._extent = extent(_rows(signal))
         self.channel_ranges = (self._extent.high - self._extent.low).reshape(3, axes) * present
@@ -138,6 +153,7 @@ class Scorer:
         self._scales = np.divide(1, spans, out=np.zeros(spans.shape), where=spans > 0).ravel()
         self._vectors = _vectors((spans > 0).tobytes(), tuple(group_of.tolist()))
         self._spans = spans.ravel()[self._vectors.first]
+        self._watched = _watched(present.tobytes(), tuple(group_of.tolist()))
 
     @classmethod
     def of(
@@ -166,20 +182,42 @@ class Scorer:
         if truth.shape != rendered.shape:
             truth, rendered = np.broadcast_arrays(truth, rendered)
         shape = truth.shape[:-2]
-        errors, _ = self.errors_and_lagged(truth, rendered, np.arange(prod(shape)), 0, np.empty((0, 2), int))
+        ticks, unwatched = np.arange(prod(shape)), tuple(channels[:0] for channels in self._watched)
+        watched = unwatched, np.empty(0, bool), np.zeros((2, 2))
+        errors, _ = self._score(truth, rendered, ticks, 0, np.empty((0, 2), int), watched)
         return Errors(*(values.reshape(shape) for values in errors))
 
-    def errors_and_lagged(
-        self, truth: np.ndarray, rendered: np.ndarray, ticks: np.ndarray, lag: int, runs: np.ndarray
-    ) -> tuple[Errors, float]:
-        """In one pass over two arrays (ticks, 3, axes): the errors of the ascending `ticks`, and a sum.
+    def whole_run(
+        self,
+        truth: np.ndarray,
+        rendered: np.ndarray,
+        ticks: np.ndarray,
+        lag: int,
+        runs: np.ndarray,
+        recorded: np.ndarray,
+    ) -> tuple[Errors, float, WorstCases]:
+        """In one pass over two arrays (ticks, 3, axes): the errors of the ascending `ticks`, a sum, and
+        the worst of those errors and of the steps between `recorded` ticks.
 
-        That is of `square` over the half-open `runs` (runs, 2), with the truth taken `lag` ticks later.
+        The sum is of `square` over the half-open `runs` (runs, 2), with the truth taken `lag` ticks later.
         """
+        squares = np.array([[0.0 if len(channels) else nan for channels in self._watched]] * 2)
+        errors, total = self._score(truth, rendered, ticks, lag, runs, (self._watched, recorded, squares))
+        return errors, total, WorstCases(*np.sqrt(squares).ravel().tolist())
+
+    def _score(
+        self,
+        truth: np.ndarray,
+        rendered: np.ndarray,
+        ticks: np.ndarray,
+        lag: int,
+        runs: np.ndarray,
+        watched: tuple,
+    ) -> tuple[Errors, float]:
         floors = np.where(self._vectors.felt, self.perception.floor * self._spans, np.inf)
         vectors = self._vectors.channels, self._vectors.ends, 1 / self._spans, floors, self.perception.weber
         errors = np.empty(len(ticks)), np.empty(len(ticks)), np.empty(len(ticks), bool)
-        total = score(_rows(truth), _rows(rendered), ticks, vectors, errors, lag, runs, self._scales)
+        total = score(_rows(truth), _rows(rendered), ticks, vectors, errors, lag, runs, self._scales, watched)
         return Errors(*errors), total / len(self._spans) if self.scores else np.nan
 
     def glitches(self, signal: np.ndarray) -> np.ndarray:

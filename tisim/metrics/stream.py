@@ -1,7 +1,8 @@
 """The scores and tables of one stream."""
 
 from functools import cached_property
-from typing import Any
+from math import nan
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,7 +11,6 @@ from tisim.core.arrays import runs_of
 from tisim.core.record import PACKET, StreamRecord
 from tisim.core.trace import Stream, Trace
 from tisim.metrics.scores import (
-    Errors,
     FixedRanges,
     Perception,
     Scorer,
@@ -19,7 +19,7 @@ from tisim.metrics.scores import (
     psnr_db,
     ratio,
 )
-from tisim.metrics.tally import LATE, LOST, tally
+from tisim.metrics.tally import LATE, LOST, mean_age, tally
 
 DELAY_QUANTILES = np.r_[np.arange(100) / 100, 0.995, 0.999, 0.9999, 1.0]
 OLDEST_AGE = 200
@@ -30,8 +30,16 @@ WAVEFORM_MARGIN, WAVEFORM_LONGEST_GAP = 150, 700
 Fields = dict[str, Any]
 
 
+class Quality(NamedTuple):
+    accuracy: float
+    psnr_db: float
+
+
 class StreamScores:
-    """Ticks inside a hole of the recording count towards nothing, and glitches towards no error."""
+    """What the functions of `catalog.METRICS` read, and the detailed tables.
+
+    Ticks inside a hole of the recording count towards nothing, and glitches towards no error.
+    """
 
     def __init__(
         self,
@@ -39,12 +47,17 @@ class StreamScores:
         stream: Stream,
         record: StreamRecord,
         perception: Perception,
-        fixed: FixedRanges | None = None,
+        fixed: FixedRanges,
+        survival_ticks: int,
     ) -> None:
         self.trace, self.record = trace, record
         present = trace.present(stream)
         self.present = present.ravel()
-        self.tally = tally(record, trace.recorded)
+        self.tally = tally(record, trace.recorded, survival_ticks)
+        self.seconds = len(trace) / trace.rate
+        self.ticks = int(np.count_nonzero(trace.recorded))
+        self.sent = max(self.ticks - self.tally.withheld, 1)
+        """The samples among `ticks` that were sent."""
         recorded = record.truth[trace.recorded] if len(trace.holes) else record.truth
         self.scorer = Scorer(recorded, trace.groups, present, perception, fixed)
         self.ranges = self.scorer.channel_ranges.ravel()
@@ -58,9 +71,23 @@ class StreamScores:
             self._ticks = np.flatnonzero((altered | (record.source != PACKET)) & trace.recorded)
         if len(self.glitches):
             self._leave_out_glitches()
-        self.errors, self._square_now = self._score()
         self._in_gap = slice(None) if record.intact and not self.tally.withheld else self.missed[self._ticks]
         """Picks the missed ticks from `_ticks` and `errors`."""
+        lag, counted = self._against_latest()
+        self.errors, square_now, self.worst = self.scorer.whole_run(
+            record.truth, record.rendered, self._ticks, lag, runs_of(counted), trace.recorded
+        )
+        self.psnr_with_waiting = float(psnr_db(square_now / (np.count_nonzero(counted) or nan)))
+        absolute, square, _ = self.errors
+        self.overall = _quality(absolute, square, int(np.count_nonzero(self._scored)) * self.scorer.scores)
+        absolute, square = absolute[self._in_gap], square[self._in_gap]
+        self.in_gaps = _quality(absolute, square, len(square))
+
+    def _against_latest(self) -> tuple[int, np.ndarray]:
+        """How many ticks newer the sender's latest sample is, and the ticks that are scored against it."""
+        sent = self.record.sent
+        lag = int(np.searchsorted(sent, sent[0] + self.record.deadline, side="right")) - 1
+        return lag, self._scored & np.concatenate([self._sound[lag:], self._sound[-1:].repeat(lag)])
 
     def _leave_out_glitches(self) -> None:
         """With a glitch go the ticks that were concealed from it."""
@@ -81,56 +108,31 @@ class StreamScores:
         """Runs of missed ticks, as half-open ranges (runs, 2)."""
         return runs_of(self.missed)
 
-    def summary(self) -> Fields:
-        ticks = int(np.count_nonzero(self.trace.recorded))
-        return {"ticks": ticks, "generated": self.trace.generated} | self._quality() | self._traffic(ticks)
+    @property
+    def perceptible(self) -> float:
+        """The ticks with a perceptible error."""
+        return int(np.count_nonzero(self.errors.perceptible)) if self.scorer.perceives else nan
 
-    def _quality(self) -> Fields:
-        absolute, square, _ = self.errors
-        sums = sums_in_gaps = np.array([absolute.sum(), square.sum()])
-        if not isinstance(self._in_gap, slice):
-            absolute, square = absolute[self._in_gap], square[self._in_gap]
-            sums_in_gaps = np.array([absolute.sum(), square.sum()])
-        in_gaps = ratio(sums_in_gaps, len(square))
-        overall = ratio(sums, np.count_nonzero(self._scored) * self.scorer.scores)
-        decibels = psnr_db(np.array([in_gaps[1], overall[1], self._square_now]))
-        return {
-            "accuracy": accuracy(in_gaps[0]),
-            "psnr_db": decibels[0],
-            "accuracy_all": accuracy(overall[0]),
-            "psnr_all_db": decibels[1],
-            "psnr_now_db": decibels[2],
-        }
+    @property
+    def mean_delay_ms(self) -> float:
+        return self.tally.delays_ms.sum() / (len(self.tally.delays_ms) or nan)
 
-    def _score(self) -> tuple[Errors, np.ndarray]:
-        """The errors of `_ticks`, and the mean square against the sender's latest sample when rendered."""
-        sent, truth, rendered = self.record.sent, self.record.truth, self.record.rendered
-        lag = int(np.searchsorted(sent, sent[0] + self.record.deadline, side="right")) - 1
-        counted = self._scored & np.concatenate([self._sound[lag:], self._sound[-1:].repeat(lag)])
-        errors, total = self.scorer.errors_and_lagged(truth, rendered, self._ticks, lag, runs_of(counted))
-        return errors, ratio(total, np.count_nonzero(counted))
+    def delay_quantile_ms(self, share: float) -> float:
+        """As `np.quantile`, but by one partition, which is several times as fast. It reorders the delays."""
+        delays = self.tally.delays_ms
+        if not len(delays):
+            return nan
+        position = share * (len(delays) - 1)
+        below = int(position)
+        delays.partition(below)
+        above = delays[below + 1 :].min(initial=delays[below:].max())
+        return delays[below] + (position - below) * (above - delays[below])
 
-    def _traffic(self, ticks: int) -> Fields:
-        counts, missed = self.tally, self.tally.late + self.tally.lost
-        perceptible = np.count_nonzero(self.errors.perceptible) if self.scorer.perceives else np.nan
-        delays, seconds = counts.delays_ms, len(self.trace) / self.trace.rate
-        sent = max(ticks - counts.withheld, 1)
-        return {
-            "loss_rate": counts.lost / sent,
-            "late_rate": counts.late / sent,
-            "deadline_miss_rate": missed / sent,
-            "uncovered_rate": counts.uncovered / ticks,
-            "perceptible_miss_rate": perceptible / ticks,
-            "withheld_rate": counts.withheld / ticks,
-            "missed": missed,
-            "burst_mean": missed / counts.gaps if missed else np.nan,
-            "burst_rms": (counts.squared_lengths / counts.gaps) ** 0.5 if missed else np.nan,
-            "burst_max": counts.longest,
-            "delay_mean_ms": delays.mean() if len(delays) else np.nan,
-            "delay_p99_ms": _p99(delays) if len(delays) else np.nan,
-            "packets_per_s": self.record.packets_sent / seconds,
-            "bytes_per_s": self.record.bytes_sent / seconds,
-        }
+    @property
+    def mean_age_ms(self) -> float:
+        delays, record = self.tally.delays_ms, self.record
+        least_delay = round(delays.min() * MILLISECOND) if len(delays) else 0
+        return mean_age(record.sent, record.arrival, self.trace.recorded, least_delay) / MILLISECOND
 
     def samples(self) -> Fields:
         delay = np.where(
@@ -218,10 +220,7 @@ class StreamScores:
         return ticks[self.trace.recorded[ticks]]
 
 
-def _p99(values: np.ndarray) -> float:
-    """`np.quantile(values, 0.99)` by one partition, which is several times as fast. It reorders `values`."""
-    position = 0.99 * (len(values) - 1)
-    below = int(position)
-    values.partition(below)
-    above = values[below + 1 :].min(initial=values[below:].max())
-    return values[below] + (position - below) * (above - values[below])
+def _quality(absolute: np.ndarray, square: np.ndarray, ticks: int) -> Quality:
+    """Over so many `ticks`, of which those that are not among the errors have none."""
+    count = ticks or nan
+    return Quality(float(accuracy(absolute.sum() / count)), float(psnr_db(square.sum() / count)))

@@ -1,4 +1,4 @@
-"""What became of a stream's ticks, sorted and counted in one pass."""
+"""What became of a stream's ticks, sorted and counted."""
 
 from typing import NamedTuple
 
@@ -30,13 +30,19 @@ class Tally(NamedTuple):
     squared_lengths: int
     """The sum over the gaps."""
     longest: int
+    failures: int
+    """Gaps longer than the survival time."""
+
+    @property
+    def missed(self) -> int:
+        return self.late + self.lost
 
 
-def tally(record: StreamRecord, recorded: np.ndarray) -> Tally:
+def tally(record: StreamRecord, recorded: np.ndarray, survival_ticks: int) -> Tally:
     ticks = len(recorded)
     status, concealed, delays = np.empty(ticks, np.int8), np.empty(ticks, np.int64), np.empty(ticks)
     fates = record.source, record.withheld, record.sent, record.arrival
-    hidden, arrived, *counts = _tally(*fates, recorded, status, concealed, delays)
+    hidden, arrived, *counts = _tally(*fates, recorded, survival_ticks, status, concealed, delays)
     return Tally(status, concealed[:hidden], delays[:arrived], *counts)
 
 
@@ -47,28 +53,52 @@ def _tally(
     sent: np.ndarray,
     arrival: np.ndarray,
     recorded: np.ndarray,
+    survival_ticks: int,
     status: np.ndarray,
     concealed: np.ndarray,
     delays: np.ndarray,
 ) -> tuple[int, ...]:
     """Fills the last three arrays. It has no branches, since a random link would defeat their prediction."""
-    hidden = arrived = late = lost = withheld = uncovered = 0
-    gaps = length = squared_lengths = longest = 0
+    hidden = arrived = withheld = 0
     for tick in range(len(source)):
         counts, silent, came = recorded[tick], kept_back[tick], arrival[tick] < NEVER
         missing = (source[tick] != PACKET) & (not silent)
         status[tick] = WITHHELD * silent + missing * (LOST - came)
-        missed = missing & counts
-        concealed[hidden] = tick
+        concealed[np.uint64(hidden)] = tick
         hidden += (source[tick] != PACKET) & counts
-        delays[arrived] = (arrival[tick] - sent[tick]) / MILLISECOND
+        delays[np.uint64(arrived)] = (arrival[tick] - sent[tick]) / MILLISECOND
         arrived += came & counts & (not silent)
-        late += missed & came
-        lost += missed & (not came)
         withheld += silent & counts
+    late = lost = uncovered = gaps = length = squared_lengths = longest = failures = 0
+    previous = -1
+    for place in range(hidden):
+        tick = concealed[place]
+        missed = status[tick] != WITHHELD
+        late += status[tick] == LATE
+        lost += status[tick] == LOST
         uncovered += missed & (source[tick] == HELD)
-        length = (length + 1) * missed
+        length = (length * (tick == previous + 1) + 1) * missed
+        previous = tick
         gaps += length == 1
+        failures += length == survival_ticks + 1
         squared_lengths += (2 * length - 1) * missed
         longest = max(longest, length)
-    return hidden, arrived, late, lost, withheld, uncovered, gaps, squared_lengths, longest
+    return hidden, arrived, late, lost, withheld, uncovered, gaps, squared_lengths, longest, failures
+
+
+@lean
+def mean_age(sent: np.ndarray, arrival: np.ndarray, recorded: np.ndarray, least_delay: int) -> float:
+    """The time since the newest sample that has arrived was taken, averaged over time, in nanoseconds.
+
+    The span averaged over is that of the sending, `least_delay` later. It begins with sample 0, which both
+    ends know. Going backwards, each sample is the newest from its arrival until that of any later one.
+    """
+    area = span = 0.0
+    replaced = sent[-1] + least_delay
+    for tick in range(len(sent) - 1, -1, -1):
+        came = min(arrival[tick] if tick else sent[0] + least_delay, replaced)
+        lasts = np.float64((replaced - came) * recorded[tick])
+        area += lasts * np.float64(came + replaced - 2 * sent[tick])
+        span += lasts
+        replaced = came
+    return area / (2 * span)

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 import pandas as pd
 from matplotlib.axes import Axes
 
+from tisim.core.wording import axis_label
+from tisim.metrics.catalog import GAIN, METRICS
 from tisim.paper.candidates import METHODS, RANKED, REFERENCES, Candidate
 from tisim.paper.cost import call_ms, of_whole_streams
 from tisim.paper.settings import RANKING_PANELS
@@ -15,7 +17,7 @@ from tisim.report.drawing.grid import Grid, Plot
 from tisim.report.drawing.theme import Styles, ink, series_styles
 from tisim.report.figure_settings import FigureSettings
 from tisim.report.keys import Key
-from tisim.report.labels import GAIN, METRICS, axis_label, shorten
+from tisim.report.labels import shorten
 
 INTERVAL_LINES = {100: "-", 90: "--", 40: ":"}
 SPREAD = "Bands are the standard deviation over training runs."
@@ -72,7 +74,7 @@ def ranking(document: Document, data: str, table: pd.DataFrame, reference: str) 
                 axes.set_ylabel(axis_label(f"gain over {shorten(styles[reference]['label'], 20)}", "dB"))
             else:
                 rows, mean, margin = table, table[name], pd.Series(float("nan"), table.index)
-                axes.set_ylabel(METRICS[name].label)
+                axes.set_ylabel(METRICS[name].heading)
             ends = {
                 "mean": mean.to_numpy(),
                 "low": (mean - margin).to_numpy(),
@@ -89,7 +91,7 @@ def training_curves(settings: FigureSettings, candidates: Sequence[Candidate]) -
         [pd.DataFrame(each.card.training["curve"]).assign(**each.key) for each in candidates if each.card]
     )
     networks, styles = {group: group for group in curves["group"]}, _styles(settings, METHODS)
-    with Grid(settings, {"": ""}, networks, x="Epoch", y=METRICS["psnr_db"].label, height=1.5) as grid:
+    with Grid(settings, {"": ""}, networks, x="Epoch", y=METRICS["psnr_db"].heading, height=1.5) as grid:
         for axes, _, group in grid:
             _lines(axes, curves[curves["group"] == group], "epoch", "psnr_db", styles)
             axes.locator_params("x", nbins=4, integer=True)
@@ -101,7 +103,7 @@ def training_curves(settings: FigureSettings, candidates: Sequence[Candidate]) -
 def accuracy_and_time(settings: FigureSettings, data: str, scores: pd.DataFrame, costs: pd.DataFrame) -> Plot:
     whole = of_whole_streams(costs)
     times = pd.concat([call_ms(whole, w).reset_index(name="time").assign(length=w, run=0) for w in LENGTHS])
-    labels = {"accuracy": METRICS["accuracy"].label, "time": TIME}
+    labels = {"accuracy": METRICS["accuracy"].heading, "time": TIME}
     caption = (
         f"Fig. 3: accuracy on {data}, and the CPU time of one call with its share of the mode update, by "
         f"forecast length. Our networks always forecast 100 steps, so only that share grows with W. "
@@ -113,7 +115,7 @@ def accuracy_and_time(settings: FigureSettings, data: str, scores: pd.DataFrame,
 
 
 def psnr(settings: FigureSettings, data: str, scores: pd.DataFrame) -> Plot:
-    grid = _by_length(settings, data, scores, {"psnr_db": METRICS["psnr_db"].label})
+    grid = _by_length(settings, data, scores, {"psnr_db": METRICS["psnr_db"].heading})
     return Plot(f"fig6 {data}", f"Fig. 6: PSNR by forecast length, on {data}. {SPREAD}", grid.figure)
 
 
@@ -163,7 +165,7 @@ def by_update_interval(settings: FigureSettings, data: str, returning: Mapping[i
 
 
 def _by_slide(settings: FigureSettings, data: str, slides: pd.DataFrame, styles: Styles) -> Grid:
-    x, y = f"Slide of {SLIDE} steps, on {shorten(data)}", METRICS["accuracy"].label
+    x, y = f"Slide of {SLIDE} steps, on {shorten(data)}", METRICS["accuracy"].heading
     with Grid(settings, {"": ""}, _sides(slides), x=x, y=y, height=1.6) as grid:
         for axes, _, side in grid:
             _lines(axes, slides[slides["stream"] == side].assign(run=0), "slide", "accuracy", styles)

@@ -5,13 +5,15 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
+from tisim.core.wording import BLANK
+from tisim.metrics.catalog import METRICS
 from tisim.paper import figures
 from tisim.paper.candidates import Candidate
 from tisim.paper.pairing import Pairing
 from tisim.paper.sliding import LENGTHS, Scores
 from tisim.report.difference import Difference
 from tisim.report.document import Document
-from tisim.report.labels import BLANK, METRICS, listing
+from tisim.report.labels import listing
 from tisim.report.ranking import Ranking
 from tisim.simulation.offline import PERIOD, Clip
 
@@ -55,14 +57,14 @@ class Standings:
         """By the PSNR of forecasts of this length."""
         rows = self.table[(self.table["length"] == length) & ~self.table["trained_on"]]
 
-        def difference(_: str, name: str, rival: str) -> Difference:
+        def difference(_: object, name: str, rival: str) -> Difference:
             mean, margin = (values[list(LENGTHS).index(length)] for values in self._difference(name, rival))
             return Difference.around(PSNR, mean, margin)
 
         means = {
             name: {"psnr_db": psnr} for name, psnr in zip(rows["predictor"], rows["psnr_db"], strict=True)
         }
-        return Ranking("psnr_db", means, difference)
+        return Ranking(PSNR, means, difference)
 
     def finding(self) -> str:
         """Who wins and by how much, where the user's own stand, and what speaks against any."""

@@ -14,6 +14,7 @@ from tisim.core.errors import InputError, visible
 from tisim.core.folder import claimed
 from tisim.core.progress import progress
 from tisim.core.trace import Trace
+from tisim.core.wording import significant
 from tisim.paper.candidates import (
     METHODS,
     RANKED,
@@ -30,7 +31,7 @@ from tisim.paper.sliding import ClipScorer, Scores, long_table
 from tisim.report.document import Document
 from tisim.report.drawing.theme import theme
 from tisim.report.keys import Key
-from tisim.report.labels import counted, listing, significant
+from tisim.report.labels import counted, listing
 from tisim.runs.spreadsheet import write_csv
 from tisim.simulation.offline import clips_of, step_of
 from tisim.traces.load import load_traces

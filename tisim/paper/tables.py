@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from tisim.core.wording import BLANK
+from tisim.metrics.catalog import METRICS
 from tisim.paper.candidates import METHODS, RANKED, Candidate
 from tisim.paper.cost import ALL, call_ms, of_whole_streams
 from tisim.paper.sliding import SLIDE
 from tisim.predictors.neural.knots import SLOT_NAMES
 from tisim.report.document import Document
-from tisim.report.labels import BLANK, METRICS
 
 _QUANTITIES = {"pos": "Position", "vel": "Velocity", "force": "Force"}
 

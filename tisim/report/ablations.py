@@ -1,7 +1,8 @@
 """What the paper's two steps, the modes and their selection, did in these runs."""
 
+from tisim.metrics.catalog import METRICS
 from tisim.report.difference import Difference
-from tisim.report.labels import LOOP, METRICS, SIDES, listing
+from tisim.report.labels import LOOP, SIDES, listing
 from tisim.report.ranking import rankings
 from tisim.report.summary import Summary
 
@@ -42,4 +43,4 @@ def _extent(summary: Summary, gaps: dict[tuple[str, ...], Difference], new: str,
         for (stream,), gap in gaps.items()
     ]
     only = " on one side only" if 0 < wins < len(gaps) else ""
-    return f"{only}: by {METRICS[str(summary.measure)].name}, {new} is {listing(sides)}"
+    return f"{only}: by {METRICS[str(summary.measure)].label}, {new} is {listing(sides)}"

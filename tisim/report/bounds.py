@@ -1,4 +1,4 @@
-"""The ends of each estimate's interval: within what is possible, and for a rate of zero its upper bound."""
+"""The ends of the interval for a share of stable runs, and for a rate that may be zero."""
 
 from typing import Any
 
@@ -7,7 +7,6 @@ import pandas as pd
 
 from tisim.clock import SECOND
 from tisim.core.units import parse_duration
-from tisim.report.labels import METRICS
 from tisim.statistics import MISS_RATES, share_interval, zero_rate_bound
 
 UNKNOWN_BURST = 100
@@ -40,12 +39,9 @@ def _burst(scenario: dict[str, Any], rate: float) -> float:
 def with_bounds(table: pd.DataFrame, exposure: pd.DataFrame | None) -> pd.DataFrame:
     """Adds `assumed_burst`. `exposure` has each row's `ticks`, `sent`, `burst` and `burst_mean`."""
     mean, margin, runs = (table[name].to_numpy(float, copy=True) for name in ("mean", "margin", "runs"))
-    possible = np.array([metric.bounds for metric in METRICS.values()])[table["metric"].cat.codes].T
     is_rate = table["metric"].isin(MISS_RATES).to_numpy()
     margin[is_rate & (margin >= np.maximum(mean, 1 - mean))] = np.nan  # From 0 to 100% says nothing.
-    low, high = (
-        np.where(np.isnan(margin), np.nan, np.clip(table[end], *possible)) for end in ("low", "high")
-    )
+    low, high = (np.where(np.isnan(margin), np.nan, table[end]) for end in ("low", "high"))
     shares = (table["metric"] == "stable").to_numpy() & (runs > 1)
     if shares.any():
         low[shares], high[shares] = share_interval(mean[shares], runs[shares])

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from tisim.core.errors import InputError
+from tisim.core.wording import BLANK, significant
 from tisim.report import budget_words as words
 from tisim.report.figure_settings import FigureSettings
-from tisim.report.labels import BLANK, TRAINED_MARK, significant
+from tisim.report.labels import TRAINED_MARK
 from tisim.report.settings import ReportSettings
 from tisim.report.table import Overview, Table
 from tisim.report.terminal import print_overview, show
@@ -47,7 +48,7 @@ def budget_overview(budget: Budget) -> Overview:
 
 def _limits(budget: Budget) -> Table:
     """A row for each of budget.csv's, without the columns that would be blank throughout."""
-    rows = list(budget.limits.itertuples())
+    rows = words.limit_rows(budget)
     blocks = [list(block) for _, block in groupby(rows, words.heading)]
     table = pd.DataFrame([_cells(row, block[0]) for block in blocks for row in block])
     table = table.loc[:, (table != BLANK).any()]

@@ -6,8 +6,12 @@ from typing import Any
 import numpy as np
 
 from tisim.core.units import parse_bit_rate
+from tisim.core.wording import BLANK, significant, with_unit
+from tisim.metrics.catalog import METRICS
+from tisim.metrics.extra import from_records
+from tisim.metrics.metric import Metric
 from tisim.report.caveats import unequal_terms
-from tisim.report.labels import BLANK, METRICS, Metric, counted, listing, significant, with_unit
+from tisim.report.labels import counted, listing
 from tisim.report.subject import describe_link, describe_traces
 from tisim.runs.budget.parameters import SPACES
 from tisim.runs.budget.sending import PLAIN
@@ -31,9 +35,18 @@ def title(budget: Budget) -> str:
     return ", ".join([*parts, *marks(budget.format)])
 
 
+def limit_rows(budget: Budget) -> list[Any]:
+    """The rows of budget.csv, each with its `goal`."""
+    extra = from_records(budget.subject.extra_metrics)
+    asked = budget.limits[["metric", "target"]].itertuples(index=False)
+    goals = [Goal(metric, target, extra.get(metric)) for metric, target in asked]
+    return list(budget.limits.assign(goal=np.array(goals)).itertuples())
+
+
 def searches(budget: Budget) -> dict[str, list[Any]]:
     """Per search, its rows of budget.csv, hold's first."""
-    return {str(name): list(rows.itertuples()) for name, rows in budget.limits.groupby("search", sort=False)}
+    rows = limit_rows(budget)
+    return {name: [row for row in rows if row.search == name] for name in budget.limits["search"].unique()}
 
 
 def way_text(sending: str) -> str:
@@ -58,19 +71,16 @@ def shown_as(search: str) -> Metric:
     kind = SPACES[search]
     if search == "users":
         return Metric(kind.limit, decimals=0)
-    return Metric(kind.limit, "%", scale=100) if kind.unit == "fraction" else Metric(kind.limit, kind.unit)
-
-
-def metric_named(name: str) -> Metric:
-    return METRICS.get(name, Metric(name))
+    is_share = kind.unit == "fraction"
+    return Metric(kind.limit, unit="%", scale=100) if is_share else Metric(kind.limit, unit=kind.unit)
 
 
 def goal_text(row: Any) -> str:
     if row.metric == "stable":
         return "every run stable" if row.target == 1 else f"{row.target:.0%} of runs stable"
-    metric, floor = metric_named(row.metric), Goal(row.metric, row.target).sign > 0
+    metric, floor = row.goal.record, row.goal.sign > 0
     target = with_unit(f"{row.target * metric.scale:g}", metric.unit)
-    return f"{metric.name} at {'least' if floor else 'most'} {target}"
+    return f"{metric.label} at {'least' if floor else 'most'} {target}"
 
 
 def heading(row: Any) -> str:
@@ -153,7 +163,7 @@ def _best_peak(hold: Any, others: list[Any]) -> Iterator[str]:
     kind = SPACES[hold.search]
     leader = max([hold, *others], key=lambda row: round(peak_of(row)[1], 1))
     choices = [f"{peak_text(row)} with {row.predictor}" for row in dict.fromkeys([leader, hold])]
-    measure = metric_named(str(kind.peak)).name
+    measure = METRICS[str(kind.peak)].label
     yield f"By {measure}, the best {kind.quantity} is {' and '.join(choices)}."
 
 
@@ -243,7 +253,9 @@ def _gaps(budget: Budget) -> Iterator[str]:
             yield f"{hold.metric} is empty for {where}; choose another budget.{name}.metric or budget.stream."
         if hold.metric == "stable" or not any(row.verdict == FOUND and np.isnan(row.low) for row in rows):
             continue
-        if varied.get(name, True):
+        if hold.goal.record.is_worst_case and name != "users":
+            yield f"The {name} search goes by its worst run, so its limits have no interval."
+        elif varied.get(name, True):
             yield f"The {name} search shows no interval where its runs are too few or too unlike to give one."
         elif budget.subject.seeds[-1] > 1:
             yield f"The {name} search's link is the same for every seed, so its limits have no interval."

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from tisim.report.labels import GAIN, TRAINED_MARK, counted, listing, significant
+from tisim.core.wording import significant
+from tisim.metrics.catalog import GAIN
+from tisim.report.labels import TRAINED_MARK, counted, listing
 from tisim.report.summary import Summary
 
 
@@ -12,7 +14,7 @@ def caveats(summary: Summary) -> list[str]:
     rows = summary.rows
     if "predictor.compute_time" in (summary.compare, *summary.names):
         rows = rows.drop(columns="compute_time_ms", errors="ignore")
-    return [*_missing(summary), *unequal_terms(rows), *_intervals(summary)]
+    return [*_missing(summary), *unequal_terms(rows), *_intervals(summary), *_worst_cases(summary)]
 
 
 def _missing(summary: Summary) -> Iterator[str]:
@@ -46,6 +48,15 @@ def unequal_terms(rows: pd.DataFrame) -> Iterator[str]:
         )
 
 
+def _worst_cases(summary: Summary) -> Iterator[str]:
+    if not (summary.psnr and summary.in_group("worst")):
+        return
+    pooled = ""
+    if summary.averaged_over or summary.has("fairness"):
+        pooled = " Each worst case is that of the worst run, and has no interval."
+    yield f"Worst errors and steps are in the trace's units.{pooled}"
+
+
 def _intervals(summary: Summary) -> Iterator[str]:
     if not summary.averaged_over:
         if summary.compares:
@@ -58,7 +69,7 @@ def _intervals(summary: Summary) -> Iterator[str]:
     for name in filter(None, [summary.lead, GAIN, "deadline_miss_rate"]):
         table = summary.select(name)
         if (more := table.loc[table["high"].isna(), "more_runs"].max()) > 0:
-            waiting.setdefault(int(more), []).append(f"the {summary.metric(name).name}")
+            waiting.setdefault(int(more), []).append(f"the {summary.metric(name).label}")
     if needs := [f"{counted(more, 'more seed')} for {listing(names)}" for more, names in waiting.items()]:
         yield f"Too few runs or gaps carry some errors. Their intervals need about {'; '.join(needs)}."
     elif summary.rows["clip"].nunique() == 2 and summary.select(str(summary.lead))["margin"].isna().all():

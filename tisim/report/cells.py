@@ -6,26 +6,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tisim.report import labels
-from tisim.report.labels import BLANK, METRICS, significant
+from tisim.core.wording import BLANK, significant, with_unit
+from tisim.metrics.metric import Metric
+from tisim.report.summary import Summary
 from tisim.statistics import MISS_RATES
 
 
-def cell(row: Any, with_unit: bool = False) -> str:
+def cell(row: Any, metric: Metric, shows_unit: bool = False) -> str:
     """One row of `Summary.estimates`, such as "27.3 ± 0.4", or "0.1 (<0.4)" for a rate that may be zero.
 
     Where ± would reach beyond what is possible, the interval is given by its ends.
     """
-    metric = METRICS[row.metric]
     if row.metric == "stable":
         return _stable_runs(row)
-    unit, (least, most) = metric.unit * with_unit, metric.bounds
-    number = labels.with_unit(metric.number(row.mean), unit)
+    unit, (least, most) = metric.unit * shows_unit, metric.possible
+    number = with_unit(metric.number(row.mean), unit)
     if row.assumed_burst > 0 or (row.metric in MISS_RATES and row.margin > row.mean):
-        return f"{number} (<{labels.with_unit(significant(row.high * metric.scale, 2), unit)})"
+        return f"{number} (<{with_unit(significant(row.high * metric.scale, 2), unit)})"
     if row.mean - row.margin < least or row.mean + row.margin > most:
         return f"{number} ({metric.number(row.low)} to {metric.number(row.high)})"
-    return labels.with_unit(metric.spread(row.mean, row.margin), unit)
+    return with_unit(metric.spread(row.mean, row.margin), unit)
 
 
 def _stable_runs(row: Any) -> str:
@@ -37,12 +37,12 @@ def _stable_runs(row: Any) -> str:
     return f"{stable} of {row.runs}" + (f" ({row.empty} cannot tell)" if row.empty else "")
 
 
-def cells(estimates: pd.DataFrame, index: Sequence[str], metrics: Sequence[str]) -> pd.DataFrame:
+def cells(summary: Summary, index: Sequence[str], metrics: Sequence[str]) -> pd.DataFrame:
     """The columns of `index`, then a column of text for each of `metrics` that was recorded."""
-    chosen = estimates[estimates["metric"].isin(metrics)]
+    chosen = summary.estimates[summary.estimates["metric"].isin(metrics)]
     names = chosen[list(index)]
     first = ~names.duplicated().to_numpy()
     texts = {name: np.full(first.sum(), BLANK, object) for name in metrics if name in set(chosen["metric"])}
     for line, row in zip(first.cumsum() - 1, chosen.itertuples(), strict=True):  # The estimates are sorted.
-        texts[str(row.metric)][line] = cell(row)
+        texts[str(row.metric)][line] = cell(row, summary.metrics[str(row.metric)])
     return names[first].reset_index(drop=True).assign(**texts)

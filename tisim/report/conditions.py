@@ -6,9 +6,11 @@ from dataclasses import replace
 
 import pandas as pd
 
+from tisim.core.wording import significant
+from tisim.metrics.catalog import METRICS
 from tisim.report.costs import MISSES, PACKETS, cheapest, costs, differ
 from tisim.report.difference import Difference
-from tisim.report.labels import METRICS, listing, measure_words, significant
+from tisim.report.labels import listing, measure_words
 from tisim.report.ranking import MOST_NAMED, Ranking, rank
 from tisim.report.summary import Summary
 
@@ -22,7 +24,7 @@ def tally(summary: Summary, ranked: list[Ranking]) -> Iterator[str]:
     counts = [_outcome(summary, alike) for alike in common]
     if rest := len(ranked) - sum(map(len, common)):
         counts.append(f"others lead in {rest}")
-    yield f"Of {len(ranked)} ranked conditions, by {measure_words(summary.measure)}, {'; '.join(counts)}."
+    yield f"Of {len(ranked)} ranked conditions, by {measure_words(ranked[0].measure)}, {'; '.join(counts)}."
     leaders = [alike[0].order[0] for alike in common]
     values = dict.fromkeys([*summary.own, *leaders, *summary.compared.values])
     for value in [value for value in values if value != summary.reference][:MOST_NAMED]:
@@ -81,11 +83,13 @@ def best_and_worst(summary: Summary, values: list[str]) -> str:
     called = "({})".format if len(summary.keys) > 1 else str
     # Different traces have no runs in common, so each is scored alone and none is said to win.
     by = ["trace"] if "trace" in summary.names else []
-    found = list(rank(rows, "condition", summary.lead, by, [MISSES, PACKETS], called).values())
+    found = list(
+        rank(rows, "condition", summary.metric(summary.lead), by, [MISSES, PACKETS], called).values()
+    )
     means = {title: own for ranking in found for title, own in ranking.means.items()}
     if len(means) < 2:
         return ""
-    ranking, measure = replace(found[0], means=means), measure_words(summary.lead)
+    ranking, measure = replace(found[0], means=means), measure_words(found[0].measure)
     best, worst = (_placed(ranking, title) for title in (ranking.order[0], ranking.order[-1]))
     opening = f"With {summary.called(value)},"
     if by:
@@ -104,7 +108,7 @@ def _placed(ranking: Ranking, title: str) -> str:
         return f"{ranking.called(alike[0])} and {others} ({ranking.score(title)})"
     own, (best, *_, worst) = ranking.means[title], (ranking.means[each] for each in ranking.order)
     prices = []
-    if ranking.measure == "psnr_now_db":
+    if ranking.measure.name == "psnr_now_db":
         prices.append(f"{METRICS[MISSES].quantity(own[MISSES])} of deadlines missed")
     if differ(best.get(PACKETS, 0), worst.get(PACKETS, 0)):
         prices.append(f"{significant(own[PACKETS])} packets a second")

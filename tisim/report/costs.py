@@ -3,7 +3,9 @@
 import math
 from collections.abc import Iterator
 
-from tisim.report.labels import METRICS, listing, significant
+from tisim.core.wording import significant
+from tisim.metrics.catalog import METRICS
+from tisim.report.labels import listing
 from tisim.report.ranking import Ranking
 
 MISSES = "deadline_miss_rate"
@@ -13,7 +15,7 @@ FELT, PACKETS, COMPUTE = COSTS = ("perceptible_miss_rate", "packets_per_s", "com
 def costs(ranking: Ranking, value: str, rival: str) -> Iterator[tuple[str, str]]:
     """Such as ("sends more packets", "2000 a second against 1000"), for each cost that differs."""
     own, other = ranking.means[value], ranking.means[rival]
-    felt = ranking.differences(FELT, value, rival) if FELT in own else None
+    felt = ranking.differences(METRICS[FELT], value, rival) if FELT in own else None
     if felt and felt.is_settled:
         shares = [METRICS[FELT].quantity(means[FELT]) for means in (own, other)]
         if shares[0] != shares[1]:

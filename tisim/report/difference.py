@@ -4,7 +4,9 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any
 
-from tisim.report.labels import Metric, counted, with_unit
+from tisim.core.wording import with_unit
+from tisim.metrics.metric import Metric
+from tisim.report.labels import counted
 
 NEGLIGIBLE_DB = 0.1
 """About 1% of RMS error. A smaller difference is a tie, however steady it is."""

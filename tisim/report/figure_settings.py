@@ -8,8 +8,8 @@ from pydantic import BeforeValidator, Field, field_validator
 from tisim.core.errors import InputError
 from tisim.core.settings import Settings
 from tisim.core.units import parse_quantity
+from tisim.metrics.catalog import METRICS
 from tisim.report.keys import Key, as_typed
-from tisim.report.labels import METRICS
 
 WIDTH_INCHES = 7.2
 """The text width of a two-column paper, so that figures go in unscaled."""
@@ -70,13 +70,6 @@ class FigureSettings(Settings):
     colors: dict[str, str] = Field({})
     """A matplotlib colour for each compared value, such as figure.colors.hold=black."""
 
-    @field_validator("panels")
-    @classmethod
-    def _known(cls, names: list[str] | None) -> list[str] | None:
-        if unknown := [name for name in names or () if name not in (*METRICS, DIFFERENCES)]:
-            raise ValueError(f"'{unknown[0]}' is not one of {', '.join(METRICS)}, {DIFFERENCES}")
-        return names
-
     @field_validator("colors", mode="before")
     @classmethod
     def _are_colours(cls, colours: Any) -> dict[str, str]:
@@ -90,6 +83,12 @@ class FigureSettings(Settings):
                     f"{colour!r} for {value} is no colour; write a name such as black, or #0072B2"
                 )
         return {value: to_hex(colour, keep_alpha=True) for value, colour in colours.items()}
+
+    def check_panels(self, extra: Iterable[str] = ()) -> None:
+        """Refuse a panel that is neither built in nor among the user's `extra` metrics."""
+        known = [*METRICS, *extra, DIFFERENCES]
+        if unknown := [name for name in self.panels or () if name not in known]:
+            raise InputError(f"figure.panels: '{unknown[0]}' is not one of {', '.join(known)}")
 
     def for_values(self, key: Key) -> Self:
         """With each value in `labels`, `order` and `colors` spelt as in `key`. Any other is refused."""

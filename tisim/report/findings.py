@@ -5,20 +5,13 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from tisim.core.wording import significant
+from tisim.metrics.catalog import METRICS
 from tisim.report.cells import cell
 from tisim.report.conditions import best_and_worst, tally
 from tisim.report.costs import COSTS, FELT, MISSES, cheapest, price, saving_packets
 from tisim.report.keys import Key
-from tisim.report.labels import (
-    METRICS,
-    SIDES,
-    counted,
-    listing,
-    measure_words,
-    ordinal,
-    sentence,
-    significant,
-)
+from tisim.report.labels import SIDES, counted, listing, measure_words, ordinal, sentence
 from tisim.report.ranking import MOST_NAMED, Ranking, rankings
 from tisim.report.summary import Summary
 
@@ -68,13 +61,13 @@ def _unranked(summary: Summary) -> str:
         return f"Nothing is ranked, since no run has a score for every {summary.compared.words}."
     if summary.keys:
         return ""
-    score = _by_side(summary, summary.measure)
-    return f"With {summary.called(summary.reference)}, the {measure_words(summary.measure)} is {score}."
+    measure, score = measure_words(summary.metric(summary.measure)), _by_side(summary, summary.measure)
+    return f"With {summary.called(summary.reference)}, the {measure} is {score}."
 
 
 def _verdict(summary: Summary, ranking: Ranking) -> tuple[str, set[frozenset[str]]]:
     """The sentence on the winner, and the pairs that it tells of."""
-    averaged = " on average" * (len(summary.streams(ranking.measure)) > 1)
+    averaged = " on average" * (len(summary.streams(ranking.measure.name)) > 1)
     text, pairs = ranking.verdict(measure_words(ranking.measure), [summary.reference], averaged)
     return text, set(map(frozenset, pairs))
 
@@ -181,7 +174,7 @@ def _by_side(summary: Summary, name: str) -> str:
     """The reference's estimates, such as "21.8 dB from human to robot and 21.2 dB from robot to human"."""
     table = summary.select(name)
     rows = table[table[summary.compare] == summary.reference].itertuples()
-    texts = {str(row.stream): cell(row, with_unit=True) for row in rows}
+    texts = {str(row.stream): cell(row, summary.metric(name), shows_unit=True) for row in rows}
     if len(set(texts.values())) == 1:
         return next(iter(texts.values()))
     return listing([f"{text} from {SIDES[stream].lower()}" for stream, text in texts.items()])

@@ -8,9 +8,10 @@ import numpy as np
 
 from tisim.clock import MILLISECOND, SECOND
 from tisim.core.trace import QUANTITIES, Trace
+from tisim.core.wording import significant
 from tisim.network.delay import Histogram
 from tisim.network.measured.measurement import Capacity, Measured, Measurement, Probes
-from tisim.report.labels import counted, significant
+from tisim.report.labels import counted
 from tisim.report.table import Table
 from tisim.report.terminal import print_table, show
 from tisim.traces.description import Description

@@ -11,7 +11,7 @@ import numpy as np
 from tisim.clock import MILLISECOND, SECOND
 from tisim.core.errors import InputError
 from tisim.core.units import parse_bit_rate, parse_duration, parse_probability
-from tisim.report.labels import axis_label, with_unit
+from tisim.core.wording import axis_label, with_unit
 
 SEEDS = ("seed", "trace_seed")
 """Swept keys whose values are pooled, and never compared."""

@@ -1,6 +1,7 @@
 """Tables as LaTeX."""
 
-from tisim.report.labels import BLANK, TRAINED_MARK
+from tisim.core.wording import BLANK
+from tisim.report.labels import TRAINED_MARK
 from tisim.report.table import Table
 
 _LATEX = str.maketrans(

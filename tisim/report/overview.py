@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 
+from tisim.metrics.catalog import GAIN, LOOP_METRICS, USER_METRICS
 from tisim.report.caveats import caveats
 from tisim.report.cells import cells
 from tisim.report.costs import differ
 from tisim.report.findings import findings
-from tisim.report.labels import GAIN, LOOP_METRICS, USER_METRICS, listing
+from tisim.report.labels import listing
 from tisim.report.summary import Summary
 from tisim.report.table import Overview, Table
 
@@ -14,7 +15,9 @@ from tisim.report.table import Overview, Table
 def overview(summary: Summary) -> Overview:
     groups = [_stream_columns(summary)]
     if any(map(summary.has, LOOP_METRICS)):
-        groups.insert(0, {name: place < 3 for place, name in enumerate(LOOP_METRICS)})
+        groups.insert(0, {name: place < 5 for place, name in enumerate(LOOP_METRICS)})
+    if summary.extra or (summary.psnr and summary.in_group("worst")):
+        groups.append(_worst_columns(summary))
     if summary.has("fairness"):
         groups.append(dict.fromkeys(USER_METRICS, True) | {"delay_p99_ms": False})
     tables = [_table(summary, columns) for columns in groups]
@@ -44,15 +47,21 @@ def _stream_columns(summary: Summary) -> dict[str, bool]:
     return columns | {"uncovered_rate": False, "loss_rate": False, "late_rate": False}
 
 
+def _worst_columns(summary: Summary) -> dict[str, bool]:
+    """The user's own metrics, and then the worst cases."""
+    worst = [name for name in (*summary.in_group("worst"), "burst_max") if summary.has(name)]
+    return dict.fromkeys(summary.extra, True) | dict.fromkeys(worst, False)
+
+
 def _table(summary: Summary, columns: Mapping[str, bool]) -> Table:
     """A row per sender and compared value, in a block per condition."""
     sender = [] if "stable" in columns else ["stream"]
-    table = cells(summary.estimates, [*summary.names, *sender, summary.compare], list(columns))
+    table = cells(summary, [*summary.names, *sender, summary.compare], list(columns))
     titles = [summary.title(group) for group in table[summary.names].to_numpy()]
     shown = summary.headed(table).iloc[:, len(summary.names) :]
     if sender:
         shown = shown.assign(Direction=table["stream"].astype(str)).rename(columns={"Direction": "Sender"})
     optional = [
-        summary.metric(name).label for name, decides in columns.items() if name in table and not decides
+        summary.metric(name).heading for name, decides in columns.items() if name in table and not decides
     ]
     return Table.of(shown, titles=titles, optional=optional)

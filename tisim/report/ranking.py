@@ -7,8 +7,9 @@ from itertools import combinations
 
 import pandas as pd
 
+from tisim.metrics.metric import Metric
 from tisim.report.difference import Difference
-from tisim.report.labels import METRICS, listing
+from tisim.report.labels import listing
 from tisim.report.summary import Summary
 from tisim.statistics import REPLICATES, compare, estimates
 
@@ -19,19 +20,19 @@ Pair = tuple[str, str]
 
 @dataclass(frozen=True)
 class Ranking:
-    measure: str
+    measure: Metric
     means: Mapping[str, Mapping[str, float]]
     """Per value and column. Where two values score the same, the one that comes first here ranks higher."""
-    differences: Callable[[str, str, str], Difference | None]
-    """Of a column, for a value minus its rival."""
+    differences: Callable[[Metric, str, str], Difference | None]
+    """Of a metric, for a value minus its rival."""
     called: Callable[[str], str] = str
     """How a sentence names a value."""
 
     @cached_property
     def order(self) -> list[str]:
         """The best first."""
-        better = METRICS[self.measure].better
-        return sorted(self.means, key=lambda value: -round(better * self.means[value][self.measure], 9))
+        better, name = self.measure.better, self.measure.name
+        return sorted(self.means, key=lambda value: -round(better * self.means[value][name], 9))
 
     @cached_property
     def leaders(self) -> list[str]:
@@ -50,7 +51,7 @@ class Ranking:
         return difference
 
     def score(self, value: str) -> str:
-        return METRICS[self.measure].quantity(self.means[value][self.measure])
+        return self.measure.quantity(self.means[value][self.measure.name])
 
     def against(self, value: str, rivals: Iterable[str]) -> str:
         """Such as "1.00 dB ahead of ar and 3.00 dB ahead of hold"."""
@@ -71,7 +72,7 @@ class Ranking:
         A winner is set against the runner-up and `rivals`. `averaged` follows the score.
         """
         best, leaders = self.order[0], self.leaders
-        top = f"the {'best' if METRICS[self.measure].better > 0 else 'lowest'} {measure}"
+        top = f"the {'best' if self.measure.better > 0 else 'lowest'} {measure}"
         score = self.score(best) + averaged
         gaps = [self.gap(value, best) for value in leaders[1:]]
         if not gaps or not all(gap.is_tie for gap in gaps):
@@ -118,19 +119,19 @@ def rankings(
         rows = rows[~is_unstable.transform("all")]
     order = list(dict.fromkeys([summary.reference, *summary.compared.values]))
     rows = rows.assign(**{summary.compare: rows[summary.compare].cat.reorder_categories(order)})
-    return rank(rows, summary.compare, measure, by, also, summary.called)
+    return rank(rows, summary.compare, summary.metric(measure), by, also, summary.called)
 
 
 def rank(
     rows: pd.DataFrame,
     key: str,
-    measure: str,
+    measure: Metric,
     by: Sequence[str],
     also: Sequence[str],
     called: Callable[[str], str],
 ) -> dict[tuple[str, ...], Ranking]:
     """The values of `key` in each group of `by`, on the runs in which all of them have a score."""
-    rows = rows[rows[measure].notna()]
+    rows = rows[rows[measure.name].notna()]
     if rows.empty:
         return {}
     in_run = rows.groupby(list(dict.fromkeys([*by, "stream", *REPLICATES])), observed=True)[key]
@@ -140,14 +141,14 @@ def rank(
         return {}
 
     @cache
-    def against(column: str, rival: str) -> dict[tuple[str, ...], Difference]:
-        table = compare(rows, rival, column, by, ["stream"], key)
+    def against(metric: Metric, rival: str) -> dict[tuple[str, ...], Difference]:
+        table = compare(rows, rival, metric, by, ["stream"], key)
         labels = table[[*by, key]].itertuples(index=False, name=None)
-        differences = (Difference.of(METRICS[column], row) for row in table.itertuples())
+        differences = (Difference.of(metric, row) for row in table.itertuples())
         return dict(zip(labels, differences, strict=True))
 
-    def difference(group: tuple[str, ...], column: str, value: str, rival: str) -> Difference | None:
-        return against(column, rival).get((*group, value))
+    def difference(group: tuple[str, ...], metric: Metric, value: str, rival: str) -> Difference | None:
+        return against(metric, rival).get((*group, value))
 
     table = estimates(rows, [*by, key], [measure, *(name for name in also if name in rows)], over=())
     means: dict[tuple[str, ...], dict[str, dict[str, float]]] = {}

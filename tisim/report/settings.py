@@ -23,8 +23,12 @@ class ReportSettings(Settings):
         """No predictor is called null, but it is a value of many other keys."""
         return None if value is None and info.data.get("compare") == "predictor" else as_typed(value)
 
-    def check(self, swept: Mapping[str, Sequence[str]]) -> None:
-        """Refuse before the work what the report would refuse after it. `swept` is as for `comparison`."""
+    def check(self, swept: Mapping[str, Sequence[str]], extra: Sequence[str] = ()) -> None:
+        """Refuse before the work what the report would refuse after it. `swept` is as for `comparison`.
+
+        `extra` names the user's own metrics.
+        """
+        self.figure.check_panels(extra)
         if self.compare == "trace" and "trace" in swept:  # A report calls traces by their own names.
             return
         key, _ = comparison(swept, self.compare, self.reference)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from tisim.core.keys import flatten
+from tisim.metrics.extra import from_records
 from tisim.runs.store import FORMAT, PROVENANCE, Results, read_json
 from tisim.statistics.runs import with_replicates
 
@@ -17,6 +18,7 @@ class Stored:
     def __init__(self, results: Results) -> None:
         self._results = results
         self.jobs, self.swept, self.format = results.jobs, results.swept, results.format
+        self.extra_metrics = results.extra_metrics
         self._trace_labels: dict[str, str] = {}
         self.metrics = (
             self._by_trace("metrics", results.manifest["jobs"]) if self._sweeps_traces else results.metrics
@@ -74,6 +76,7 @@ class InMemory:
         self.jobs = pd.DataFrame({"status": ["done"]})
         self.swept: list[str] = []
         self.format = FORMAT
+        self.extra_metrics = from_records(result.provenance["extra_metrics"])
 
     @property
     def notes(self) -> list[str]:

@@ -9,21 +9,12 @@ import numpy as np
 import pandas as pd
 
 from tisim.core.errors import InputError
+from tisim.metrics.catalog import GAIN, LOOP_METRICS, METRICS
+from tisim.metrics.metric import Group, Metric
 from tisim.predictors.config import PREDICTORS, SHIPPED
 from tisim.report.bounds import assumed_bursts, with_bounds
 from tisim.report.keys import NAMED, SEEDS, Key, comparison
-from tisim.report.labels import (
-    GAIN,
-    LOOP,
-    LOOP_METRICS,
-    METRICS,
-    SIDES,
-    TRAINED_MARK,
-    Metric,
-    counted,
-    listing,
-    shorten,
-)
+from tisim.report.labels import LOOP, SIDES, TRAINED_MARK, counted, listing, shorten
 from tisim.report.sharing import per_run
 from tisim.report.sources import source_of
 from tisim.report.subject import describe_runs
@@ -62,9 +53,13 @@ class Summary:
         self.keys = [key for key in keys if len(key.values) > 1]
         self.names = [key.name for key in self.keys]
         self.links_differ = any(map(_is_of_link, [self.compare, *self.names]))
-        scores = source.metrics.astype({name: float for name in METRICS if name in source.metrics})
-        rows = self.arrange(per_run(scores, source.swept))
-        self.recorded = [name for name in METRICS if name in rows]
+        self.metrics = METRICS | source.extra_metrics
+        """The record of every metric that these results could have, by name."""
+        self.extra = list(source.extra_metrics)
+        stored = [metric for name, metric in self.metrics.items() if name in source.metrics]
+        scores = source.metrics.astype({metric.name: float for metric in stored})
+        rows = self.arrange(per_run(scores, source.swept, stored))
+        self.recorded = [name for name, metric in self.metrics.items() if name in rows and metric.group]
         rows["trained_on"] = rows["trained_on"].eq(True) if "trained_on" in rows else False
         self.rows = rows
         self.trained: list[str] = list(rows.loc[rows["trained_on"], "predictor"].unique())
@@ -131,8 +126,12 @@ class Summary:
 
     def metric(self, name: str) -> Metric:
         if name == GAIN:
-            return replace(METRICS[name], name=f"gain over {shorten(self.called(self.reference), 24)}")
-        return METRICS[name]
+            return replace(METRICS[name], label=f"gain over {shorten(self.called(self.reference), 24)}")
+        return self.metrics[name]
+
+    def in_group(self, group: Group) -> list[str]:
+        """The recorded metrics of one table."""
+        return [name for name in self.recorded if self.metrics[name].group == group]
 
     def runs(self, metric: str) -> pd.DataFrame:
         """The rows that carry `metric`. One of a whole loop is in both streams' rows, and counts once."""
@@ -151,13 +150,14 @@ class Summary:
         `trained_on` says whether the predictor was trained on one of the clips.
         """
         by = [*self.names, "stream", self.compare]
-        parts = [estimates(self.rows, by, [name for name in self.recorded if name not in LOOP_METRICS])]
-        if of_loop := [name for name in self.recorded if name in LOOP_METRICS]:
+        of_streams = [self.metrics[name] for name in self.recorded if name not in LOOP_METRICS]
+        parts = [estimates(self.rows, by, of_streams)]
+        if of_loop := self.in_group("loop"):
             parts.append(estimates(self._loops, by, of_loop))
         if len(self.gains) and self.measure == self.psnr:
             parts.append(self.gains.assign(metric=GAIN)[parts[0].columns])
         table = pd.concat(parts, ignore_index=True).astype({name: self.rows[name].dtype for name in by})
-        table["metric"] = pd.Categorical(table["metric"], pd.Index(METRICS))
+        table["metric"] = pd.Categorical(table["metric"], pd.Index(self.metrics))
         table = table.sort_values([*by, "metric"], ignore_index=True)
         table["trained_on"] = self.trained_on(table)
         if not (table["metric"].isin(MISS_RATES) & (table["mean"] == 0)).any():
@@ -194,7 +194,8 @@ class Summary:
     def differences(self, metric: str, reference: str | None = None, by: Sequence[str] = ()) -> pd.DataFrame:
         """Each compared value's paired difference from `reference`, averaged over whatever is not in `by`."""
         match = [*self.names, "stream"]
-        return compare(self.runs(metric), reference or self.reference, metric, by, match, self.compare)
+        rows, record = self.runs(metric), self.metrics[metric]
+        return compare(rows, reference or self.reference, record, by, match, self.compare)
 
     def detail(self, name: str, wanted: pd.DataFrame | None = None) -> pd.DataFrame:
         """A stored table such as "ages", arranged. `wanted` lists the conditions or predictors to read."""
@@ -214,7 +215,7 @@ class Summary:
         if "predictor" in table and self.compare in table:
             marks = np.where(self.trained_on(table), TRAINED_MARK, "")
             columns["predictor"] = table["predictor"].astype(str) + marks
-        labels |= {GAIN: self.metric(GAIN).label, "stable": "Stable"}
+        labels |= {name: self.metric(name).heading for name in (GAIN, *self.extra)} | {"stable": "Stable"}
         return table.assign(**columns).rename(columns=labels).reset_index(drop=True)
 
     def select(self, metric: str, stream: str | None = None) -> pd.DataFrame:

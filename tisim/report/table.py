@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tisim.report.labels import BLANK, METRICS, significant
+from tisim.core.wording import BLANK, significant
+from tisim.metrics.catalog import METRICS
 
 _NUMBER = re.compile(rf"[<>≥≤~ ]*[-+]?\d.*|{BLANK}|none|")
 
@@ -30,7 +31,7 @@ class Table:
         cls, frame: pd.DataFrame, caption: str = "", best: np.ndarray | None = None, **more: Any
     ) -> "Table":
         """Numbers are rounded, and columns named after a metric get its label and unit. `best` is bold."""
-        header = [METRICS[name].label if name in METRICS else str(name) for name in frame]
+        header = [METRICS[name].heading if name in METRICS else str(name) for name in frame]
         rows = [list(map(_text, row, frame.columns)) for row in frame.astype(object).to_numpy()]
         bold = frozenset((row, column) for row, column in np.argwhere([] if best is None else best).tolist())
         return cls(header, rows, caption, bold, **more)

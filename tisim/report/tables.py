@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from tisim.core.errors import InputError
+from tisim.core.wording import BLANK
+from tisim.metrics.catalog import GAIN, METRICS
 from tisim.report.ablations import ablations
 from tisim.report.cells import cell, cells
 from tisim.report.difference import Difference
-from tisim.report.labels import BLANK, GAIN, LOOP_METRICS, METRICS, SIDES, TRAINED_MARK, USER_METRICS
+from tisim.report.labels import SIDES, TRAINED_MARK
 from tisim.report.ranking import rankings
 from tisim.report.summary import Summary
 from tisim.report.table import Table, explained
@@ -18,16 +20,7 @@ from tisim.statistics import estimates
 if TYPE_CHECKING:
     from tisim.report.document import Document
 
-_QUALITY = (
-    "psnr_db",
-    "accuracy",
-    "perceptible_miss_rate",
-    "uncovered_rate",
-    "psnr_all_db",
-    "accuracy_all",
-    "psnr_now_db",
-)
-_NETWORK = tuple(name for name in METRICS if name not in (*_QUALITY, *LOOP_METRICS, *USER_METRICS, GAIN))
+_WORST = "The longest error and the longest change in one tick of any run, in the trace's units."
 _SHARING = (
     "The lowest all-tick PSNR and the most perceptible misses of any user, and Jain's index of the share of "
     "packets on time, each averaged over the runs. metrics.csv has every user."
@@ -37,14 +30,16 @@ _SHARING = (
 def add_tables(document: "Document", summary: Summary) -> None:
     if summary.lead and summary.compares:
         document.add_table("comparison", comparison(summary, summary.lead), summary.select(summary.lead))
-    if any(map(summary.has, LOOP_METRICS)):
-        _estimates(document, summary, "closed loop", "The loop as a whole.", list(LOOP_METRICS))
-    quality = sorted(_QUALITY, key=lambda name: name != summary.lead)
+    _estimates(document, summary, "closed loop", "The loop as a whole.", summary.in_group("loop"))
+    for name in summary.extra:
+        document.add_table(f"metric {name}", comparison(summary, name), summary.select(name))
+    quality = sorted(summary.in_group("quality"), key=lambda name: name != summary.lead)
     _estimates(document, summary, "quality", "How well the gaps were filled.", quality)
-    if summary.has("fairness"):
-        _estimates(document, summary, "sharing", _SHARING, list(USER_METRICS))
+    _estimates(document, summary, "worst cases", _WORST, summary.in_group("worst"))
+    _estimates(document, summary, "sharing", _SHARING, summary.in_group("users"))
     _differences(document, summary)
-    network = [name for name in _NETWORK if name != "withheld_rate" or summary.select(name)["mean"].any()]
+    withholds = summary.select("withheld_rate")["mean"].any()
+    network = [name for name in summary.in_group("network") if name != "withheld_rate" or withholds]
     _estimates(document, summary, "network", "What the links did.", network)
     _channels(document, summary)
 
@@ -52,19 +47,19 @@ def add_tables(document: "Document", summary: Summary) -> None:
 def comparison(summary: Summary, name: str) -> Table:
     """The compared values by condition and direction, laid the way that takes fewer columns."""
     if not summary.has(name):
-        known = ", ".join(filter(summary.has, METRICS))
+        known = ", ".join(filter(summary.has, summary.metrics))
         raise InputError(f"metric: these results have no value of '{name}'; choose from {known}")
     table, by, values = summary.select(name), [*summary.names, "stream"], summary.compared.values
+    metric = summary.metric(name)
     texts: dict[tuple[str, ...], dict[str, str]] = {}
     for (*case, value), row in zip(table[[*by, summary.compare]].to_numpy(), table.itertuples(), strict=True):
-        texts.setdefault(tuple(case), {})[value] = cell(row) + TRAINED_MARK * bool(row.trained_on)
+        texts.setdefault(tuple(case), {})[value] = cell(row, metric) + TRAINED_MARK * bool(row.trained_on)
     grid = [[own.get(value, BLANK) for value in values] for own in texts.values()]
     winners = _winners(summary, str(summary.psnr) if name == GAIN else name)
     bold = [(row, values.index(winners[case])) for row, case in enumerate(texts) if case in winners]
     intervals = ", ± its 95% interval" if (table["margin"] > 0).any() else ""
-    caption = (
-        f"{summary.metric(name).label}{intervals}: {summary.subject}. A winner is bold, and a tie is not."
-    )
+    pooling = " of the worst run" if metric.is_worst_case else intervals
+    caption = f"{metric.heading}{pooling}: {summary.subject}. A winner is bold, and a tie is not."
     if len(texts) >= len(values) + len(by):
         labels = summary.headed(pd.DataFrame(list(texts), columns=by))
         rows = [[*case, *own] for case, own in zip(labels.to_numpy(), grid, strict=True)]
@@ -77,7 +72,7 @@ def comparison(summary: Summary, name: str) -> Table:
 
 def _winners(summary: Summary, name: str) -> dict[tuple[str, ...], str]:
     """Per condition and stream, the value that beats every other, where there is one."""
-    cases = rankings(summary, name, [*summary.names, "stream"]) if METRICS[name].better else {}
+    cases = rankings(summary, name, [*summary.names, "stream"]) if summary.metric(name).better else {}
     return {case: ranking.winner for case, ranking in cases.items() if ranking.winner}
 
 
@@ -85,8 +80,10 @@ def _estimates(
     document: "Document", summary: Summary, name: str, caption: str, metrics: Sequence[str]
 ) -> None:
     """The page has a column per metric; the CSV has a row per estimate."""
+    if not metrics:
+        return
     index = [*summary.names, "stream", summary.compare]
-    shown = cells(summary.estimates, index, metrics)
+    shown = cells(summary, index, metrics)
     if name == "network":
         shared = shown.drop(columns=summary.compare).drop_duplicates()
         shown = shown if shared.duplicated(index[:-1]).any() else shared
@@ -119,7 +116,7 @@ def _differences(document: "Document", summary: Summary) -> None:
     shown = table[[*by, key, "reference", "mean", "draws", "verdict"]].assign(
         mean=sizes, reference=table["reference"].map(summary.compared.ticks)
     )
-    difference = f"Difference in {METRICS[name].name} ({METRICS[name].unit})"
+    difference = f"Difference in {METRICS[name].label} ({METRICS[name].unit})"
     headers = {"reference": "Against", "mean": difference, "draws": "Runs", "verdict": "Verdict"}
     caption = "Paired differences, between runs that had the same network draw."
     document.table("differences", caption, table, summary.headed(shown).rename(columns=headers))
@@ -150,4 +147,6 @@ def _channels(document: "Document", summary: Summary) -> None:
     labels = summary.headed(wide.index.to_frame(index=False))
     shown = pd.concat([labels, wide.map(METRICS["psnr_db"].number).reset_index(drop=True)], axis=1)
     caption = "PSNR (dB) of each varying channel over its own range. The CSV adds accuracy and RMS error."
+    if "user" in table:
+        caption += " It is of one user in each run: the one who missed most deadlines."
     document.table("channels", caption, means, shown)

@@ -7,10 +7,11 @@ from tisim.core.digests import Digests
 from tisim.core.keys import without
 from tisim.core.targets import TARGET, Target
 from tisim.core.trace import Trace
+from tisim.metrics.extra import load_extra
 from tisim.network.scenario.scenario import Scenario
 from tisim.predictors.base import Predictor
 
-__all__ = ["Digests", "changed_input", "link_digests", "predictor_digests", "trace_digests"]
+__all__ = ["Digests", "changed_input", "link_digests", "metric_digests", "predictor_digests", "trace_digests"]
 
 
 def trace_digests(traces: Iterable[Trace]) -> Digests:
@@ -21,6 +22,12 @@ def link_digests(scenario: Scenario) -> Digests:
     """Of the measurements that it replays, and of the user's classes in it."""
     measured = {f"measured link {path}": digest for path, digest in scenario.digests.items()}
     return measured | scenario.element_digests
+
+
+def metric_digests(config: Mapping[str, Any]) -> Digests:
+    """Of the user's own metrics in a job's config."""
+    extras = load_extra(config["metrics"].get("extra", ()))
+    return {name: digest for extra in extras for name, digest in extra.digests().items()}
 
 
 def predictor_digests(config: Mapping[str, Any], predictor: Predictor) -> Digests:

@@ -11,7 +11,7 @@ from tisim.core.progress import progress
 from tisim.core.trace import Trace
 from tisim.network.scenario.scenario import Scenario
 from tisim.runs import inputs
-from tisim.runs.digests import changed_input, link_digests, trace_digests
+from tisim.runs.digests import changed_input, link_digests, metric_digests, trace_digests
 from tisim.runs.plan import Job
 from tisim.runs.provenance import job_provenance
 from tisim.runs.schedule import Run, list_runs, measured_span
@@ -115,7 +115,7 @@ def store_job(
 def _unchanged_inputs(job: Job) -> tuple[list[Trace], Scenario]:
     config = job.config
     traces, scenario = job.traces(), inputs.job_scenario(config, job.inputs)
-    found = trace_digests(traces) | link_digests(scenario)
+    found = trace_digests(traces) | link_digests(scenario) | metric_digests(config)
     found |= inputs.checked_predictor(config["predictor"], job.predictor, config["mode"], config["device"])
     if changed := changed_input(job.inputs, found):
         raise InputError(f"the {changed} has changed since the run began")

@@ -111,6 +111,8 @@ def _settings(facts: dict[str, Any]) -> dict[str, Any]:
     settings |= {
         key: value for key, value in without(flatten(config), FREE_KEYS).items() if value is not None
     }
+    # The digests below tell whether two metrics of one name are the same, however each was imported.
+    settings["metrics.extra"] = sorted(record["name"] for record in facts.get("extra_metrics", ()))
     return settings | {"seeds": placing} | {f"the {name}": digest for name, digest in facts["inputs"].items()}
 
 

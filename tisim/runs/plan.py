@@ -12,11 +12,12 @@ from tisim.core.blame import UserCodeError
 from tisim.core.errors import InputError
 from tisim.core.keys import overridden, section, without
 from tisim.core.trace import Trace
+from tisim.metrics.extra import load_extra
 from tisim.network.scenario.scenario import InvalidCombination, Scenario, load_scenario
 from tisim.network.scenario.sources import SCENARIOS, scenario_file
 from tisim.runs import inputs
 from tisim.runs.combinations import Choice, unique_labels
-from tisim.runs.digests import Digests, link_digests, trace_digests
+from tisim.runs.digests import Digests, link_digests, metric_digests, trace_digests
 from tisim.runs.predictor_choice import OBJECT, predictor_configs
 from tisim.runs.settings import RunSettings
 
@@ -91,6 +92,8 @@ def plan_jobs(
     trace becomes that job's `error`, unless no job is left to run.
     """
     jobs = resolve_jobs(combinations, swept)
+    if any(job.config["metrics"]["extra"] != jobs[0].config["metrics"]["extra"] for job in jobs):
+        raise InputError("metrics.extra: it cannot be swept; list several in brackets, as in [my.a,my.b]")
     idle = [name for name in ("duration", "trace_seed") if name in typed]
     if idle and not any(_is_generated(job.config["trace"]) for job in jobs):
         for job in jobs:
@@ -102,10 +105,11 @@ def plan_jobs(
 
 
 def check_jobs(jobs: list[Job]) -> None:
-    """Load and hash each job's predictor and traces, and give it a folder."""
+    """Load and hash each job's predictor, metrics and traces, and give it a folder."""
     once = _Memo()
     for job in jobs:
         config = job.config
+        job.inputs |= metric_digests(config)
         try:
             job.inputs |= once(_predictor_inputs, config["predictor"], config["mode"], unseen=job.predictor)
         except InvalidCombination as error:
@@ -134,6 +138,11 @@ def swept_values(jobs: Sequence[Job]) -> dict[str, list[str]]:
     """The values of each swept key as typed, and under "predictor" the predictors' names."""
     values = {key: [job.values[key] for job in jobs] for key in jobs[0].values}
     return values | {"predictor": [job.config["predictor"]["name"] for job in jobs]}
+
+
+def extra_names(jobs: Sequence[Job]) -> list[str]:
+    """Those of the user's own metrics, which all jobs share."""
+    return [extra.metric.name for extra in load_extra(jobs[0].config["metrics"].get("extra", ()))]
 
 
 def _refuse_shared_seeds(jobs: list[Job]) -> None:

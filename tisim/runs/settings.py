@@ -9,7 +9,8 @@ from tisim.core.devices import Device
 from tisim.core.limits import MAX_SEEDS
 from tisim.core.settings import Settings
 from tisim.core.units import Duration
-from tisim.metrics.scores import MetricSettings, Perception
+from tisim.metrics.scores import Perception
+from tisim.metrics.settings import MetricSettings
 from tisim.network.scenario.keys import ScenarioKeys
 from tisim.plant.settings import LoopSettings
 from tisim.traces.reading import ReadingSettings

@@ -15,6 +15,8 @@ from pydantic import BaseModel, ValidationError
 from tisim.core.errors import InputError
 from tisim.core.files import atomic, expand_home
 from tisim.core.presentable import Presentable
+from tisim.metrics.extra import from_records
+from tisim.metrics.metric import Metric
 from tisim.runs.merge import merged_manifest
 from tisim.runs.shapes import FailureShape, JobShape, ManifestShape, ProvenanceShape
 from tisim.runs.spreadsheet import read_csv
@@ -134,6 +136,12 @@ class Results(Presentable):
         hold names, and `seed` is an integer.
         """
         return self.detail("metrics")
+
+    @cached_property
+    def extra_metrics(self) -> dict[str, Metric]:
+        """The records of the user's own metrics, by name. They have no function."""
+        stored = {repr(own.get("extra_metrics")): own.get("extra_metrics", ()) for own in self.facts.values()}
+        return from_records([record for records in stored.values() for record in records])
 
     def detail(self, name: str) -> pd.DataFrame:
         """A table such as "ages" over all finished jobs, labelled like `metrics`."""

@@ -20,10 +20,13 @@ class LoopResult(Result):
     """A closed-loop run. `trace` holds what both sides really did, and `metrics` has more columns."""
 
     def __init__(self, loop: "ClosedLoop", *run: Any) -> None:
+        self.wall, self._given, self._loop = loop.plant.wall, loop.given, loop
         super().__init__(loop.trace, *run)
-        self.wall, self._given = loop.plant.wall, loop.given
-        rate = loop.given.rate
-        forward, backward = (_ages(scores.record, rate) for scores in self._streams.values())
+        del self._loop  # A result keeps none of the plant's larger arrays.
+
+    def _whole_run(self) -> dict[str, Any]:
+        loop, rate = self._loop, self._given.rate
+        forward, backward = (_ages(scores.record, rate) for scores in self.scores.values())
         record = LoopRecord(
             signals=loop.plant.signals,
             reference=loop.plant.on_ideal_link(),
@@ -36,9 +39,7 @@ class LoopResult(Result):
             wall=self.wall,
             settings=loop.plant.settings,
         )
-        figures = loop_metrics(record)
-        stable = figures.pop("stable")
-        self.rows = [row | figures | {"stable": stable} for row in self.rows]
+        return loop_metrics(record)
 
     @cached_property
     def provenance(self) -> dict[str, Any]:

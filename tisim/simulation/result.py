@@ -12,7 +12,10 @@ from tisim.core.errors import InputError
 from tisim.core.presentable import Presentable
 from tisim.core.record import SOURCES, StreamRecord
 from tisim.core.trace import QUANTITIES, STREAMS, Stream, Trace
-from tisim.metrics.scores import MetricSettings, Perception
+from tisim.metrics.catalog import METRICS
+from tisim.metrics.extra import load_extra
+from tisim.metrics.scores import Perception
+from tisim.metrics.settings import MetricSettings
 from tisim.metrics.stream import Fields, StreamScores
 from tisim.metrics.tally import STATUSES
 from tisim.network.channel import phase_of
@@ -23,6 +26,7 @@ from tisim.predictors.base import Predictor
 DETAILS = ("channels", "ages", "bursts", "delays", "waveform")
 OWN_LINKS = "custom"
 """The scenario's name where the links are the user's own."""
+_FUNCTIONS = [(name, metric.function) for name, metric in METRICS.items() if metric.function]
 
 
 class Result(Presentable):
@@ -43,9 +47,10 @@ class Result(Presentable):
         self.predictor = predictor
         self.predictors = [predictor]
         """Each stream's own instance."""
-        fixed = metrics.range if metrics else None
-        self._streams = {
-            stream: StreamScores(trace, stream, records[stream], perception, fixed)
+        metrics = metrics or MetricSettings()
+        survival = metrics.survival_ticks(trace.rate)
+        self.scores = {
+            stream: StreamScores(trace, stream, records[stream], perception, metrics.range, survival)
             for stream in STREAMS
             if stream in records
         }
@@ -61,16 +66,30 @@ class Result(Presentable):
             "uses_later_samples": bool(predictor.uses_later_samples) and lag_steps(deadline, trace.rate) > 1,
             "trained_on": predictor.card is not None and predictor.card.trained_on(trace.digest),
         }
-        summaries = {stream: scores.summary() for stream, scores in self._streams.items()}
+        built_in = {
+            stream: {name: score(self, stream) for name, score in _FUNCTIONS} for stream in self.scores
+        }
+        whole_run = self._whole_run()
         self.rows: list[Fields] = [
             run
-            | {"stream": stream}
-            | summary
+            | {"stream": stream, "ticks": scores.ticks, "generated": trace.generated}
+            | built_in[stream]
             | terms
             | {"phase": phase_of(scenario.link(stream), stream, draw) if scenario else np.nan}
-            for stream, summary in summaries.items()
+            | whole_run
+            for stream, scores in self.scores.items()
         ]
         """Those of `metrics`, for a caller that gathers many runs."""
+        self._extra = load_extra(metrics.extra)
+        for extra in self._extra:
+            values = [extra.value(self, stream) for stream in self.scores]
+            for row, value in zip(self.rows, values, strict=True):
+                row[extra.metric.name] = value
+            vars(self).pop("metrics", None)  # The function may have read the table without its own column.
+
+    def _whole_run(self) -> Fields:
+        """The columns that all streams share."""
+        return {}
 
     @cached_property
     def metrics(self) -> pd.DataFrame:
@@ -79,9 +98,9 @@ class Result(Presentable):
 
     def rendered(self, stream: Stream) -> np.ndarray:
         """What the other side made of `stream`, (ticks, 3, axes)."""
-        if stream not in self._streams:
-            raise InputError(f"stream: this run sent {' and '.join(self._streams)}, not {stream!r}")
-        return self._streams[stream].record.rendered
+        if stream not in self.scores:
+            raise InputError(f"stream: this run sent {' and '.join(self.scores)}, not {stream!r}")
+        return self.scores[stream].record.rendered
 
     @cached_property
     def samples(self) -> pd.DataFrame:
@@ -109,7 +128,7 @@ class Result(Presentable):
     def provenance(self) -> dict[str, Any]:
         constant = [
             f"{stream}_{name}"
-            for stream, scores in self._streams.items()
+            for stream, scores in self.scores.items()
             for name, left_out in zip(self.trace.channels, scores.present & ~scores.varying, strict=True)
             if left_out
         ]
@@ -123,12 +142,13 @@ class Result(Presentable):
             "device": "+".join(sorted(self.devices)),
             "compute_time_ns": self.predictor.compute_time,
             "constant_channels": constant,
+            "extra_metrics": [extra.record for extra in self._extra],
             "notes": notes,
         }
 
     def _unscored(self) -> Iterator[str]:
         """Notes on what the scores leave out."""
-        for stream, scores in self._streams.items():
+        for stream, scores in self.scores.items():
             recorded = self.trace.present(stream).any(axis=1)
             flat = np.array(QUANTITIES)[recorded & ~scores.scorer.ranges.any(axis=1)]
             if len(flat):
@@ -142,9 +162,9 @@ class Result(Presentable):
                 )
 
     def _table(self, columns_of: Callable[[StreamScores], Fields], categorical: bool = False) -> pd.DataFrame:
-        parts = [columns_of(scores) for scores in self._streams.values()]
+        parts = [columns_of(scores) for scores in self.scores.values()]
         lengths = [len(next(iter(part.values()))) for part in parts]
-        codes = np.repeat(np.array([STREAMS.index(stream) for stream in self._streams], np.int8), lengths)
+        codes = np.repeat(np.array([STREAMS.index(stream) for stream in self.scores], np.int8), lengths)
         stream = (
             pd.Categorical.from_codes(codes, pd.Index(STREAMS)) if categorical else np.array(STREAMS)[codes]
         )

@@ -13,7 +13,8 @@ from tisim.core.settings import Settings
 from tisim.core.trace import STREAMS, Stream, Trace
 from tisim.endpoints.predictive import Tolerance
 from tisim.endpoints.side import Side
-from tisim.metrics.scores import MetricSettings, Perception
+from tisim.metrics.scores import Perception
+from tisim.metrics.settings import MetricSettings
 from tisim.network.draw import Draw
 from tisim.network.scenario.scenario import Scenario
 from tisim.plant.settings import LoopSettings

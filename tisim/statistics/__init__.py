@@ -1,6 +1,7 @@
 """Means with 95% intervals over seeds and clips, paired differences, and bounds on rates of zero.
 
-`rows` is a table such as `read_results(folder).metrics`. A column's name says how its runs are combined.
+`rows` is a table such as `read_results(folder).metrics`. A metric's record says how its runs are
+combined. A `value` is the name of a column, or a `tisim.Metric`.
 """
 
 from collections.abc import Sequence
@@ -11,13 +12,14 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from tisim.core.errors import InputError
+from tisim.metrics.catalog import as_metric
+from tisim.metrics.metric import Metric
 from tisim.statistics.groups import sums
 from tisim.statistics.interval import CONFIDENCE
 from tisim.statistics.runs import (
     DECIBELS,
     GAP_COLUMNS,
     MISS_RATES,
-    OVER_MISSED_TICKS,
     REPLICATES,
     Runs,
     label_columns,
@@ -42,45 +44,50 @@ __all__ = [
 
 
 def estimate(
-    rows: pd.DataFrame, by: Sequence[str], value: str = "value", over: Sequence[str] = REPLICATES
+    rows: pd.DataFrame, by: Sequence[str], value: Metric | str = "value", over: Sequence[str] = REPLICATES
 ) -> pd.DataFrame:
     """Per group of `by`: the `mean` of `value`, its 95% `margin`, and the interval's ends `low` and `high`.
 
     A PSNR is pooled over seeds, and then averaged over clips. `runs` and `empty` count the values. Where too
     few runs or gaps stand behind an interval it is NaN, and `more_runs` is the further seeds that it needs.
     """
-    runs = Runs(rows, by, [value], over)
-    return runs.labels.assign(**runs.estimate(runs.pooled(value), value))
+    metric = as_metric(value)
+    runs = Runs(rows, by, [metric.name], over)
+    return runs.labels.assign(**runs.estimate(runs.pooled(metric), metric))
 
 
 def estimates(
-    rows: pd.DataFrame, by: Sequence[str], values: Sequence[str], over: Sequence[str] = REPLICATES
+    rows: pd.DataFrame, by: Sequence[str], values: Sequence[Metric | str], over: Sequence[str] = REPLICATES
 ) -> pd.DataFrame:
     """`estimate` for several columns at once, which `metric` names."""
-    runs = Runs(rows, by, values, over)
-    parts = [runs.estimate(runs.pooled(value), value) for value in values]
+    metrics = list(map(as_metric, values))
+    names = [metric.name for metric in metrics]
+    runs = Runs(rows, by, names, over)
+    parts = [runs.estimate(runs.pooled(metric), metric) for metric in metrics]
     labels = runs.labels.take(np.tile(np.arange(len(runs.labels)), len(values))).reset_index(drop=True)
     columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    return labels.assign(metric=np.repeat(values, len(runs.labels)), **columns)
+    return labels.assign(metric=np.repeat(names, len(runs.labels)), **columns)
 
 
-def pooled(rows: pd.DataFrame, value: str, by: Sequence[str] = ()) -> pd.Series:
+def pooled(rows: pd.DataFrame, value: Metric | str, by: Sequence[str] = ()) -> pd.Series:
     """`value`, changed so that its plain mean over a clip's seeds is the pooled one.
 
     These are the jackknife's pseudo-values, so their spread gives the pooled value's standard error, and
     they can be subtracted and averaged. Rows are pooled where they agree on `by` and on every text column.
     """
-    return pd.Series(Runs(rows, by, [value]).pooled(value), rows.index, name=value)
+    metric = as_metric(value)
+    return pd.Series(Runs(rows, by, [metric.name]).pooled(metric), rows.index, name=metric.name)
 
 
 def paired(
-    rows: pd.DataFrame, reference: Any, value: str, match: Sequence[str] = (), key: str = "predictor"
+    rows: pd.DataFrame, reference: Any, value: Metric | str, match: Sequence[str] = (), key: str = "predictor"
 ) -> pd.DataFrame:
     """The rows of `key`'s other values, with `difference`: `value` minus `reference`'s in the same run.
 
     Runs are the same when they agree on `match`, the clip and the seed, and so met the same packet
     fates. Rows without such a partner, or with an empty value, are left out.
     """
+    value = as_metric(value).name
     require_columns(rows, [value])
     own, partners = _pairs(rows.dropna(subset=value), reference, value, match, key)
     values, reference_values = (side[value].astype(float) for side in (own, partners))
@@ -106,7 +113,7 @@ def _pairs(
 def compare(
     rows: pd.DataFrame,
     reference: Any,
-    value: str,
+    value: Metric | str,
     by: Sequence[str] = (),
     match: Sequence[str] = (),
     key: str = "predictor",
@@ -116,18 +123,20 @@ def compare(
     The columns are those of `estimate`; the numbers of runs in which it was `higher` and `lower`; those of
     network `draws`, and of draws `agreeing` with the mean in sign; and whether the difference is `clear`.
     """
+    metric = as_metric(value)
+    value = metric.name
     require_columns(rows, [key])
     compared = list(rows[key].astype(str).unique())
     if str(reference) not in compared:
         raise InputError(f"reference: '{reference}' is not one of {', '.join(compared)}")
     by, match = ([name for name in names if name != key] for names in (by, match))
-    if value not in OVER_MISSED_TICKS:  # Those are empty in a run without a miss, which still counts.
+    if not metric.over_missed_ticks:  # Those are empty in a run without a miss, which still counts.
         require_columns(rows, [value])
         rows = rows.dropna(subset=value)
     own, partners = _pairs(rows, reference, value, [*by, *match], key)
     has_value = own[value].notna() | partners[value].notna()
     runs, partner = (Runs(side[has_value], [*by, key], [value]) for side in (own, partners))
-    table = runs.estimate(runs.pooled_and_filled(value) - partner.pooled_and_filled(value), value, partner)
+    table = runs.estimate(runs.pooled_and_filled(metric) - partner.pooled_and_filled(metric), metric, partner)
     difference = runs.column(value) - partner.column(value)
     table["higher"] = sums(runs.group, difference > 0).astype(int)
     table["lower"] = sums(runs.group, difference < 0).astype(int)

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 
 from tisim.core.errors import InputError
+from tisim.metrics.catalog import METRICS
+from tisim.metrics.metric import Metric
 from tisim.statistics.gaps import LEAST_RUNS, Gaps, shortfall
 from tisim.statistics.groups import counts, firsts, maxima, means, sums
 from tisim.statistics.interval import Spread, half_width, rare_residual, spread
@@ -14,14 +16,8 @@ from tisim.statistics.interval import Spread, half_width, rare_residual, spread
 REPLICATES = ("clip", "seed")
 """The columns whose levels are random draws. Where there is no `clip`, the trace stands for it."""
 
-DECIBELS = ("psnr_db", "psnr_all_db", "psnr_now_db")
-ERRORS = (*DECIBELS, "accuracy", "accuracy_all")
-"""Columns that a few long gaps can set."""
-MISS_RATES = ("loss_rate", "late_rate", "deadline_miss_rate", "uncovered_rate", "perceptible_miss_rate")
-WORST_USER = ("worst_psnr_all_db", "worst_perceptible_miss_rate", "fairness")
-"""Extremes, whose spread over a few runs says too little for an interval."""
-OVER_MISSED_TICKS = ("psnr_db", "accuracy", "burst_mean")
-"""Columns that are empty, and rightly so, when no tick was missed."""
+DECIBELS = tuple(name for name, metric in METRICS.items() if metric.pooling == "decibels")
+MISS_RATES = tuple(name for name, metric in METRICS.items() if metric.pooling == "miss_rate")
 
 GAP_COLUMNS = ("missed", "burst_mean", "burst_rms", "burst_max")
 ERROR_POWER = 4
@@ -59,20 +55,22 @@ class Runs:
             return np.full(len(self.rows), default)
         return self.rows[name].to_numpy(float, na_value=np.nan)
 
-    def pooled(self, metric: str) -> np.ndarray:
+    def pooled(self, metric: Metric) -> np.ndarray:
         """See `tisim.statistics.pooled`."""
-        values = self.column(metric)
-        if metric not in ERRORS:
+        values = self.column(metric.name)
+        if metric.is_worst_case:
+            return np.where(np.isnan(values), np.nan, self._worst(self.setting, metric)[self.setting])
+        if not metric.is_error:
             return values
         weights = self.column("ticks", 1.0)
-        if metric in OVER_MISSED_TICKS:
+        if metric.over_missed_ticks:
             weights = self.column("missed", weights * self.column("deadline_miss_rate", 1.0))
         weights = np.where(np.isnan(values), 0.0, weights)
-        errors = np.nan_to_num(10 ** (-values / 10) if metric in DECIBELS else values) * weights
+        errors = np.nan_to_num(10 ** (-values / 10) if metric.pooling == "decibels" else values) * weights
 
         def score(error: np.ndarray, weight: np.ndarray) -> np.ndarray:
             with np.errstate(divide="ignore", invalid="ignore"):
-                return -10 * np.log10(error / weight) if metric in DECIBELS else error / weight
+                return -10 * np.log10(error / weight) if metric.pooling == "decibels" else error / weight
 
         error, weight = _sum_within(self.pool, errors), _sum_within(self.pool, weights)
         others = score(error - _sum_within(self.run, errors), weight - _sum_within(self.run, weights))
@@ -81,44 +79,53 @@ class Runs:
         shifts = np.nan_to_num((seeds - 1) * (means(self.pool, others)[self.pool] - others))
         return np.where(np.isnan(values), np.nan, score(error, weight) + shifts)
 
-    def pooled_and_filled(self, metric: str) -> np.ndarray:
+    def _worst(self, labels: np.ndarray, metric: Metric) -> np.ndarray:
+        sign = 1 if metric.pooling == "max" else -1
+        return sign * maxima(labels, sign * self.column(metric.name))
+
+    def pooled_and_filled(self, metric: Metric) -> np.ndarray:
         """As `pooled`, but a run without a missed tick stands at its clip's pooled score."""
         values = self.pooled(metric)
-        if metric not in OVER_MISSED_TICKS:
+        if not metric.over_missed_ticks:
             return values
         return np.where(np.isnan(values), means(self.pool, values)[self.pool], values)
 
     def estimate(
-        self, values: np.ndarray, metric: str, partner: "Runs | None" = None
+        self, values: np.ndarray, metric: Metric, partner: "Runs | None" = None
     ) -> dict[str, np.ndarray]:
         """The columns of `tisim.statistics.estimate`. With a `partner`, `values` are differences from it."""
         runs = counts(self.group, values)
         mean = means(self.group, values)
-        if metric in ERRORS:
+        if metric.is_error:
             mean = means(self._groups_of(self.pool), means(self.pool, values))
+        if metric.is_worst_case:
+            mean = self._worst(self.group, metric) - (partner._worst(partner.group, metric) if partner else 0)
         sides = [self, partner] if partner else [self]
         margin, more_runs = np.full(len(mean), np.nan), np.zeros(len(mean), int)
-        if (runs > 1).any() and self.over and metric not in WORST_USER:
+        is_extreme = metric.is_worst_case or metric.group == "users"  # A few runs say too little of those.
+        if (runs > 1).any() and self.over and not is_extreme:
             margin = self._margin(values, mean, metric, sides)
-        if self.over and metric in (*ERRORS, *MISS_RATES):
+        if self.over and metric.is_set_by_gaps:
             margin, more_runs = self._where_trusted(margin, metric, sides)
-        least, most = (-np.inf, np.inf) if partner else _possible(metric)
+        least, most = (-np.inf, np.inf) if partner else metric.possible
         ends = {"low": np.clip(mean - margin, least, most), "high": np.clip(mean + margin, least, most)}
         sizes = {"runs": runs, "empty": np.bincount(self.group) - runs, "more_runs": more_runs}
         return {"mean": mean, "margin": margin} | ends | sizes
 
-    def _margin(self, values: np.ndarray, mean: np.ndarray, metric: str, sides: list["Runs"]) -> np.ndarray:
+    def _margin(
+        self, values: np.ndarray, mean: np.ndarray, metric: Metric, sides: list["Runs"]
+    ) -> np.ndarray:
         """Each column of `over` adds the spread of its levels' means."""
         spreads = {name: self._spread(name, values) for name in self.over}
-        margin = half_width(list(spreads.values()), skewed=metric in (*ERRORS, *MISS_RATES))
-        if metric in ERRORS and "seed" in spreads and "burst_max" in self.rows:
+        margin = half_width(list(spreads.values()), skewed=metric.is_set_by_gaps)
+        if metric.is_error and "seed" in spreads and "burst_max" in self.rows:
             seeds = self.levels["seed"]
             longest = np.fmax.reduce([maxima(seeds, side.gaps.longest) for side in sides])
             rare = rare_residual(self._groups_of(seeds), spreads["seed"].residuals, longest, ERROR_POWER)
             margin = np.maximum(
-                margin, DB_PER_UNIT * np.log1p(rare / DB_PER_UNIT) if metric in DECIBELS else rare
+                margin, DB_PER_UNIT * np.log1p(rare / DB_PER_UNIT) if metric.pooling == "decibels" else rare
             )
-        rounding = 1e-10 * np.maximum(np.abs(mean), metric in ERRORS)
+        rounding = 1e-10 * np.maximum(np.abs(mean), metric.is_error)
         return np.where(margin < rounding, 0.0, margin)
 
     def _spread(self, name: str, values: np.ndarray) -> Spread:
@@ -127,7 +134,7 @@ class Runs:
         return spread(self._groups_of(levels), means(levels, values), firsts(levels, phases))
 
     def _where_trusted(
-        self, margin: np.ndarray, metric: str, sides: list["Runs"]
+        self, margin: np.ndarray, metric: Metric, sides: list["Runs"]
     ) -> tuple[np.ndarray, np.ndarray]:
         """The margins that enough runs and gaps stand behind, and for the others the seeds still needed.
 
@@ -139,7 +146,7 @@ class Runs:
         seeds, clips = (self._count(self.levels[name]) for name in ("seed", "clip"))
         more_runs = np.maximum(np.ceil(seeds * factor - 1e-9) - seeds, 0).astype(int)
         met_no_gap = np.isnan(needed) & ("missed" in self.rows)
-        says_nothing = is_steady & (met_no_gap | (metric in MISS_RATES))
+        says_nothing = is_steady & (met_no_gap | (not metric.is_error))
         is_hidden = (more_runs > 0) | says_nothing | ((clips == 2) & ("clip" in self.over))
         return np.where(is_hidden, np.nan, margin), more_runs
 
@@ -147,10 +154,10 @@ class Runs:
     def gaps(self) -> Gaps:
         return Gaps(*(self.column(name) for name in GAP_COLUMNS))
 
-    def shortfall(self, metric: str) -> np.ndarray:
+    def shortfall(self, metric: Metric) -> np.ndarray:
         """Per group, how many times its runs are needed, in the stream or condition that has fewest gaps."""
         runs = np.bincount(firsts(self.run, self.setting))
-        needed = shortfall(self.setting, self.gaps, runs, metric in ERRORS)
+        needed = shortfall(self.setting, self.gaps, runs, metric.is_error)
         return maxima(self._groups_of(self.setting), needed)
 
     @cached_property
@@ -173,12 +180,6 @@ class Runs:
 
     def _groups_of(self, levels: np.ndarray) -> np.ndarray:
         return firsts(levels, self.group)
-
-
-def _possible(metric: str) -> tuple[float, float]:
-    if metric in MISS_RATES:
-        return 0, 1
-    return -np.inf, 100 if metric in ERRORS else np.inf
 
 
 def _sum_within(labels: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -8,6 +8,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from tisim.core.wording import BLANK, axis_label
+from tisim.metrics.catalog import METRICS
 from tisim.report import budget_words as words
 from tisim.report.drawing.grid import Grid, Plot
 from tisim.report.drawing.lettering import name_ticks
@@ -15,7 +17,6 @@ from tisim.report.drawing.marks import spans_decades
 from tisim.report.drawing.theme import Styles, ink, series_styles
 from tisim.report.figure_settings import FigureSettings
 from tisim.report.keys import Key
-from tisim.report.labels import BLANK, axis_label
 from tisim.runs.budget.parameters import SPACES
 from tisim.runs.budget.store import Budget
 
@@ -48,7 +49,7 @@ def budget_plots(budget: Budget, settings: FigureSettings) -> Iterator[Plot]:
             for axes, _, name in grid:
                 _curves(axes, probes[name], searches[name][0], styles)
             grid.legend(styles)
-        caption = "The mean at each value tried, on the side that did worse. The dashed line is the target."
+        caption = "The score at each value tried, on the side that did worse. The dashed line is the target."
         yield Plot("budget curves", caption, grid.figure)
 
 
@@ -81,17 +82,17 @@ def _bars(axes: Axes, rows: list[Any], styles: Styles, remarks: list[str]) -> No
         text = words.limit_text(row) + ("" if remark == BLANK else f"\n{remark}")
         axes.annotate(text, (end, place), (3, 0), textcoords="offset points", va="center", size="small")
     name_ticks(axes.yaxis, range(len(places)), [style["label"] for style in styles.values()])
-    axes.set(xlabel=shown.label, xlim=(0, 1.6 * ends.max() or 1), ylim=(len(places) - 0.5, -0.5))
+    axes.set(xlabel=shown.heading, xlim=(0, 1.6 * ends.max() or 1), ylim=(len(places) - 0.5, -0.5))
     axes.grid(False, axis="y")
     ticks = np.asarray(MaxNLocator(4).tick_values(*axes.get_xlim()))
     axes.set_xticks(ticks[ticks <= min(axes.get_xlim()[1], 100 if shown.unit == "%" else np.inf)])
 
 
 def _curves(axes: Axes, probes: pd.DataFrame, hold: Any, styles: Styles) -> None:
-    metric = words.metric_named(hold.metric)
+    metric = hold.goal.record
     _along(axes, probes, hold.search, "mean", metric.scale, styles)
     axes.axhline(hold.target * metric.scale, color=ink(), linestyle="--", linewidth=0.8)
-    axes.set_ylabel(metric.label)
+    axes.set_ylabel(metric.heading)
     if hold.metric == "stable":
         axes.set_ylim(-5, 105)
     elif hold.target > 0 and spans_decades(probes["mean"][probes["mean"] > 0], metric):
@@ -101,7 +102,7 @@ def _curves(axes: Axes, probes: pd.DataFrame, hold: Any, styles: Styles) -> None
 def _peaks(probes: pd.DataFrame, rows: list[Any], settings: FigureSettings, styles: Styles) -> Plot:
     search = rows[0].search
     peak = str(SPACES[search].peak)
-    with Grid(settings, {"": ""}, {"": ""}, y=words.metric_named(peak).label, height=1.7) as grid:
+    with Grid(settings, {"": ""}, {"": ""}, y=METRICS[peak].heading, height=1.7) as grid:
         axes = grid.figure.axes[0]
         _along(axes, probes, search, peak, 1, styles)
         for row in rows:

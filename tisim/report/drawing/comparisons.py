@@ -10,6 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from tisim.core.trace import STREAMS
+from tisim.metrics.catalog import GAIN
+from tisim.metrics.metric import Metric
 from tisim.report.drawing import marks
 from tisim.report.drawing.grid import Grid, Plot, fitting_columns
 from tisim.report.drawing.heat_maps import heat_maps
@@ -17,7 +19,7 @@ from tisim.report.drawing.lettering import short_names
 from tisim.report.drawing.theme import Styles, ink, series_styles
 from tisim.report.figure_settings import DIFFERENCES, FigureSettings
 from tisim.report.keys import Key
-from tisim.report.labels import GAIN, LOOP, SIDES, TRAINED_MARK, Metric, shorten
+from tisim.report.labels import LOOP, SIDES, TRAINED_MARK, listing, shorten
 from tisim.report.summary import Summary
 from tisim.statistics import MISS_RATES
 
@@ -70,9 +72,9 @@ class Comparisons:
             return self.summary.metric(name)
         label = shorten(self.styles[zero]["label"], 28)
         if name == GAIN:
-            return replace(self.summary.metric(GAIN), name=f"gain over {label}")
+            return replace(self.summary.metric(GAIN), label=f"gain over {label}")
         measure = self.summary.metric(str(self.summary.measure))
-        return replace(measure, name=f"difference from {label}", decimals=measure.decimals and 3, signed=True)
+        return replace(measure, label=f"difference from {label}", decimals=measure.decimals and 3)
 
     def sides(self, metrics: Sequence[str]) -> dict[str, str]:
         """The streams to draw, with their labels. A metric of a whole loop stands beside each stream's."""
@@ -92,7 +94,7 @@ class Comparisons:
         """With at most one key: a panel for each side and metric. The metrics go across if they fit."""
         if not (sides := self.sides(metrics)):
             return None
-        labels = {metric: self.metric(metric).label for metric in metrics}
+        labels = {metric: self.metric(metric).heading for metric in metrics}
         across = 1 < len(metrics) < fitting_columns(self.settings)
         figure = (self._curves if self.keys else self._dots)(sides, labels, across)
         return Plot(name, caption + self._bars(metrics), figure)
@@ -127,7 +129,7 @@ class Comparisons:
         """Curves along the first key, in a panel for each side and combination of the other keys."""
         if not (sides := self.sides([name])):
             return None
-        label, parts = self.metric(name).label, self.summary.conditions(self.table(name), self.keys[1:])
+        label, parts = self.metric(name).heading, self.summary.conditions(self.table(name), self.keys[1:])
         titles, left_out = _at_most({title: title.replace(", ", "\n") for title in parts}, len(sides))
         with Grid(self.settings, sides, titles, x=self.keys[0].label, y=label) as grid:
             for axes, side, title in grid:
@@ -156,7 +158,7 @@ class Comparisons:
                 for side, value in product(rows, columns)
             }
         metric = self.metric(name)
-        caption = f"{metric.label} by {x.words} and {y.words}. Brighter is better; a blank has no value."
+        caption = f"{metric.heading} by {x.words} and {y.words}. Brighter is better; a blank has no value."
         figure = heat_maps(self.settings, rows, columns, tables, metric, x, y, y_ticks)
         return Plot(f"{name} map", caption + left_out, figure)
 
@@ -188,11 +190,15 @@ class Comparisons:
             grid.legend(self.styles)
 
     def _bars(self, metrics: Sequence[str]) -> str:
+        worst = [self.metric(name).label for name in metrics if self.metric(name).is_worst_case]
+        of_worst = f" The worst run is shown for {listing(worst)}." * bool(
+            worst and self.summary.averaged_over
+        )
         table = pd.concat(map(self.table, metrics))
         if not (table["high"] > table["low"]).any():
-            return ""
+            return of_worst
         lacking = " A point without a bar has no interval." if table["low"].isna().any() else ""
-        return f" Bars are 95% intervals over {self.summary.averaged_over}.{lacking}"
+        return f" Bars are 95% intervals over {self.summary.averaged_over}.{lacking}{of_worst}"
 
 
 def _at_most(columns: dict[str, str], rows: int) -> tuple[dict[str, str], str]:

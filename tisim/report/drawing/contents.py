@@ -6,25 +6,19 @@ from functools import partial
 from matplotlib.figure import Figure
 
 from tisim.core.errors import InputError
+from tisim.metrics.catalog import GAIN, LOOP_METRICS, USER_METRICS
 from tisim.report.drawing import details, sharing
 from tisim.report.drawing.comparisons import Comparisons
 from tisim.report.drawing.grid import Grid, Plot, fitting_columns
 from tisim.report.drawing.waveform import waveform
 from tisim.report.figure_settings import DIFFERENCES, FigureSettings
 from tisim.report.findings import findings
-from tisim.report.labels import GAIN, LOOP_METRICS, METRICS, USER_METRICS
 from tisim.report.summary import Summary
 
 Figures = dict[str, Callable[[], Plot | None]]
 """By name, what draws each. It may still find that there is nothing to draw."""
 
-_CAPTIONS = {
-    "psnr_db": "PSNR is over the missed ticks.",
-    "psnr_all_db": "All-tick PSNR also counts how many ticks are missed, so it compares links.",
-    "psnr_now_db": "PSNR with waiting is against the sender's latest sample, so it compares deadlines.",
-    GAIN: "The gain is the paired difference in PSNR.",
-    DIFFERENCES: "Those that lie close together are paired with each other, on a scale of their own.",
-}
+_OF_DIFFERENCES = "Those that lie close together are paired with each other, on a scale of their own."
 _LOOP_ERRORS = ("position_error_mm", "force_error_n", "penetration_mm")
 _LOOP_CONTACT = ("injected_energy_j", "peak_force_n", "displayed_stiffness_n_per_m")
 
@@ -51,7 +45,7 @@ def sections(summary: Summary, settings: FigureSettings) -> dict[str, Figures]:
         first = {heading: _compared(drawing, "predictors", settings.panels, "", True), "Closed loop": loop}
     else:
         packets = {"quality_by_packets": partial(sharing.packets, drawing)}
-        compared = varying("predictors", _lead_panels(drawing))
+        compared = varying("predictors", [*_lead_panels(drawing), *summary.extra])
         first = {
             "Closed loop": loop,
             heading: packets | compared if sharing.trades_packets(summary) else compared,
@@ -113,7 +107,8 @@ def _compared(drawing: Comparisons, name: str, metrics: Sequence[str], caption: 
     if not metrics:
         return {}
     if len(drawing.keys) < 2:
-        caption = caption or " ".join(_CAPTIONS[metric] for metric in metrics if metric in _CAPTIONS)
+        own = (_OF_DIFFERENCES if each == DIFFERENCES else drawing.metric(each).caption for each in metrics)
+        caption = caption or " ".join(filter(None, own))
         return {name: partial(drawing.side_by_side, name, caption, metrics)}
     figures: Figures = {}
     for metric in metrics:
@@ -127,11 +122,12 @@ def _compared(drawing: Comparisons, name: str, metrics: Sequence[str], caption: 
 
 def _check(drawing: Comparisons) -> None:
     summary, settings = drawing.summary, drawing.settings
+    settings.check_panels(summary.extra)
     for name in settings.panels or ():
         if name == DIFFERENCES and not drawing.close:
             raise InputError(f"figure.panels: no values lie close together, so use {GAIN} for '{name}'")
         if name != DIFFERENCES and not summary.has(name):
-            known = ", ".join(filter(summary.has, METRICS))
+            known = ", ".join(filter(summary.has, summary.metrics))
             raise InputError(f"figure.panels: these results have no value of '{name}'; choose from {known}")
     if settings.stream and settings.stream not in set(summary.rows["stream"]):
         raise InputError(f"figure.stream: the {settings.stream} sent nothing in these results")

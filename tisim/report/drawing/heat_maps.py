@@ -10,12 +10,14 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
 
+from tisim.core.wording import significant
+from tisim.metrics.catalog import METRICS
+from tisim.metrics.metric import Metric
 from tisim.report.drawing.grid import Grid
 from tisim.report.drawing.lettering import name_ticks
 from tisim.report.drawing.marks import spans_decades
 from tisim.report.figure_settings import FigureSettings
 from tisim.report.keys import Key
-from tisim.report.labels import METRICS, Metric, significant
 
 MOST_NUMBERED = 8
 """A panel is made wide enough for the numbers of up to so many cells."""
@@ -66,7 +68,7 @@ def heat_maps(
         panels = [axes for axes, *_ in grid]
         slender = 11 * grid.shape[0] * grid.height
         bar = grid.figure.colorbar(ScalarMappable(**colours), ax=panels, aspect=slender, pad=0.02)
-        bar.set_label(metric.label)
+        bar.set_label(metric.heading)
         bar.outline.set_visible(False)
     _fit_numbers(grid, len(x.values), step)
     return grid.figure

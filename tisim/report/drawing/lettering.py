@@ -15,7 +15,8 @@ from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import LogFormatter, LogLocator, NullLocator
 
-from tisim.report.labels import shorten, significant
+from tisim.core.wording import significant
+from tisim.report.labels import shorten
 
 MOST_LINES = 3
 _NUMBER = re.compile(r"[-+\N{MINUS SIGN}\d.e%]*")

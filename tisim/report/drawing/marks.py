@@ -8,10 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator
 
+from tisim.metrics.metric import Metric
 from tisim.report.drawing.lettering import name_ticks
 from tisim.report.drawing.theme import Style, Styles
 from tisim.report.keys import Key
-from tisim.report.labels import Metric
 
 ENDS = ["mean", "low", "high"]
 _ABOVE: dict[str, Any] = {"textcoords": "offset points", "ha": "center", "va": "bottom", "size": "small"}

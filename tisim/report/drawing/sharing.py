@@ -23,7 +23,7 @@ def trades_packets(summary: Summary) -> bool:
 def packets(drawing: Comparisons) -> Plot | None:
     """A curve for each compared value, with a point for each value of the swept key."""
     summary, key = drawing.summary, drawing.keys[0]
-    metrics = {name: summary.metric(name).label for name in _QUALITY if summary.varies(name)}
+    metrics = {name: summary.metric(name).heading for name in _QUALITY if summary.varies(name)}
     if not (sides := drawing.sides(list(metrics))):
         return None
     with Grid(drawing.settings, metrics, sides, x="Packets a second", share_y="row", height=1.5) as grid:
@@ -45,7 +45,7 @@ def users(drawing: Comparisons) -> Plot | None:
     """Without swept keys: the distribution of each measure over the users of all runs."""
     summary, rows = drawing.summary, drawing.summary.source.metrics
     spread = rows.groupby(["stream", summary.compare])[list(_QUALITY)].nunique().max()
-    metrics = {name: summary.metric(name).label for name in _QUALITY if spread[name] > 1}
+    metrics = {name: summary.metric(name).heading for name in _QUALITY if spread[name] > 1}
     if not (sides := drawing.sides(list(metrics))):
         return None
     styles: Styles = {name: style | {"marker": ""} for name, style in drawing.styles.items()}

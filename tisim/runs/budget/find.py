@@ -15,6 +15,9 @@ from tisim.clock import SECOND
 from tisim.core.errors import InputError
 from tisim.core.trace import Trace
 from tisim.core.units import format_duration
+from tisim.metrics.catalog import METRICS
+from tisim.metrics.extra import from_records, load_extra
+from tisim.metrics.settings import MetricSettings
 from tisim.network.scenario.scenario import Scenario
 from tisim.predictors.load import PredictorSpec, load_predictor
 from tisim.runs.budget.intervals import LEAST_RUNS, limit_interval, multiple_interval
@@ -63,7 +66,9 @@ def find_budget(
     `load` gives a worker the traces, which otherwise travel to it with each search.
     """
     mode = options.get("mode") or "replay"
-    goals = settings.goals(mode)
+    extra = MetricSettings.parse(options.get("metrics") or {}, "metrics").extra
+    records = [each.record for each in load_extra(extra)]
+    goals = settings.goals(mode, from_records(records))
     spaces = {name: build_space(name, scenario, traces, settings) for name in goals}
     named = _named(predictors, traces[0].rate)
     runner = Runner(load or partial(list, traces), settings, options)
@@ -71,7 +76,7 @@ def find_budget(
     _check_metrics(goals, trial)
     runs, notes = {}, list(scenario.notes)
     for name, goal in goals.items():
-        clips = measurable_clips(trial, goal.metric)
+        clips = measurable_clips(trial, goal.record)
         wanted = spaces[name].runs if mode == "replay" else USUAL_RUNS
         runs[name] = [run for run in _runs(wanted, traces, scenario, seed, seeds) if run.clip in clips]
         notes += _shortcomings(goal, traces, runs[name])
@@ -94,6 +99,7 @@ def find_budget(
         stream=settings.stream,
         notes=list(dict.fromkeys([*notes, *trace_notes])),
         replay=scenario.keys.get("link.replay"),
+        extra_metrics=records,
     )
     fixed = pd.DataFrame(map(_fixed_row, spaces.values()))
     return Budget(limits, probes, fixed, subject)
@@ -125,8 +131,9 @@ def _tables(
     limits, probes = [], []
     for case, space in cases.items():
         result, hold = results[case], results[case._replace(predictor=REFERENCE)]
-        asked = {"search": case.search, "predictor": case.predictor, **vars(goals[case.search])}
-        asked["unit"] = space.unit
+        goal = goals[case.search]
+        asked: dict[str, Any] = {"search": case.search, "predictor": case.predictor}
+        asked |= {"metric": goal.metric, "target": goal.target, "unit": space.unit}
         found = _limit_row(result.limit, hold.limit, space)
         if case.sending:
             plain = results[PLAIN_HOLD].limit
@@ -179,7 +186,7 @@ def _trial(
 
 
 def _check_metrics(goals: dict[str, Goal], rows: pd.DataFrame) -> None:
-    known = [name for name in rows.columns if pd.api.types.is_float_dtype(rows[name]) or name == "stable"]
+    known = [name for name in rows.columns if pd.api.types.is_float_dtype(rows[name]) or name in METRICS]
     for goal in goals.values():
         if goal.metric not in known:
             near = get_close_matches(goal.metric, known, n=1, cutoff=0.75)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from tisim.metrics.metric import Metric
 from tisim.runs.budget.settings import Goal
 from tisim.statistics import DECIBELS, MISS_RATES, REPLICATES, estimate, pooled
-from tisim.statistics.runs import OVER_MISSED_TICKS
 
 FAR_DB, FAR_FACTOR = 15.0, 10.0
 
@@ -32,9 +32,9 @@ class Probe:
         """From rows of metrics.csv, with `clip`."""
         count = len(set(zip(rows["clip"], rows["seed"], strict=True)))
         streams = rows["stream"].unique()
-        lacking = rows["stream"][_unmeasured(rows, goal.metric)].unique()
+        lacking = rows["stream"][_unmeasured(rows, goal.record)].unique()
         unmeasured = "both" if len(lacking) > 1 else "".join(lacking)
-        sides = estimate(rows, ["stream"], goal.metric).dropna(subset="mean")
+        sides = estimate(rows, ["stream"], goal.record).dropna(subset="mean")
         if sides.empty:
             return cls(goal, unmeasured=unmeasured, run_count=count)
         worse = sides.iloc[(goal.sign * sides["mean"]).argmin()]
@@ -76,16 +76,16 @@ class Probe:
     def runs(self) -> pd.Series:
         """By clip and seed, each run's part in the mean, which is their plain average."""
         assert self.rows is not None
-        parts = self.rows[list(REPLICATES)].assign(part=pooled(self.rows, self.goal.metric))
+        parts = self.rows[list(REPLICATES)].assign(part=pooled(self.rows, self.goal.record))
         return parts.groupby(list(REPLICATES))["part"].mean().dropna()
 
 
-def measurable_clips(rows: pd.DataFrame, metric: str) -> Collection[int]:
+def measurable_clips(rows: pd.DataFrame, metric: Metric) -> Collection[int]:
     """The clips in which `metric` can be measured, such as those with contact. All of them if none is."""
     clips = set(rows["clip"])
     return clips - set(rows["clip"][_unmeasured(rows, metric)]) or clips
 
 
-def _unmeasured(rows: pd.DataFrame, metric: str) -> pd.Series:
-    empty = rows[metric].isna()
-    return empty & (rows["deadline_miss_rate"] > 0) if metric in OVER_MISSED_TICKS else empty
+def _unmeasured(rows: pd.DataFrame, metric: Metric) -> pd.Series:
+    empty = rows[metric.name].isna()
+    return empty & (rows["deadline_miss_rate"] > 0) if metric.over_missed_ticks else empty

@@ -1,5 +1,6 @@
 """The `budget.*` keys, and the quality target that they give each search."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
@@ -9,17 +10,9 @@ from tisim.core.errors import InputError
 from tisim.core.limits import MAX_USERS
 from tisim.core.settings import Settings
 from tisim.core.units import BitRate, Duration, Probability, parse_probability
+from tisim.metrics.catalog import as_metric
+from tisim.metrics.metric import Metric
 from tisim.runs.budget.parameters import SPACES
-
-DEFAULT_TARGETS = {
-    "psnr_db": 25,
-    "psnr_all_db": 30,
-    "psnr_now_db": 30,
-    "perceptible_miss_rate": "1%",
-    "deadline_miss_rate": "1%",
-    "stable": True,
-}
-_SUFFIX_UNITS = {"_db": "db", "_ms": "ms", "_mm": "mm", "_n": "n", "_j": "j", "_n_per_m": "n/m"}
 
 
 class GoalKeys(Settings):
@@ -74,11 +67,17 @@ class Goal:
     metric: str
     target: float
     """In the unit of metrics.csv. For `stable`, the share of runs."""
+    extra: Metric | None = None
+    """The record, if the metric is the user's own."""
+
+    @property
+    def record(self) -> Metric:
+        return self.extra or as_metric(self.metric)
 
     @property
     def sign(self) -> int:
         """1 if the metric must stay at or above the target, -1 if at or below it."""
-        return 1 if self.metric.startswith(("accuracy", "psnr", "stable", "displayed_stiffness")) else -1
+        return 1 if self.record.higher_is_better else -1
 
 
 class BudgetSettings(GoalKeys):
@@ -103,7 +102,8 @@ class BudgetSettings(GoalKeys):
     resolution: Annotated[Probability, Field(ge=0.01)] = 0.05
     """How closely the limit is then found."""
 
-    def goals(self, mode: str) -> dict[str, Goal]:
+    def goals(self, mode: str, extra: Mapping[str, Metric] | None = None) -> dict[str, Goal]:
+        """Per search. `extra` holds the user's own metrics by name."""
         goals: dict[str, Goal] = {}
         sharing = set()
         for name in self.search:
@@ -119,30 +119,32 @@ class BudgetSettings(GoalKeys):
                     f"budget.target would apply to both {' and '.join(sorted(sharing))}; "
                     "set budget.metric too, or one search's target, such as budget.outage.target"
                 )
-            if target is None and metric not in DEFAULT_TARGETS:
+            own_record = (extra or {}).get(metric)
+            record = own_record or as_metric(metric)
+            if target is None and record.target is None:
                 raise InputError(f"the metric {metric} has no default target; set budget.target or {key}")
             try:
-                number = _number(metric, DEFAULT_TARGETS[metric] if target is None else target)
+                number = _number(record, record.target if target is None else target)
             except ValueError as error:
                 raise InputError(f"{key}: {error}; the {name} search's metric is {metric}") from None
-            goals[name] = Goal(metric, number)
+            goals[name] = Goal(metric, number, own_record)
         return goals
 
 
-def _number(metric: str, target: Any) -> float:
-    """The target in the metric's stored unit. That unit may be written out, as in 25dB."""
-    if metric == "stable" and target in (True, 1):
+def _number(metric: Metric, target: Any) -> float:
+    """The target as a stored value. With the metric's unit written out, as in 25dB, it is a shown one."""
+    if metric.name == "stable" and target in (True, 1):
         return 1.0
-    if metric == "stable" or metric.endswith("_rate"):
+    if (metric.unit, metric.scale, metric.bounds) == ("%", 100, (0, 1)):
         return parse_probability(target)
-    units = (unit for suffix, unit in _SUFFIX_UNITS.items() if metric.endswith(suffix))
-    unit = "%" if metric.startswith("accuracy") else next(units, "")
+    text = str(target).casefold()
+    digits = text.removesuffix(metric.unit.casefold())
     try:
-        number = float(str(target).casefold().removesuffix(unit))
+        number = float(digits) / (1 if digits == text else metric.scale)
     except ValueError:
         number = float("nan")
     if not abs(number) < float("inf"):
         raise ValueError(f"expected a number, not {target!r}")
-    if unit == "%" and not 1 < number <= 100:
+    if metric.pooling == "accuracy" and not 1 < number <= 100:
         raise ValueError(f"expected a percentage, such as 95, not {target}")
     return number

@@ -1,6 +1,6 @@
 """The files of a stored budget, and reading them back. Formats 1 and 2 have the same layout."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +42,8 @@ class Subject:
     """How the traces and links were read, and what the searches left out."""
     replay: str | list[str] | None = None
     """The scenario's `link.replay`."""
+    extra_metrics: list[dict[str, Any]] = field(default_factory=list)
+    """The records of the user's own metrics."""
 
 
 @dataclass(frozen=True)

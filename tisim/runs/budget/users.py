@@ -27,7 +27,6 @@ from tisim.runs.budget.space import SearchSpace
 from tisim.runs.schedule import Run
 from tisim.simulation.queueing import MAX_PACKETS
 from tisim.simulation.shared import SharedRun, Workload
-from tisim.statistics.runs import OVER_MISSED_TICKS
 
 BURSTY_LOAD = 0.85
 """The search starts with as many users as fill the link, or this share of it with a predictive sender."""
@@ -127,7 +126,7 @@ class UserScores:
         metric, stream = self._goal.metric, row["stream"]
         if not pd.isna(row[metric]):
             return Probe(self._goal, float(row[metric]), stream=stream)
-        nothing_missed = metric in OVER_MISSED_TICKS and not row["deadline_miss_rate"]
+        nothing_missed = self._goal.record.over_missed_ticks and not row["deadline_miss_rate"]
         return Probe(self._goal, stream=stream, unmeasured="" if nothing_missed else stream)
 
 
