@@ -17,7 +17,7 @@ from tisim.runs.budget.parameters import SPACES
 
 class GoalKeys(Settings):
     metric: str | None = None
-    """A column of metrics.csv."""
+    """The column of metrics.csv that must meet the target. Each search has a default."""
     target: bool | float | str | None = None
     """The worst value of the metric that is tolerated, such as 30dB or 1%."""
 
@@ -53,13 +53,14 @@ class UsersKeys(GoalKeys):
     max: int | None = Field(None, ge=1, le=MAX_USERS)
     """The most users tried, 10000 by default."""
     share: Annotated[Probability, Field(gt=0)] = 0.95
-    """Of the users, who must meet the target."""
+    """The share of the users who must meet the target."""
     sending: Annotated[tuple[str, ...], BeforeValidator(_as_list), Field(min_length=1)] | None = None
-    """Of plain, bundle, deadband and predictive, or such as bundle:8. By default the scenario's, or all."""
+    """The ways of sending to compare: plain, bundle, deadband and predictive. A value may follow, as in
+    bundle:8. By default the scenario's own way, or else all four."""
     deadline: Annotated[Duration, Field(gt=0)] | None = None
-    """In place of the scenario's. It is 5ms unless scenario or scenario.deadline is given."""
+    """Replaces the scenario's deadline. It is 5ms unless scenario or scenario.deadline is given."""
     resolution: Annotated[Probability, Field(ge=0.001)] = 0.02
-    """How closely the number is found."""
+    """How closely the number of users is found."""
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,7 @@ class BudgetSettings(GoalKeys):
     step: float = Field(3.0, gt=1, le=100)
     """The factor between the values tried on the way up to the limit."""
     resolution: Annotated[Probability, Field(ge=0.01)] = 0.05
-    """How closely the limit is then found."""
+    """How closely the limit is then found, down to one tick."""
 
     def goals(self, mode: str, extra: Mapping[str, Metric] | None = None) -> dict[str, Goal]:
         """Per search. `extra` holds the user's own metrics by name."""
