@@ -11,8 +11,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import tisim
 from tisim.cli.main import execute
 from tisim.live.player import Player
+from tisim.live.run import run_live
 from tisim.runs.store import read_results
 
 TISIM = [sys.executable, "-m", "tisim.cli"]
@@ -78,6 +80,24 @@ def test_ctrl_c_keeps_both_streams_of_a_closed_loop(at_tick, capsys):
     results = read_results("cut")
     assert results.metrics["ticks"].between(300, 59_000).tolist() == [True, True]
     assert "peak_force_n" in results.metrics and "cut short" in results.notes[0]
+
+
+def test_a_series_that_is_stopped_within_a_seed_opens_whole(monkeypatch):
+    Path("clips").mkdir()
+    for seed in range(2):
+        trace = tisim.load_trace("generated/tap_and_hold", duration="100ms", seed=seed)
+        tisim.save_trace(trace, f"clips/{seed}.csv")
+    played = []
+
+    def three_runs(*arguments, **options):
+        if len(played) == 3:
+            raise KeyboardInterrupt
+        played.append(run_live(*arguments, **options))
+        return played[-1]
+
+    monkeypatch.setattr("tisim.cli.live.run_live", three_runs)
+    assert execute(["live", *QUICK, "trace=clips", "seeds=3", "out=cut"]) == 130
+    assert read_results("cut").metrics["seed"].tolist() == [0, 0, 0, 0, 1, 1]
 
 
 def test_a_killed_peer_leaves_the_stream_that_was_received(launch, at_tick, key, capsys):

@@ -167,7 +167,8 @@ class Results(Presentable):
         if not (is_kept := table["seed"].isin(seeds)).all():
             table = table[is_kept]
         if name == "metrics":
-            _refuse_missing_rows(table, seeds, folder / "metrics.csv")
+            is_live = "live" in self.facts[job["folder"]]["config"]
+            _refuse_missing_rows(table, seeds, folder / "metrics.csv", may_be_uneven=is_live)
         labels = {
             key: value
             for key, value in job["values"].items()
@@ -241,8 +242,10 @@ class Results(Presentable):
 
 def _seeds(facts: dict[str, Any]) -> set[int]:
     """Those that a job's provenance vouches for."""
-    first, count = facts["config"]["seed"], facts["config"]["seeds"]
-    return set(range(first, first + count)) if count else {run["seed"] for run in facts["runs"]}
+    if "runs" in facts:
+        return {run["seed"] for run in facts["runs"]}
+    first = facts["config"]["seed"]  # Format 1 does not list its runs.
+    return set(range(first, first + facts["config"]["seeds"]))
 
 
 def _read_table(path: Path, text_columns: set[str]) -> pd.DataFrame:
@@ -264,11 +267,11 @@ def refuse_cut_table(path: Path) -> None:
             raise _damaged_table(path, "its last row is not whole")
 
 
-def _refuse_missing_rows(metrics: pd.DataFrame, seeds: set[int], path: Path) -> None:
-    """Every seed of a job has as many rows as the others."""
+def _refuse_missing_rows(metrics: pd.DataFrame, seeds: set[int], path: Path, may_be_uneven: bool) -> None:
+    """Every seed of a job has as many rows as the others, unless a live series was stopped within a seed."""
     rows = Counter(metrics["seed"].tolist())
-    most = max(rows.values(), default=1)
-    if lacking := [seed for seed in seeds if rows[seed] < most]:
+    expected = 1 if may_be_uneven else max(rows.values(), default=1)
+    if lacking := [seed for seed in seeds if rows[seed] < expected]:
         raise _damaged_table(path, f"rows of seed {min(lacking)} are missing")
 
 
