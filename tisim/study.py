@@ -18,7 +18,7 @@ from tisim.runs.combinations import Choice, ChoicesByKey, combinations, refuse_s
 from tisim.runs.cores import worker_count
 from tisim.runs.inputs import job_scenario
 from tisim.runs.launcher import Launcher, in_process
-from tisim.runs.plan import Job, extra_names, plan_jobs, run_settings, swept_values
+from tisim.runs.plan import Job, plan_jobs, run_settings, swept_values
 from tisim.runs.repeat import PLAIN_KEYS, command_record, refuse_other_seeds, stored_grid, stored_jobs
 from tisim.runs.resume import stored_seeds
 from tisim.runs.schedule import is_random
@@ -78,9 +78,7 @@ def plan_study(
         study = _from_stored(Results(earlier, read_manifest(earlier)), grid, own, settings, resolved)
     else:
         study = _from_grid(grid, typed, settings, resolved)
-    study.settings.check(
-        swept_values([job for job in study.jobs if not job.invalid]), extra_names(study.jobs)
-    )
+    study.settings.check([job for job in study.jobs if not job.invalid])
     if study.settings.precision and (fixed := {"seed", "seeds"}.intersection(study.swept)):
         raise InputError(f"precision: it chooses the seeds itself, so {min(fixed)} cannot be swept")
     return study
@@ -184,6 +182,7 @@ def run_study(
 
 def _prepared(study: Study, root: Path, seeds: int | None) -> list[Job]:
     extras = {"settings": study.settings.model_dump(include=_REMEMBERED, exclude_none=True)}
+    extras |= {"figure": study.settings.figure.model_dump(exclude_defaults=True)}
     extras |= {"command": study.command} if study.command else {}
     return prepare(root, _with_seeds(study.jobs, seeds) if seeds else study.jobs, study.swept, extras)
 

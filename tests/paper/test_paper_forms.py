@@ -9,7 +9,8 @@ import pytest
 import tisim
 from tisim.paper import cost, figures, tables
 from tisim.paper.candidates import METHODS, RANKED, paper_candidates, ranked_candidates
-from tisim.paper.claims import claims_table, cost_claims, quality_claims
+from tisim.paper.claims import claims_table, cost_claims, modes_sentence, quality_claims
+from tisim.paper.pairing import Pairing
 from tisim.paper.settings import EvaluateSettings
 from tisim.paper.sliding import LENGTHS, ClipScorer
 from tisim.report.document import Document
@@ -52,6 +53,28 @@ def test_a_claim_that_hold_reaches_too_is_not_called_reached(scores):
     assert reached["Accuracy of DMD+SMV at W=1, human"] == "says nothing: hold reaches it too"
     assert reached["Accuracy of DMD+SMV at W=1, robot"] == "yes"
     assert reached["PSNR of DMD+SMV at W=1, human"] == "no"
+
+
+@pytest.mark.parametrize(
+    ("gain", "verdict"),
+    [
+        ((0.8, 0.3), "The paper's modes help:"),
+        ((0.8, 0.9), "leave open"),
+        ((0.8, np.nan), "leave open"),
+        ((0.3, 0.4), "leave open"),
+        ((0.1, 0.3), "no gain worth having"),
+    ],
+)
+def test_whether_the_modes_help_is_decided_by_the_interval(gain, verdict):
+    assert verdict in modes_sentence({"mine": gain}, "lstm")
+
+
+def test_the_gain_of_the_modes_allows_for_the_spread_of_training_runs():
+    (clip, *_) = clips_of([tisim.load_trace("generated/tapping", duration="5s")], 12)
+    errors = np.ones((len(clip.starts), len(LENGTHS)))
+    runs = [([errors / 10 ** (gain / 10)], [errors]) for gain in (1, 2, 3)]
+    assert Pairing([clip]).overall(runs[:1]) == pytest.approx((1, 0))
+    assert Pairing([clip]).overall(runs) == pytest.approx((2, 4.303 / 3**0.5), abs=1e-3)
 
 
 def test_fig_3_has_accuracy_and_time_by_w_for_each_side(scores, costs):

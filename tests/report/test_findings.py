@@ -91,6 +91,34 @@ def test_wins_are_counted_over_many_conditions(said):
     ]
 
 
+@pytest.mark.parametrize("conditions", [2, 4])
+def test_the_papers_methods_are_told_of_wherever_they_come(said, conditions):
+    names = ["hold", "linear", "ar", "kalman", "mixture", "baseline", "dmd", "dmd_smv"]
+    scores = {name: [20 + gain] for name, gain in zip(names, [0, 9, 8, 7, 6, 5, 4, 3], strict=True)}
+    text = " ".join(said({f"{loss + 1}%": scores for loss in range(conditions)}, key="scenario.link.loss"))
+    if conditions == 2:
+        assert text.count("dmd_smv is 3.00 dB ahead of hold") == text.count("2.00 dB behind baseline") == 2
+    else:
+        assert "Against hold, dmd_smv wins in 4 (by 3.00 dB)" in text
+        assert "Against baseline, dmd_smv loses in 4 (by 2.00 dB)" in text
+
+
+def test_an_undecided_difference_keeps_its_sign(said):
+    scores = {f"{loss}%": {"hold": [20, 21], "ar": [18, 17]} for loss in (1, 2, 3, 4)}
+    assert (
+        "ar is undecided in 4 (so far a difference of -3.00 dB)" in said(scores, key="scenario.link.loss")[1]
+    )
+
+
+def test_the_seeds_that_are_needed_are_named_once(said):
+    assert " ".join(said({"hold": [20, 21], "ar": [22, 25], "dmd": [21, 26]})).count("more seeds") == 1
+
+
+def test_a_condition_that_cannot_be_ranked_is_named(said):
+    scores = {"1%": {"hold": [20], "ar": [23]}, "5%": {"ar": [18]}}
+    assert said(scores, key="scenario.link.loss")[1].endswith("on the same runs: loss rate 5%.")
+
+
 def test_deadlines_are_compared_with_the_price_of_waiting(said):
     scores = {
         "10ms": {"hold": {"psnr_db": [30], "psnr_now_db": 22}},

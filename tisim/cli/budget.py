@@ -19,6 +19,7 @@ from tisim.core.folder import new_folder
 from tisim.core.keys import section, without
 from tisim.core.settings import unknown_key
 from tisim.report.budget import budget_figures, present_budget
+from tisim.report.keys import Key
 from tisim.runs.budget.find import find_budget
 from tisim.runs.budget.settings import BudgetSettings
 from tisim.runs.budget.store import LIMITS, Budget, write_budget
@@ -54,7 +55,7 @@ def budget(arguments: Sequence[str]) -> int:
     if not prepare_ray(request.hydra):
         return run_isolated(["budget", *arguments])
     jobs, out, plots = _plan(request)
-    shown.check({"predictor": ["hold", *swept_values(jobs)["predictor"]]})
+    shown.figure.for_values(Key.of("predictor", ["hold", *swept_values(jobs)["predictor"]]))
     provenance = _provenance(jobs, settings)
     folder = out or new_folder("budget")
     with claimed_for_results(folder, BUDGET):

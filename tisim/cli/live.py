@@ -26,7 +26,7 @@ from tisim.runs.combinations import Choice, swept_keys
 from tisim.runs.folder import claimed_for_results, discard
 from tisim.runs.inputs import job_scenario, simulate_options
 from tisim.runs.job import store_job
-from tisim.runs.plan import Job, extra_names, swept_values
+from tisim.runs.plan import Job
 from tisim.runs.schedule import Run, list_runs
 from tisim.runs.spreadsheet import write_csv
 from tisim.runs.store import PACKETS
@@ -46,7 +46,7 @@ def live(arguments: Sequence[str]) -> int:
         show_config(request, job_configs(request))
         return 0
     jobs, out, plots = plan_request(request)
-    shown.check(swept_values(jobs), extra_names(jobs))
+    shown.check(jobs)
     for job in jobs:
         job.config["live"] = {"side": settings.side}
     root, series = out or new_folder("live"), _Series(settings)

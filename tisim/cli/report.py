@@ -30,10 +30,14 @@ def report(arguments: Sequence[str]) -> None:
         return
     results = read_results(folders)
     if len(folders) > 1 or (out and out.resolve() != folders[0].resolve()):
-        summary = Summary(results, settings.reference, settings.compare)
-        settings.figure.for_values(summary.compared)  # A wrong key is refused before anything is copied.
+        _summary(results, settings).figure(settings.figure)  # A wrong key is refused before the copying.
         results = store_merged(results, out or new_folder("report"))
     present(results, settings, plots=True)
+
+
+def _summary(results: Results, settings: ReportSettings) -> Summary:
+    compare = settings.compare if "compare" in settings.model_fields_set else None
+    return Summary(results, settings.reference, compare)
 
 
 def _folders_and_out(words: Sequence[str]) -> tuple[list[Path], Path | None]:
@@ -62,7 +66,7 @@ def take_report_keys(arguments: Sequence[str]) -> tuple[list[str], ReportSetting
 
 def present(results: Results, settings: ReportSettings, plots: bool) -> None:
     """Print the results, and with `plots` write their page."""
-    summary = Summary(results, settings.reference, settings.compare)
+    summary = _summary(results, settings)
     print_overview(overview(summary))
     show(["", f"Metrics: {results.folder / 'metrics.csv'}"], wrap=False)
     if not plots:
@@ -73,5 +77,5 @@ def present(results: Results, settings: ReportSettings, plots: bool) -> None:
     page = write_summary(results, summary, settings.figure)
     show([f"Report:  {page}"], wrap=False)
     if (figures := results.folder / "figures").is_dir():
-        formats = listing([name.upper() for name in settings.figure.formats])
+        formats = listing([name.upper() for name in summary.figure(settings.figure).formats])
         show([f"Plots:   {figures} ({formats})"], wrap=False)

@@ -1,11 +1,12 @@
 """The paper's headline claims, quoted, beside what was measured. Every verdict is computed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from tisim.metrics.catalog import GAIN, METRICS
 from tisim.paper.candidates import PLAIN, RANKED
 from tisim.paper.cost import call_ms
 from tisim.report.labels import listing
@@ -54,7 +55,7 @@ def _by_run(scores: pd.DataFrame, metric: str, **keys: object) -> pd.Series:
     return scores[chosen].groupby("run")[metric].mean()
 
 
-def gain(scores: pd.DataFrame, group: str, better: str, worse: str) -> tuple[float, str]:
+def _gain(scores: pd.DataFrame, group: str, better: str, worse: str) -> tuple[float, str]:
     """In dB, over all W, paired by run: as a number, and as text with its deviation over runs."""
     ours, theirs = (_by_run(scores, "psnr_db", group=group, predictor=name) for name in (better, worse))
     gains = ours - theirs
@@ -75,7 +76,7 @@ def quality_claims(scores: pd.DataFrame, returning: dict[int, pd.DataFrame], gro
     groups = list(scores["group"].unique())
     for form in [name for name in (group, PLAIN) if name in groups]:
         for better, worse, least, most in QUOTED_GAINS_DB:
-            ours, text = gain(scores, form, better, worse)
+            ours, text = _gain(scores, form, better, worse)
             yield Claim(
                 f"PSNR of {better} over {worse}, {form}", f"{least} to {most} dB", text, ours >= least
             )
@@ -119,10 +120,14 @@ def claims_table(claims: Iterator[Claim]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["claim", "quoted from the paper", "measured", "reached"])
 
 
-def modes_sentence(scores: dict[str, pd.DataFrame], group: str) -> str:
-    """What the paper's method adds, on each set of recordings."""
-    gains = {data: gain(table, group, "dmd_smv", "baseline")[0] for data, table in scores.items()}
-    figures = listing([f"{value:+z.2f} dB on {data}" for data, value in gains.items()])
-    helps = max(gains.values()) >= WORTH_HAVING_DB
-    verdict = "The paper's modes help" if helps else "The paper's modes bring no gain worth having"
-    return f"{verdict}: with its {group}, over all W, dmd_smv differs from baseline by {figures}."
+def modes_sentence(gains: Mapping[str, tuple[float, float]], group: str) -> str:
+    """`gains` holds, by set of recordings, dmd_smv's gain over baseline in dB and its margin, or NaN."""
+    helps = [data for data, (mean, margin) in gains.items() if mean >= WORTH_HAVING_DB and mean > margin]
+    if helps:
+        verdict = "The paper's modes help" + f" on {listing(helps)}" * (len(helps) < len(gains))
+    elif all(mean + margin < WORTH_HAVING_DB for mean, margin in gains.values()):
+        verdict = f"The paper's modes bring no gain worth having ({WORTH_HAVING_DB} dB)"
+    else:
+        verdict = "These recordings leave open whether the paper's modes help"
+    figures = listing([f"{METRICS[GAIN].quantity(*gain)} on {data}" for data, gain in gains.items()])
+    return f"{verdict}: with its {group}, over all W, dmd_smv's gain over baseline is {figures}."

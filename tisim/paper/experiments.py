@@ -10,6 +10,7 @@ from tisim.paper import figures, tables
 from tisim.paper.candidates import RANKED, REFERENCES, Candidate
 from tisim.paper.claims import claims_table, cost_claims, modes_sentence, quality_claims
 from tisim.paper.cost import of_whole_streams
+from tisim.paper.pairing import Pairing
 from tisim.paper.sliding import INTERVALS, ClipScorer, Scores, long_table
 from tisim.report.document import Document
 
@@ -27,7 +28,8 @@ def present_experiments(
     lead, settings = networks[0].group, document.settings
     network_costs = costs.drop(RANKED, level="group")
     tables_by_data = {data: long_table(own) for data, own in scores.items()}
-    document.sentences.append(modes_sentence(tables_by_data, lead))
+    gains = {data: _gain_of_modes(Pairing(scorers[data].clips), own, lead) for data, own in scores.items()}
+    document.sentences.append(modes_sentence(gains, lead))
     document.notes += _notes(networks)
     updated = next(candidate for candidate in networks if candidate.name == "dmd_smv")
     for data, table in tables_by_data.items():
@@ -58,6 +60,14 @@ def present_experiments(
     document.section("Training and mode selection")
     document.add_figure(figures.training_curves(settings, networks))
     tables.shapley_table(document, networks)
+
+
+def _gain_of_modes(pairing: Pairing, scores: dict[Candidate, Scores], group: str) -> tuple[float, float]:
+    ours, theirs = (
+        {each.run: own.squares for each, own in scores.items() if (each.group, each.name) == (group, name)}
+        for name in ("dmd_smv", "baseline")
+    )
+    return pairing.overall([(ours[run], theirs[run]) for run in ours if run in theirs])
 
 
 def _notes(networks: Sequence[Candidate]) -> list[str]:

@@ -14,6 +14,9 @@ STRETCHES = 3
 SHORTEST_STRETCH = 1.0
 """Seconds. A recording that is too short to cut is one unit."""
 
+Squares = Sequence[np.ndarray]
+"""A predictor's `Scores.squares`."""
+
 
 class Pairing:
     """A jackknife that leaves out one unit at a time, on both streams at once.
@@ -47,18 +50,25 @@ class Pairing:
         )
         return f"± is a paired 95% interval over {self.units} {units}."
 
-    def difference(
-        self, ours: Sequence[np.ndarray], theirs: Sequence[np.ndarray]
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """In dB, and its margin, each (lengths,), from two predictors' `Scores.squares`."""
-        whole = _mean_psnr(ours) - _mean_psnr(theirs)
-        if self.units < STRETCHES:
-            return whole, np.full_like(whole, np.nan)
+    def difference(self, ours: Squares, theirs: Squares) -> tuple[np.ndarray, np.ndarray]:
+        """In dB, and its margin, each (lengths,)."""
         without = self._without_each_unit(ours) - self._without_each_unit(theirs)
-        standard_error = np.sqrt((self.units - 1) * without.var(axis=0))
-        return whole, stdtrit(self.units - 1, 0.975) * standard_error
+        return _mean_psnr(ours) - _mean_psnr(theirs), self._margin(without)
 
-    def _without_each_unit(self, squares: Sequence[np.ndarray]) -> np.ndarray:
+    def overall(self, runs: Sequence[tuple[Squares, Squares]]) -> tuple[float, float]:
+        """The difference over all lengths and training runs. Its margin allows for the runs' spread too."""
+        gains = [np.mean(_mean_psnr(ours) - _mean_psnr(theirs)) for ours, theirs in runs]
+        without = [self._without_each_unit(ours) - self._without_each_unit(theirs) for ours, theirs in runs]
+        of_runs = 0.0
+        if len(runs) > 1:
+            of_runs = stdtrit(len(runs) - 1, 0.975) * np.std(gains, ddof=1) / np.sqrt(len(runs))
+        return float(np.mean(gains)), float(np.hypot(self._margin(np.mean(without, axis=(0, 2))), of_runs))
+
+    def _margin(self, without_each_unit: np.ndarray) -> np.ndarray:
+        standard_error = np.sqrt((self.units - 1) * without_each_unit.var(axis=0))
+        return standard_error * (stdtrit(self.units - 1, 0.975) if self.units >= STRETCHES else np.nan)
+
+    def _without_each_unit(self, squares: Squares) -> np.ndarray:
         """The mean PSNR of the clips, (units, lengths)."""
         total, clips = np.zeros((self.units, squares[0].shape[1])), np.zeros((self.units, 1))
         for own, unit_of_period in zip(squares, self._unit_of_period, strict=True):
@@ -66,8 +76,8 @@ class Pairing:
             periods = kept.sum(axis=1, keepdims=True)
             total += np.nan_to_num(psnr_db(ratio(kept @ own, periods)))
             clips += periods > 0
-        return total / clips
+        return ratio(total, clips)
 
 
-def _mean_psnr(squares: Sequence[np.ndarray]) -> np.ndarray:
+def _mean_psnr(squares: Squares) -> np.ndarray:
     return np.mean([psnr_db(own.mean(axis=0)) for own in squares], axis=0)

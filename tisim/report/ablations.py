@@ -3,14 +3,11 @@
 from tisim.metrics.catalog import METRICS
 from tisim.report.difference import Difference
 from tisim.report.labels import LOOP, SIDES, listing
-from tisim.report.ranking import rankings
+from tisim.report.ranking import STEPS, rankings
 from tisim.report.summary import Summary
 
-_ABLATIONS = (
-    ("DMD", "dmd", "baseline", ""),
-    ("DMD with SMV", "dmd_smv", "baseline", ""),
-    ("SMV", "dmd_smv", "dmd", " over using every mode"),
-)
+_WORDS = (("DMD", ""), ("DMD with SMV", ""), ("SMV", " over using every mode"))
+"""What each of `STEPS` adds, and to what."""
 
 
 def ablations(summary: Summary) -> list[str]:
@@ -18,7 +15,7 @@ def ablations(summary: Summary) -> list[str]:
     if summary.measure is None or summary.compare != "predictor":
         return []
     cases, sentences = rankings(summary, summary.measure, [*summary.names, "stream"]), []
-    for step, new, old, over in _ABLATIONS:
+    for (new, old), (step, over) in zip(STEPS, _WORDS, strict=True):
         if gaps := {
             case: each.gap(new, old) for case, each in cases.items() if {new, old} <= set(each.means)
         }:
@@ -37,7 +34,9 @@ def _verdict(gaps: list[Difference]) -> str:
 def _extent(summary: Summary, gaps: dict[tuple[str, ...], Difference], new: str, old: str) -> str:
     wins = sum(gap.is_win for gap in gaps.values())
     if summary.keys:
-        return f" in {wins or 'any'} of the {len(gaps)} conditions and directions"
+        losses = sum(gap.is_settled for gap in gaps.values()) - wins
+        harm = f", and does harm in {losses}" if losses else ""
+        return f" in {wins or 'any'} of the {len(gaps)} conditions and directions{harm}"
     sides = [
         gap.against(old) + ("" if stream == LOOP else f" from {SIDES[stream].lower()}")
         for (stream,), gap in gaps.items()

@@ -14,7 +14,13 @@ def caveats(summary: Summary) -> list[str]:
     rows = summary.rows
     if "predictor.compute_time" in (summary.compare, *summary.names):
         rows = rows.drop(columns="compute_time_ms", errors="ignore")
-    return [*_missing(summary), *unequal_terms(rows), *_intervals(summary), *_worst_cases(summary)]
+    return [
+        *_missing(summary),
+        *_unequal_seeds(summary),
+        *unequal_terms(rows),
+        *_intervals(summary),
+        *_worst_cases(summary),
+    ]
 
 
 def _missing(summary: Summary) -> Iterator[str]:
@@ -24,6 +30,18 @@ def _missing(summary: Summary) -> Iterator[str]:
         yield f"No result from {len(causes)} of {len(jobs)} jobs ({status}), such as: {causes.iloc[0]}"
     if summary.has("psnr_db") and (empty := summary.rows["psnr_db"].isna().sum()):
         yield f"{empty} of {len(summary.rows)} PSNR values are empty: nothing was missed, or nothing varies."
+
+
+def _unequal_seeds(summary: Summary) -> Iterator[str]:
+    if len(summary.surplus):
+        values = listing([summary.called(value) for value in summary.surplus[summary.compare].unique()])
+        yield (
+            f"Of {values}, {counted(summary.surplus['seed'].nunique(), 'seed')} had to be left out, so that "
+            "all values of a condition stand on the same runs. metrics.csv has them all."
+        )
+    seeds = summary.rows.groupby([*summary.names, "stream", summary.compare], observed=True)["seed"]
+    if (seeds.agg(frozenset).groupby([*summary.names, "stream"], observed=True).nunique() > 1).any():
+        yield "The compared values have different seeds. A difference stands only on those that both have."
 
 
 def unequal_terms(rows: pd.DataFrame) -> Iterator[str]:
@@ -62,15 +80,13 @@ def _intervals(summary: Summary) -> Iterator[str]:
         if summary.compares:
             yield "One seed gives no intervals. On a random link, set seeds=10, or precision=0.5dB."
         return
-    if (summary.estimates["margin"] > 0).any():
-        users = " The users of a run share its queue, and count as one." if summary.has("fairness") else ""
-        yield f"± is a 95% interval over {summary.averaged_over}.{users}"
     waiting: dict[int, list[str]] = {}
     for name in filter(None, [summary.lead, GAIN, "deadline_miss_rate"]):
         table = summary.select(name)
         if (more := table.loc[table["high"].isna(), "more_runs"].max()) > 0:
             waiting.setdefault(int(more), []).append(f"the {summary.metric(name).label}")
-    if needs := [f"{counted(more, 'more seed')} for {listing(names)}" for more, names in waiting.items()]:
-        yield f"Too few runs or gaps carry some errors. Their intervals need about {'; '.join(needs)}."
+    needs = "; ".join(f"{counted(more, 'more seed')} for {listing(names)}" for more, names in waiting.items())
+    if needs:
+        yield f"Too few runs or gaps stand behind some figures. Their intervals need about {needs}."
     elif summary.rows["clip"].nunique() == 2 and summary.select(str(summary.lead))["margin"].isna().all():
         yield "Two clips say too little of others for an interval. Add more, or sweep the two by name."

@@ -11,7 +11,7 @@ from tisim.metrics.catalog import METRICS
 from tisim.report.costs import MISSES, PACKETS, cheapest, costs, differ
 from tisim.report.difference import Difference
 from tisim.report.labels import listing, measure_words
-from tisim.report.ranking import MOST_NAMED, Ranking, rank
+from tisim.report.ranking import MOST_NAMED, STEPS, Ranking, rank, worth_telling
 from tisim.report.summary import Summary
 
 
@@ -26,10 +26,11 @@ def tally(summary: Summary, ranked: list[Ranking]) -> Iterator[str]:
         counts.append(f"others lead in {rest}")
     yield f"Of {len(ranked)} ranked conditions, by {measure_words(ranked[0].measure)}, {'; '.join(counts)}."
     leaders = [alike[0].order[0] for alike in common]
-    values = dict.fromkeys([*summary.own, *leaders, *summary.compared.values])
-    for value in [value for value in values if value != summary.reference][:MOST_NAMED]:
-        if both := [ranking for ranking in ranked if {value, summary.reference} <= set(ranking.means)]:
-            yield _record(summary, value, both)
+    values = worth_telling(summary, [*summary.own, *leaders, *summary.compared.values], MOST_NAMED)
+    steps = [pair for pair in STEPS if summary.reference not in pair]
+    for value, rival in [*((value, summary.reference) for value in values), *steps]:
+        if both := [ranking for ranking in ranked if {value, rival} <= set(ranking.means)]:
+            yield _record(summary, value, rival, both)
 
 
 def _outcome(summary: Summary, alike: list[Ranking]) -> str:
@@ -40,32 +41,30 @@ def _outcome(summary: Summary, alike: list[Ranking]) -> str:
         return f"{names} is best in {len(alike)}"
     if not all(gap.is_tie for gap in gaps):
         return f"it is open between {names} in {len(alike)}"
-    return f"{names} tie in {len(alike)} ({_widest(gaps)})"
+    return f"{names} tie in {len(alike)} ({_sizes(gaps)})"
 
 
-def _record(summary: Summary, value: str, ranked: list[Ranking]) -> str:
+def _record(summary: Summary, value: str, rival: str, ranked: list[Ranking]) -> str:
     """Such as "Against hold, ar wins in 4 (by 1.00 dB to 3.00 dB) and ties in 2 (within 0.1 dB)"."""
     outcomes: dict[str, list[Difference]] = {"wins": [], "ties": [], "loses": [], "is undecided": []}
-    for gap in (ranking.gap(value, summary.reference) for ranking in ranked):
+    for gap in (ranking.gap(value, rival) for ranking in ranked):
         unsettled = "ties" if gap.is_tie else "is undecided"
         outcomes["wins" if gap.is_win else "loses" if gap.is_settled else unsettled].append(gap)
-    counts = [
-        f"{verb} in {len(gaps)} ({_widest(gaps) if verb == 'ties' else f'by {_sizes(gaps)}'})"
-        for verb, gaps in outcomes.items()
-        if gaps
-    ]
-    paid = Counter(cost for ranking in ranked for cost, _ in costs(ranking, value, summary.reference))
+    counts = [f"{verb} in {len(gaps)} ({_sizes(gaps)})" for verb, gaps in outcomes.items() if gaps]
+    paid = Counter(cost for ranking in ranked for cost, _ in costs(ranking, value, rival))
     prices = f"; it {listing([f'{cost} in {count}' for cost, count in paid.items()])}" if paid else ""
-    return f"Against {summary.called(summary.reference)}, {summary.called(value)} {listing(counts)}{prices}."
-
-
-def _widest(ties: list[Difference]) -> str:
-    widest = max(ties, key=lambda gap: gap.bound)
-    return "level" if widest.is_level else widest.within
+    return f"Against {summary.called(rival)}, {summary.called(value)} {listing(counts)}{prices}."
 
 
 def _sizes(gaps: list[Difference]) -> str:
-    return gaps[0].metric.difference.span([abs(gap.mean) for gap in gaps])
+    """Of differences with one outcome. An undecided one keeps its sign, since no verb gives it."""
+    shown = gaps[0].metric.difference
+    if gaps[0].is_tie:
+        widest = max(gaps, key=lambda gap: gap.bound)
+        return "level" if widest.is_level else widest.within
+    if gaps[0].is_settled:
+        return f"by {shown.span([abs(gap.mean) for gap in gaps])}"
+    return f"so far a difference of {shown.span([gap.mean for gap in gaps])}"
 
 
 def best_and_worst(summary: Summary, values: list[str]) -> str:
@@ -96,6 +95,10 @@ def best_and_worst(summary: Summary, values: list[str]) -> str:
         return f"{opening} the {measure} ranges from {worst} to {best}."
     if len(ranking.leaders) == 1:
         return f"{opening} the {measure} is best at {best} and worst at {worst}."
+    if not all(ranking.gap(title, ranking.order[0]).is_tie for title in ranking.leaders[1:]):
+        return (
+            f"{opening} the {measure} seems best at {best} and worst at {worst}, but that is not yet clear."
+        )
     last = "" if ranking.order[-1] in ranking.leaders else f"It is worst at {worst}."
     return " ".join(filter(None, [f"{opening} {ranking.verdict(measure)[0]}.", cheapest(ranking), last]))
 

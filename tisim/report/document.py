@@ -54,6 +54,10 @@ class Document:
     def opening_with(cls, overview: Overview, settings: FigureSettings | None) -> "Document":
         return cls(overview.title, overview.findings, [*overview.notes, *overview.input_notes], settings)
 
+    @property
+    def tables(self) -> list[Table]:
+        return [block["table"] for block in self._blocks if block["kind"] == "table"]
+
     def section(self, title: str) -> None:
         """Start a section. One that stays empty is left out."""
         if self._blocks and self._blocks[-1]["kind"] == "section":

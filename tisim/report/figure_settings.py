@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import BeforeValidator, Field, field_serializer, field_validator
 
 from tisim.core.errors import InputError
 from tisim.core.settings import Settings
@@ -84,24 +84,26 @@ class FigureSettings(Settings):
                 )
         return {value: to_hex(colour, keep_alpha=True) for value, colour in colours.items()}
 
+    @field_serializer("width")
+    def _as_length(self, inches: float | None) -> str | None:
+        return None if inches is None else f"{inches:.6f}in"
+
     def check_panels(self, extra: Iterable[str] = ()) -> None:
         """Refuse a panel that is neither built in nor among the user's `extra` metrics."""
         known = [*METRICS, *extra, DIFFERENCES]
         if unknown := [name for name in self.panels or () if name not in known]:
             raise InputError(f"figure.panels: '{unknown[0]}' is not one of {', '.join(known)}")
 
-    def for_values(self, key: Key) -> Self:
+    def for_values(self, key: Key, drops_others: bool = False) -> Self:
         """With each value in `labels`, `order` and `colors` spelt as in `key`. Any other is refused."""
-
-        def found(field: str, text: str) -> str:
-            if (value := key.find(text)) is None:
+        spelt = {}
+        for field, entries in (
+            ("labels", self.labels),
+            ("order", dict.fromkeys(self.order)),
+            ("colors", self.colors),
+        ):
+            if not drops_others and (others := [text for text in entries if key.find(text) is None]):
                 known = ", ".join(key.values)
-                raise InputError(f"figure.{field}: '{text}' is not one of the compared values: {known}")
-            return value
-
-        spelt = {
-            "labels": {found("labels", text): label for text, label in self.labels.items()},
-            "order": [found("order", text) for text in self.order],
-            "colors": {found("colors", text): colour for text, colour in self.colors.items()},
-        }
-        return self.model_copy(update=spelt)
+                raise InputError(f"figure.{field}: '{others[0]}' is not one of the compared values: {known}")
+            spelt[field] = {value: entry for text, entry in entries.items() if (value := key.find(text))}
+        return self.model_copy(update=spelt | {"order": list(spelt["order"])})

@@ -1,7 +1,8 @@
 """The sentences that open a report: who wins or ties, by how much, and at what cost."""
 
+import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
@@ -12,7 +13,7 @@ from tisim.report.conditions import best_and_worst, tally
 from tisim.report.costs import COSTS, FELT, MISSES, cheapest, price, saving_packets
 from tisim.report.keys import Key
 from tisim.report.labels import SIDES, counted, listing, measure_words, ordinal, sentence
-from tisim.report.ranking import MOST_NAMED, Ranking, rankings
+from tisim.report.ranking import MOST_NAMED, STEPS, Ranking, rankings, worth_telling
 from tisim.report.summary import Summary
 
 MOST_CONDITIONS_TOLD = 3
@@ -29,17 +30,39 @@ def findings(summary: Summary) -> list[str]:
     elif not summary.keys:
         sentences += _in_full(summary, ranked[()])
     elif len(ranked) <= MOST_CONDITIONS_TOLD:
-        sentences += [_in_condition(summary, group, ranking) for group, ranking in ranked.items()]
+        for group, ranking in ranked.items():
+            told = _in_full(summary, ranking, f"With {summary.title(group)}, ")
+            sentences.append(" ".join(filter(None, told)))
     else:
         sentences += tally(summary, list(ranked.values()))
     if summary.keys:
+        sentences.append(_left_unranked(summary, ranked) if ranked else "")
         wins = Counter(ranking.order[0] for ranking in ranked.values())
         sentences.append(
             best_and_worst(summary, [*dict(wins.most_common()), summary.reference, *summary.compared.values])
         )
     else:
         sentences.append(_sharing(summary))
-    return list(filter(None, [*sentences, _misses(summary)]))
+    return _advising_once([text for text in [*sentences, _misses(summary)] if text])
+
+
+def _advising_once(sentences: list[str]) -> list[str]:
+    """Many differences lack the same number of seeds, and only the first says so."""
+    given = Counter[str]()
+
+    def once(advice: re.Match[str]) -> str:
+        given[advice[0]] += 1
+        return advice[0] if given[advice[0]] == 1 else ""
+
+    return [re.sub(r"; an interval needs [^)]*", once, text) for text in sentences]
+
+
+def _left_unranked(summary: Summary, ranked: Iterable[tuple[str, ...]]) -> str:
+    titles = set(map(summary.title, ranked))
+    left = [title for title in summary.conditions(summary.rows) if title not in titles]
+    named = "; ".join(left[:MOST_NAMED]) + f"; and {len(left) - MOST_NAMED} more" * (len(left) > MOST_NAMED)
+    cause = "have a stable run in common" if "stable" in summary.recorded else "have scores on the same runs"
+    return f"Not ranked, since too few of the compared values {cause}: {named}." if left else ""
 
 
 def _unranked(summary: Summary) -> str:
@@ -65,13 +88,6 @@ def _unranked(summary: Summary) -> str:
     return f"With {summary.called(summary.reference)}, the {measure} is {score}."
 
 
-def _verdict(summary: Summary, ranking: Ranking) -> tuple[str, set[frozenset[str]]]:
-    """The sentence on the winner, and the pairs that it tells of."""
-    averaged = " on average" * (len(summary.streams(ranking.measure.name)) > 1)
-    text, pairs = ranking.verdict(measure_words(ranking.measure), [summary.reference], averaged)
-    return text, set(map(frozenset, pairs))
-
-
 def _price(summary: Summary, ranking: Ranking) -> str:
     """Of the best, the user's own and those that save packets. After a tie, the cheapest is named."""
     best = ranking.order[0]
@@ -83,15 +99,14 @@ def _price(summary: Summary, ranking: Ranking) -> str:
     return f"{cheaper} {price(ranking, values[:MOST_NAMED], rival)}".strip()
 
 
-def _in_full(summary: Summary, ranking: Ranking) -> Iterator[str]:
-    """With one condition: the winner, the user's own, every gain over the reference and every tie."""
-    text, told = _verdict(summary, ranking)
+def _in_full(summary: Summary, ranking: Ranking, opening: str = "") -> Iterator[str]:
+    """Of one condition: the winner, the user's own, the gains over the reference and the ties."""
     best, reference, own = ranking.order[0], summary.reference, summary.own[:MOST_NAMED]
-    yield (
-        f"Your {text}."
-        if best in own and len(ranking.leaders) == 1
-        else sentence(text, summary.compared.values)
-    )
+    averaged = " on average" * (len(summary.streams(ranking.measure.name)) > 1)
+    text, pairs = ranking.verdict(measure_words(ranking.measure), [reference], averaged)
+    told = set(map(frozenset, pairs))
+    yours = "your " * (best in own and len(ranking.leaders) == 1)
+    yield sentence(opening + yours + text, summary.compared.values)
     for name in own:
         if name not in ranking.order:
             yield f"Your {name} is not ranked, as it was trained on these clips or has no score."
@@ -100,18 +115,14 @@ def _in_full(summary: Summary, ranking: Ranking) -> Iterator[str]:
             place = f"{ordinal(ranking.order.index(name) + 1)} of {len(ranking.order)}"
             yield f"Your {name} comes {place}, {ranking.against(name, [r for r in rivals if r != name])}."
             told |= {frozenset([name, rival]) for rival in rivals}
-    named = ranking.order[: 2 * MOST_NAMED]
-    gains = [(value, reference) for value in named if value != reference and reference in ranking.order]
-    for pairs in (gains, ranking.ties(named[:MOST_NAMED])):
+    named = worth_telling(summary, ranking.order, MOST_NAMED if opening else 2 * MOST_NAMED)
+    gains = [(value, reference) for value in named if reference in ranking.order]
+    steps = [pair for pair in STEPS if set(pair) <= set(ranking.order)]
+    for pairs in (gains, ranking.ties(ranking.order[:MOST_NAMED]), steps):
         if untold := [pair for pair in pairs if frozenset(pair) not in told]:
             yield sentence(listing(ranking.clauses(untold)), summary.compared.values)
             told |= set(map(frozenset, untold))
     yield _price(summary, ranking)
-
-
-def _in_condition(summary: Summary, group: tuple[str, ...], ranking: Ranking) -> str:
-    text, _ = _verdict(summary, ranking)
-    return f"With {summary.title(group)}, {text}. {_price(summary, ranking)}".strip()
 
 
 def _stability(summary: Summary) -> str:

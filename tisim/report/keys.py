@@ -19,6 +19,8 @@ SEEDS = ("seed", "trace_seed")
 NAMED = ("trace", "scenario", "predictor")
 """Keys whose values are names."""
 
+UNPAIRED_FOLDERS = "compare: folders of different clips have no runs to pair"
+
 _WORDS = {
     "_target_": "link class",
     "delay": "one-way delay",
@@ -133,7 +135,8 @@ def comparison(swept: Mapping[str, Sequence[str]], compare: str | None, referenc
     if name in SEEDS:
         raise InputError(f"compare: the values of {name} are pooled, so they cannot be compared")
     if name not in swept:
-        raise InputError(f"compare: '{name}' was not swept; choose from {', '.join(_comparable(swept))}")
+        comparable = ", ".join(each for each in swept if each not in SEEDS)
+        raise InputError(f"compare: '{name}' was not swept; choose from {comparable}")
     key = Key.of(name, swept[name])
     if reference is None:
         return key, "hold" if "hold" in key.values else swept[name][0]
@@ -142,10 +145,6 @@ def comparison(swept: Mapping[str, Sequence[str]], compare: str | None, referenc
         kind = "the predictors" if name == "predictor" else f"the values of {name}:"
         raise InputError(f"reference: '{text}' is not one of {kind} {', '.join(key.values)}")
     return key, found
-
-
-def _comparable(swept: Iterable[str]) -> list[str]:
-    return [name for name in swept if name not in SEEDS]
 
 
 def _as_numbers(name: str, values: list[str]) -> tuple[str, list[float]]:

@@ -13,6 +13,9 @@ TRAINED_MARK = "\N{DAGGER}"
 SIDES = {"human": "Human to robot", "robot": "Robot to human", LOOP: "Closed loop"}
 """Per stream, its direction."""
 
+ONE_USER = " It is of one user in each run: the one who missed most deadlines."
+"""Ends the caption of whatever is drawn from the detailed tables of a shared link."""
+
 
 def measure_words(metric: Metric) -> str:
     """A metric in a sentence, where "PSNR" alone would not say which."""

@@ -24,7 +24,9 @@ def overview(summary: Summary) -> Overview:
     compared = [] if summary.compare == "predictor" else [summary.compared]
     varied = listing([key.words for key in (*compared, *summary.keys)])
     title = f"Results{f' by {varied}' if varied else ''} for {summary.subject}"
-    return Overview(title, tables, findings(summary), caveats(summary), summary.source.notes)
+    users = " The users of a run share its queue, and count as one." if summary.has("fairness") else ""
+    intervals = f"{summary.averaged_over}.{users}" if summary.averaged_over else ""
+    return Overview(title, tables, findings(summary), caveats(summary), summary.source.notes, intervals)
 
 
 def _stream_columns(summary: Summary) -> dict[str, bool]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
-from itertools import combinations
+from itertools import chain, combinations
 
 import pandas as pd
 
@@ -16,6 +16,9 @@ from tisim.statistics import REPLICATES, compare, estimates
 MOST_NAMED = 4
 
 Pair = tuple[str, str]
+
+STEPS = (("dmd", "baseline"), ("dmd_smv", "baseline"), ("dmd_smv", "dmd"))
+"""Each of the paper's methods, and one that differs from it only by lacking a step."""
 
 
 @dataclass(frozen=True)
@@ -100,6 +103,12 @@ class Ranking:
         if len(names) > MOST_NAMED:
             names[MOST_NAMED - 1 :] = [f"{len(names) - MOST_NAMED + 1} more"]
         return listing(names)
+
+
+def worth_telling(summary: Summary, values: Iterable[str], most: int) -> list[str]:
+    """The first `most` of `values` other than the reference, and any of the paper's methods that follow."""
+    others = [value for value in dict.fromkeys(values) if value != summary.reference]
+    return [value for place, value in enumerate(others) if place < most or value in chain(*STEPS)]
 
 
 def rankings(

@@ -1,13 +1,15 @@
 """The keys of `tisim report`. They change how results are shown, and never the results."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from pydantic import Field, ValidationInfo, field_validator
 
+from tisim.core.errors import InputError
 from tisim.core.settings import Settings
 from tisim.report.figure_settings import FigureSettings
-from tisim.report.keys import as_typed, comparison
+from tisim.report.keys import UNPAIRED_FOLDERS, as_typed, comparison
+from tisim.runs.plan import Job, extra_names, swept_values
 
 
 class ReportSettings(Settings):
@@ -23,13 +25,18 @@ class ReportSettings(Settings):
         """No predictor is called null, but it is a value of many other keys."""
         return None if value is None and info.data.get("compare") == "predictor" else as_typed(value)
 
-    def check(self, swept: Mapping[str, Sequence[str]], extra: Sequence[str] = ()) -> None:
-        """Refuse before the work what the report would refuse after it. `swept` is as for `comparison`.
-
-        `extra` names the user's own metrics.
-        """
-        self.figure.check_panels(extra)
+    def check(self, jobs: Sequence[Job]) -> None:
+        """Refuse before the work what the report on these jobs would refuse after it."""
+        self.figure.check_panels(extra_names(jobs))
+        swept = swept_values(jobs)
         if self.compare == "trace" and "trace" in swept:  # A report calls traces by their own names.
-            return
+            swept["trace"] = [_trace_name(job) for job in jobs if not job.error]
         key, _ = comparison(swept, self.compare, self.reference)
         self.figure.for_values(key)
+
+
+def _trace_name(job: Job) -> str:
+    first, *others = (name.removeprefix("trace ") for name in job.inputs if name.startswith("trace "))
+    if others:
+        raise InputError(UNPAIRED_FOLDERS)
+    return first

@@ -19,6 +19,8 @@ class Stored:
         self._results = results
         self.jobs, self.swept, self.format = results.jobs, results.swept, results.format
         self.extra_metrics = results.extra_metrics
+        self.shown = results.manifest.get("settings", {}) | {"figure": results.manifest.get("figure", {})}
+        """The `compare`, `reference` and `figure` that the study was run with."""
         self._trace_labels: dict[str, str] = {}
         self.metrics = (
             self._by_trace("metrics", results.manifest["jobs"]) if self._sweeps_traces else results.metrics
@@ -76,6 +78,7 @@ class InMemory:
         self.jobs = pd.DataFrame({"status": ["done"]})
         self.swept: list[str] = []
         self.format = FORMAT
+        self.shown: dict[str, Any] = {"figure": {}}
         self.extra_metrics = from_records(result.provenance["extra_metrics"])
 
     @property

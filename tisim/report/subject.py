@@ -11,7 +11,7 @@ from tisim.report.sources import InMemory, Stored
 from tisim.runs.upgrade import marks
 
 
-def describe_runs(rows: pd.DataFrame, source: Stored | InMemory) -> str:
+def describe_runs(rows: pd.DataFrame, source: Stored | InMemory, seeds: str) -> str:
     names, scenarios = rows.get("clip_name", rows["trace"]), rows["scenario"].unique()
     parts = [describe_traces(list(names.unique()), list(names[rows["generated"].astype(bool)].unique()))]
     if len(scenarios) > 1:
@@ -24,7 +24,7 @@ def describe_runs(rows: pd.DataFrame, source: Stored | InMemory) -> str:
         parts.append(counted(rows["trace_seed"].nunique(), "trace seed"))
     if "users" in rows and rows["users"].nunique() == 1:
         parts.append(counted(rows["users"].iloc[0], "user"))
-    return ", ".join([*parts, counted(rows["seed"].nunique(), "seed"), *marks(source.format)])
+    return ", ".join([*parts, seeds, *marks(source.format)])
 
 
 def describe_link(scenario: str, replays: Iterable[str | Sequence[str] | None]) -> str:

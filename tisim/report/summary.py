@@ -13,7 +13,8 @@ from tisim.metrics.catalog import GAIN, LOOP_METRICS, METRICS
 from tisim.metrics.metric import Group, Metric
 from tisim.predictors.config import PREDICTORS, SHIPPED
 from tisim.report.bounds import assumed_bursts, with_bounds
-from tisim.report.keys import NAMED, SEEDS, Key, comparison
+from tisim.report.figure_settings import FigureSettings
+from tisim.report.keys import NAMED, SEEDS, UNPAIRED_FOLDERS, Key, comparison
 from tisim.report.labels import LOOP, SIDES, TRAINED_MARK, counted, listing, shorten
 from tisim.report.sharing import per_run
 from tisim.report.sources import source_of
@@ -30,6 +31,7 @@ class Summary:
     """The values of the `compared` key are paired and ranked within each condition.
 
     A condition is one value of each key in `keys`. Within it, clips and seeds are averaged over.
+    `reference` and `compare` are by default those that the study was run with.
     """
 
     def __init__(
@@ -41,13 +43,18 @@ class Summary:
         if "clip_name" not in source.metrics:  # The clips of one folder are no conditions.
             swept.pop("trace", None)
         swept["predictor"] = self.predictors
+        stored_key = source.shown.get("compare", "predictor")
+        compare = compare or (stored_key if stored_key in swept else "predictor")
+        self._is_as_run = compare == stored_key
         if compare in swept:  # A value whose jobs all failed has nothing to be compared by.
             finished = set(source.metrics[compare].astype(str))
             swept[compare] = [value for value in swept[compare] if value in finished]
+        if reference is None and self._is_as_run and "reference" in source.shown:
+            reference = Key.of(compare, swept[compare]).find(source.shown["reference"])
         self.compared, self.reference = comparison(swept, compare, reference)
         self.compare = self.compared.name
         if self.compare == "trace" and (source.metrics.groupby("trace")["clip_name"].nunique() > 1).any():
-            raise InputError("compare: folders of different clips have no runs to pair")
+            raise InputError(UNPAIRED_FOLDERS)
         self.reference_chosen = reference is not None
         keys = [Key.of(name, values) for name, values in swept.items() if name != self.compare]
         self.keys = [key for key in keys if len(key.values) > 1]
@@ -61,14 +68,40 @@ class Summary:
         rows = self.arrange(per_run(scores, source.swept, stored))
         self.recorded = [name for name, metric in self.metrics.items() if name in rows and metric.group]
         rows["trained_on"] = rows["trained_on"].eq(True) if "trained_on" in rows else False
-        self.rows = rows
-        self.trained: list[str] = list(rows.loc[rows["trained_on"], "predictor"].unique())
+        is_surplus = self._is_surplus(rows)
+        self.rows, self.surplus = rows[~is_surplus], rows[is_surplus]
+        """The runs that count, and those that are left out since another compared value lacks their seed."""
+        self.trained: list[str] = list(self.rows.loc[self.rows["trained_on"], "predictor"].unique())
         """The predictors that had been trained on one of the clips."""
         self._selected: dict[str, pd.DataFrame] = {}
 
     def _values(self, name: str) -> list[str]:
         """Traces go by the labels of their rows. Other keys keep values whose jobs failed."""
         return list((self.source.metrics if name == "trace" else self.source.jobs)[name].astype(str).unique())
+
+    def _is_surplus(self, rows: pd.DataFrame) -> pd.Series:
+        """Means and paired differences agree only on the seeds that all values of a condition have.
+
+        Values with no seed in common keep theirs. So do measured links, whose runs cover the measurement.
+        """
+        condition = [*self.names, "stream"]
+        values = rows.groupby(condition, observed=True)[self.compare].transform("nunique")
+        with_seed = rows.groupby([*condition, "seed"], observed=True)[self.compare].transform("nunique")
+        is_common = (with_seed == values) | (self.compare == "scenario" or "replay" in self.compare)
+        return ~is_common & is_common.groupby([rows[name] for name in condition], observed=True).transform(
+            "any"
+        )
+
+    def figure(self, given: FigureSettings) -> FigureSettings:
+        """The `figure` keys that the study was run with, under those that are `given`."""
+        stored = FigureSettings.parse(self.source.shown["figure"], "figure")
+        finished = self.compared if self._is_as_run else Key(self.compare, ())
+        keys = dict(stored.for_values(finished, drops_others=True))
+        keys["panels"] = stored.panels if self._is_as_run else None
+        for name in given.model_fields_set:
+            own = getattr(given.for_values(self.compared), name)
+            keys[name] = keys[name] | own if own and isinstance(own, dict) else own
+        return stored.model_copy(update=keys)
 
     def arrange(self, table: pd.DataFrame) -> pd.DataFrame:
         """A stored table with its keys, streams and predictors in order, and a `clip` column."""
@@ -193,9 +226,13 @@ class Summary:
 
     def differences(self, metric: str, reference: str | None = None, by: Sequence[str] = ()) -> pd.DataFrame:
         """Each compared value's paired difference from `reference`, averaged over whatever is not in `by`."""
-        match = [*self.names, "stream"]
-        rows, record = self.runs(metric), self.metrics[metric]
-        return compare(rows, reference or self.reference, record, by, match, self.compare)
+        rows, reference, match = self.runs(metric), reference or self.reference, [*self.names, "stream"]
+        is_reference = rows[self.compare] == reference
+        run = [*self.names, "seed"]
+        # Merged studies may have no run in common.
+        if rows.loc[is_reference, run].drop_duplicates().merge(rows.loc[~is_reference, run]).empty:
+            return rows[[*by, self.compare]][:0].assign(mean=np.nan, empty=0)
+        return compare(rows, reference, self.metrics[metric], by, match, self.compare)
 
     def detail(self, name: str, wanted: pd.DataFrame | None = None) -> pd.DataFrame:
         """A stored table such as "ages", arranged. `wanted` lists the conditions or predictors to read."""
@@ -204,6 +241,8 @@ class Summary:
         if table.empty:
             return table
         table = self.arrange(table)
+        if len(self.surplus):
+            table = table.merge(self.rows[[*self.names, self.compare, "seed"]].drop_duplicates())
         return table.merge(wanted.drop_duplicates()) if len(wanted.columns) else table
 
     def headed(self, table: pd.DataFrame) -> pd.DataFrame:
@@ -262,21 +301,25 @@ class Summary:
     @cached_property
     def subject(self) -> str:
         """What was run, such as "generated trace tapping, scenario outage, 5 seeds"."""
-        subject = describe_runs(self.rows, self.source)
+        subject = describe_runs(self.rows, self.source, self.seeds)
         is_named_in_tables = "predictor" in (self.compare, *self.names)
         return subject if is_named_in_tables else f"{subject}, predictor {self.predictors[0]}"
 
     @cached_property
+    def seeds(self) -> str:
+        """Such as "5 seeds", or "3 to 6 seeds" if some figures stand on more than others."""
+        counts = self.rows.groupby([*self.names, self.compare], observed=True)["seed"].nunique()
+        return f"{counts.min():,} to " * (counts.nunique() > 1) + counted(counts.max(), "seed")
+
+    @cached_property
     def averaged_over(self) -> str:
         """Such as "9 clips and 5 seeds"; empty if each condition was run once."""
-        clips, seeds = self.rows["clip"].nunique(), self.rows["seed"].nunique()
+        clips = self.rows["clip"].nunique()
         words = counted(clips, "clip")
         if "trace" in self.names:
             clips = self.rows.groupby("trace", observed=True)["clip"].nunique().max()
             words = "each folder's clips"
-        return listing(
-            [text for text, count in ((words, clips), (counted(seeds, "seed"), seeds)) if count > 1]
-        )
+        return listing([words] * int(clips > 1) + [self.seeds] * (self.seeds != "1 seed"))
 
 
 def _is_of_link(key: str) -> bool:

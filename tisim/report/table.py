@@ -12,6 +12,7 @@ from tisim.core.wording import BLANK, significant
 from tisim.metrics.catalog import METRICS
 
 _NUMBER = re.compile(rf"[<>≥≤~ ]*[-+]?\d.*|{BLANK}|none|")
+_INTERVALS = {"±": "±", "(x to y)": r"\d%? \(\S+ to \S+\)$"}
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,12 @@ class Table:
         """Which columns hold numbers, and so are set right."""
         return [all(_NUMBER.fullmatch(row[i]) for row in self.rows) for i in range(len(self.header))]
 
+    def without(self, header: str) -> "Table":
+        """Without that column, for the terminal, which shows nothing in bold."""
+        at = self.header.index(header)
+        header_row, *rows = ([*row[:at], *row[at + 1 :]] for row in (self.header, *self.rows))
+        return replace(self, header=header_row, rows=rows)
+
     def with_titles_as(self, header: str) -> "Table":
         """For where there are no blocks: their titles as the first column."""
         if not any(self.titles):
@@ -60,12 +67,16 @@ class Overview:
     """How to read the tables."""
     input_notes: list[str]
     """How the traces and links were read. There may be many."""
+    intervals: str = ""
+    """What the intervals are over, as the end of a sentence."""
 
-
-def explained(texts: Iterable[str]) -> list[str]:
-    """The note that these cells need, if any."""
-    has_bounds = any("(<" in text for text in texts)
-    return ["(<x) is a 95% upper bound, which allows for bursts."] if has_bounds else []
+    def notes_on(self, tables: Iterable[Table]) -> list[str]:
+        """The notes, with one on each form of interval that these tables or the findings show."""
+        text = "\n".join([*self.findings, *(cell for table in tables for row in table.rows for cell in row)])
+        forms = [form for form, pattern in _INTERVALS.items() if re.search(pattern, text, re.MULTILINE)]
+        intervals = [f"{' or '.join(forms)} is a 95% interval over {self.intervals}"] if forms else []
+        bounds = ["(<x) is a 95% upper bound, which allows for bursts."] if "(<" in text else []
+        return [*(intervals if self.intervals else []), *bounds, *self.notes]
 
 
 def _text(cell: Any, column: str) -> str:

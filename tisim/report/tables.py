@@ -11,10 +11,10 @@ from tisim.metrics.catalog import GAIN, METRICS
 from tisim.report.ablations import ablations
 from tisim.report.cells import cell, cells
 from tisim.report.difference import Difference
-from tisim.report.labels import SIDES, TRAINED_MARK
+from tisim.report.labels import ONE_USER, SIDES, TRAINED_MARK
 from tisim.report.ranking import rankings
 from tisim.report.summary import Summary
-from tisim.report.table import Table, explained
+from tisim.report.table import Table
 from tisim.statistics import estimates
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ def comparison(summary: Summary, name: str) -> Table:
     grid = [[own.get(value, BLANK) for value in values] for own in texts.values()]
     winners = _winners(summary, str(summary.psnr) if name == GAIN else name)
     bold = [(row, values.index(winners[case])) for row, case in enumerate(texts) if case in winners]
-    intervals = ", ± its 95% interval" if (table["margin"] > 0).any() else ""
+    intervals = ", ± its 95% interval" if any("±" in text for row in grid for text in row) else ""
     pooling = " of the worst run" if metric.is_worst_case else intervals
     caption = f"{metric.heading}{pooling}: {summary.subject}. A winner is bold, and a tie is not."
     if len(texts) >= len(values) + len(by):
@@ -89,8 +89,10 @@ def _estimates(
         shown = shown if shared.duplicated(index[:-1]).any() else shared
     if name == "closed loop":
         shown = shown.drop(columns="stream")
-    texts = " ".join(map(str, shown.to_numpy().flat))
-    caption = " ".join([caption, *(["± is a 95% interval."] if "±" in texts else []), *explained([texts])])
+    if any("±" in str(text) for text in shown.to_numpy().flat):
+        caption += " ± is a 95% interval."
+    if any("(<" in str(text) for text in shown.to_numpy().flat):
+        caption += " (<x) is a 95% upper bound."
     stored = summary.estimates[summary.estimates["metric"].isin(metrics)]
     document.table(name, caption, stored, summary.headed(shown))
 
@@ -147,6 +149,4 @@ def _channels(document: "Document", summary: Summary) -> None:
     labels = summary.headed(wide.index.to_frame(index=False))
     shown = pd.concat([labels, wide.map(METRICS["psnr_db"].number).reset_index(drop=True)], axis=1)
     caption = "PSNR (dB) of each varying channel over its own range. The CSV adds accuracy and RMS error."
-    if "user" in table:
-        caption += " It is of one user in each run: the one who missed most deadlines."
-    document.table("channels", caption, means, shown)
+    document.table("channels", caption + ONE_USER * ("user" in table), means, shown)

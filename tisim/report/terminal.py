@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import zip_longest
 
 from rich.cells import cell_len
@@ -9,7 +10,7 @@ from rich.console import Console
 from rich.text import Text
 
 from tisim.report.labels import counted
-from tisim.report.table import Overview, Table, explained
+from tisim.report.table import Overview, Table
 
 MAX_BLOCKS = 30
 MAX_INPUT_NOTES = 6
@@ -18,8 +19,8 @@ GAP = "  "
 
 def print_overview(overview: Overview, console: Console | None = None) -> None:
     show([overview.title], "bold", console=console)
-    printed = [line for table in overview.tables for line in print_table(table, console)]
-    notes = [*overview.notes, *explained(printed), *overview.input_notes[:MAX_INPUT_NOTES]]
+    printed = [print_table(table, console) for table in overview.tables]
+    notes = [*overview.notes_on(printed), *overview.input_notes[:MAX_INPUT_NOTES]]
     if left_out := overview.input_notes[MAX_INPUT_NOTES:]:
         notes.append(f"{counted(len(left_out), 'more note')}: see the report.")
     for lines, style in ((overview.findings, ""), (notes, "dim")):
@@ -27,44 +28,45 @@ def print_overview(overview: Overview, console: Console | None = None) -> None:
             show(["", *lines], style, console=console)
 
 
-def print_table(table: Table, console: Console | None = None) -> list[str]:
-    """Print the table and return its rows. A narrow terminal drops optional columns, but cuts no cell."""
+def print_table(table: Table, console: Console | None = None) -> Table:
+    """Returns the columns that were printed. A narrow terminal drops optional ones, but cuts no cell."""
     console = console or Console()
-    blocks: dict[str, list[Sequence[str]]] = {}
-    for row, title in zip_longest(table.rows, table.titles, fillvalue=""):
-        blocks.setdefault(title, []).append(row)
-    widths = {
-        column: max(map(cell_len, [*header.split(), *(_printable(row[column]) for row in table.rows)]))
-        for column, header in enumerate(table.header)
-    }
+    table = replace(table, rows=[list(map(_printable, row)) for row in table.rows])
     for header in reversed(table.optional):
-        if sum(widths.values()) + len(GAP) * (len(widths) - 1) > console.width:
-            del widths[table.header.index(header)]
-    numeric = table.numeric
+        if sum(_widths(table)) + len(GAP) * (len(table.header) - 1) > console.width:
+            table = table.without(header)
+    widths, numeric = _widths(table), table.numeric
 
     def line(row: Sequence[str]) -> str:
-        texts = {column: _printable(row[column]) for column in widths}
-        pads = {column: " " * (widths[column] - cell_len(text)) for column, text in texts.items()}
-        return GAP.join(
-            pads[i] + text if numeric[i] else text + pads[i] for i, text in texts.items()
-        ).rstrip()
+        pads = [" " * (width - cell_len(text)) for width, text in zip(widths, row, strict=True)]
+        cells = zip(row, pads, numeric, strict=True)
+        return GAP.join(pad + text if right else text + pad for text, pad, right in cells).rstrip()
 
     folded = [
-        textwrap.wrap(header, widths.get(column, len(header)), break_on_hyphens=False)[::-1]
-        for column, header in enumerate(table.header)
+        textwrap.wrap(header, width, break_on_hyphens=False)[::-1]
+        for header, width in zip(table.header, widths, strict=True)
     ]
     header_rows = list(zip_longest(*folded, fillvalue=""))[::-1]
     show(["", *map(line, header_rows)], "bold", wrap=False, console=console)
     rule = "-" if console.options.ascii_only else "\N{BOX DRAWINGS LIGHT HORIZONTAL}"
-    show([rule * (sum(widths.values()) + len(GAP) * (len(widths) - 1))], wrap=False, console=console)
-    for title, rows in list(blocks.items())[:MAX_BLOCKS]:
+    show([rule * (sum(widths) + len(GAP) * (len(widths) - 1))], wrap=False, console=console)
+    blocks: dict[str, list[str]] = {}
+    for row, title in zip_longest(table.rows, table.titles, fillvalue=""):
+        blocks.setdefault(title, []).append(line(row))
+    for title, lines in list(blocks.items())[:MAX_BLOCKS]:
         if title:
             show([title], "cyan", console=console)
-        show(map(line, rows), wrap=False, console=console)
+        show(lines, wrap=False, console=console)
     if len(blocks) > MAX_BLOCKS:
         left_out = counted(len(blocks) - MAX_BLOCKS, "more condition")
         show([f"{left_out}: see metrics.csv or the report."], console=console)
-    return list(map(line, table.rows))
+    return table
+
+
+def _widths(table: Table) -> list[int]:
+    """A header is folded to the width of its longest word, or of its longest cell."""
+    columns = zip(table.header, *table.rows, strict=True)
+    return [max(map(cell_len, [*header.split(), *cells])) for header, *cells in columns]
 
 
 def show(lines: Iterable[str], style: str = "", wrap: bool = True, console: Console | None = None) -> None:

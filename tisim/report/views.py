@@ -13,7 +13,6 @@ from tisim.report.findings import findings
 from tisim.report.latex import latex_text
 from tisim.report.overview import overview
 from tisim.report.summary import Summary
-from tisim.report.table import explained
 from tisim.report.tables import comparison
 from tisim.report.terminal import print_overview
 
@@ -28,7 +27,8 @@ def plot(
 ) -> "Figure":
     from tisim.report.drawing.contents import draw  # Only a figure needs matplotlib.
 
-    return draw(Summary(results, reference, compare), name, FigureSettings.parse(dict(figure), "figure"))
+    summary = Summary(results, reference, compare)
+    return draw(summary, name, summary.figure(FigureSettings.parse(dict(figure), "figure")))
 
 
 def sentences(results: Any, reference: Any, compare: str | None) -> str:
@@ -67,6 +67,6 @@ def html(results: Any) -> str:
     for table in (table.with_titles_as("Condition") for table in shown.tables):
         frame = pd.DataFrame(table.rows, columns=list(table.header))
         parts.append(frame.to_html(index=False, border=0, max_rows=MAX_ROWS_IN_NOTEBOOK))
-    bounds = explained(text for table in shown.tables for row in table.rows for text in row)
-    parts += [f"<p><small>{escape(note)}</small></p>" for note in (*shown.notes, *bounds, *shown.input_notes)]
+    notes = [*shown.notes_on(shown.tables), *shown.input_notes]
+    parts += [f"<p><small>{escape(note)}</small></p>" for note in notes]
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'

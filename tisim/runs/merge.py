@@ -32,7 +32,7 @@ class _Job:
 
 
 def merged_manifest(studies: Sequence[Results]) -> dict[str, Any]:
-    """It lists the jobs of all the studies, by their absolute folders."""
+    """It lists the jobs of all the studies, by their absolute folders. It is shown as the first one was."""
     swept = list(dict.fromkeys(key for study in studies for key in study.swept if key != "seed"))
     predictors = {facts["config"]["predictor"]["name"] for study in studies for _, facts in study.finished}
     if len(predictors) > 1 and "predictor" not in swept:
@@ -45,7 +45,9 @@ def merged_manifest(studies: Sequence[Results]) -> dict[str, Any]:
         job.entry | {"folder": str(roots[job.study] / job.entry["folder"]), "values": job.values}
         for job in jobs
     ]
-    return {"tisim_format": studies[0].format, "swept": swept, "jobs": entries}
+    first = studies[0].manifest
+    shown = {"settings": without(first.get("settings", {}), ["precision"]), "figure": first.get("figure", {})}
+    return {"tisim_format": studies[0].format, "swept": swept, "jobs": entries, **shown}
 
 
 def _jobs(number: int, study: Results, swept: list[str]) -> Iterator[_Job]:

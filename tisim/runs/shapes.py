@@ -31,6 +31,7 @@ class ManifestShape(_Shape):
     swept: list[str]
     jobs: list[_Entry] = Field(min_length=1)
     settings: dict[str, str] = {}
+    figure: dict[str, Any] = {}
     command: _Command | None = None
     precision: _Precision | None = None
 

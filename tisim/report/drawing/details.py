@@ -14,7 +14,7 @@ from tisim.report.drawing.comparisons import Comparisons
 from tisim.report.drawing.grid import Grid, Plot, fitting_columns
 from tisim.report.drawing.theme import Style
 from tisim.report.keys import Key
-from tisim.report.labels import SIDES, counted
+from tisim.report.labels import ONE_USER, SIDES, counted
 from tisim.report.summary import Summary
 from tisim.statistics import REPLICATES
 
@@ -54,7 +54,7 @@ def ages(drawing: Comparisons) -> Plot | None:
     caption = f"RMS error by the age of the newest sample that the forecast rests on{choice}."
     if table["age"].max() == OLDEST_AGE:
         caption += f" Ages past {OLDEST_AGE} are pooled in one last point."
-    return Plot("error by age", caption, grid.figure)
+    return Plot("error by age", caption + ONE_USER * ("user" in table), grid.figure)
 
 
 def _sides(table: pd.DataFrame) -> dict[str, str]:
@@ -113,7 +113,7 @@ def delays(drawing: Comparisons) -> Plot | None:
     curves["share"] = np.maximum(1 - curves["quantile"], 1e-4)
     caption = "One-way delay of the delivered packets; each quantile is averaged over the runs."
     figure, left_out = _tails(drawing, curves, keys, "One-way delay (ms)", "Packets slower (%)", "default")
-    return Plot("delays", caption + left_out, figure)
+    return Plot("delays", caption + left_out + ONE_USER * ("user" in table), figure)
 
 
 def bursts(drawing: Comparisons) -> Plot | None:
@@ -132,7 +132,8 @@ def bursts(drawing: Comparisons) -> Plot | None:
     curves = (groups.cumsum() / groups.transform("sum"))[::-1].reset_index(name="share")
     x, y = "Burst length (ticks)", "Bursts at least as long (%)"
     figure, left_out = _tails(drawing, curves.assign(x=curves["length"]), keys, x, y, "steps-pre")
-    return Plot("bursts", f"Lengths of the runs of consecutive missed ticks.{left_out}", figure)
+    caption = f"Lengths of the runs of consecutive missed ticks.{left_out}"
+    return Plot("bursts", caption + ONE_USER * ("user" in table), figure)
 
 
 def _link_keys(summary: Summary) -> list[Key]:

@@ -15,7 +15,6 @@ from typing import Any, Literal, NamedTuple, Self
 
 import matplotlib as mpl
 import numpy as np
-import seaborn.objects as so
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -80,7 +79,7 @@ class Grid:
         self.height *= max(1.0, points() / FONT_SIZE)
         roomy = 4 + self.shape[0] * (self.height + 1)
         self.figure: Figure = ThemedFigure((self.width, roomy))
-        self._panels = self._add_panels(is_wrapped=bands > 1)
+        self._panels = self.figure.subplots(*self.shape, squeeze=False, **self._share(is_wrapped=bands > 1))
         self._cells = [
             (axes, row, column)
             for row, block in zip(self.rows, np.split(self._panels, len(self.rows)), strict=True)
@@ -90,8 +89,8 @@ class Grid:
             self._share_across_bands()
         for axes, row, column in self:
             axes.set_title(self.columns[column])
-            axes.set_xlabel(self.x, visible=True)
-            axes.set_ylabel(f"{self.rows[row]}\n{self.y}".strip(), visible=True)
+            axes.set_xlabel(self.x)
+            axes.set_ylabel(f"{self.rows[row]}\n{self.y}".strip())
 
     def __iter__(self) -> Iterator[tuple[Axes, Any, Any]]:
         """Each panel, with the keys of its row and its column."""
@@ -104,15 +103,10 @@ class Grid:
                 self._remove_repeats()
                 lay_out(self.figure, self.height)
 
-    def _add_panels(self, is_wrapped: bool) -> np.ndarray:
-        """seaborn's `Plot` draws on a figure of ours. Its `FacetGrid` would start pyplot's backend."""
-        row, column = np.indices(self.shape).reshape(2, -1)
-        sharing = {"x": self.share_x, "y": self.share_y}
-        if is_wrapped:  # The grid's rows and columns are then not the caller's.
-            sharing = {axis: how if how == "all" else "none" for axis, how in sharing.items()}
-        current = {key: mpl.rcParams[key] for key in so.Plot.config.theme}
-        so.Plot().facet(row=row, col=column).share(**sharing).theme(current).on(self.figure).plot()
-        return np.reshape(np.array(self.figure.axes), self.shape)
+    def _share(self, is_wrapped: bool) -> dict[str, Any]:
+        """Once wrapped, the grid's rows and columns are not the caller's."""
+        sharing = {"sharex": self.share_x, "sharey": self.share_y}
+        return {axis: "none" if is_wrapped and how != "all" else how for axis, how in sharing.items()}
 
     def _share_across_bands(self) -> None:
         for how, share in ((self.share_x, Axes.sharex), (self.share_y, Axes.sharey)):

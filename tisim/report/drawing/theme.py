@@ -71,7 +71,6 @@ def theme(settings: FigureSettings) -> Iterator[None]:
     """Within the block: tisim's defaults, under the user's matplotlib style, under `settings`."""
     with mpl.rc_context(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from", UserWarning)  # It is drawn as a box.
-        warnings.filterwarnings("ignore", category=DeprecationWarning, module="seaborn")  # with pandas 3
         if settings.style:
             _use_style(settings.style)
         defaults = {key: value for key, value in _DEFAULTS.items() if not _is_set(key)}

@@ -32,9 +32,10 @@ def waveform(drawing: Comparisons) -> Plot | None:
     generated = bool(summary.rows.loc[summary.rows["trace"] == run["trace"], "generated"].iloc[0])
     played = run.get("clip_name", run["trace"])
     where = [describe_traces([played], [played] * generated), *summary.conditions(table)]
+    user = f", user {int(run['user'])}" if pd.notna(run.get("user")) else ""
     caption = (
         "In each direction, the gap (shaded) in which the true signal moves furthest: "
-        f"{', '.join(filter(None, where))}, seed {run['seed']}."
+        f"{', '.join(filter(None, where))}, seed {run['seed']}{user}."
     )
     truths = table.groupby(["stream", "channel", summary.compare], observed=True)["true"].agg(tuple)
     truths_differ = bool((truths.groupby(["stream", "channel"], observed=True).nunique() > 1).any())
