@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tisim.core.jit import exact, inlined, lean, vectorised
+from tisim.core.jit import inlined, lean, vectorised
 
 STRETCH = 128
 """Ticks that are read for both sums at once, while they are in the processor's cache."""
@@ -39,17 +39,18 @@ def score(
             ):  # The sender has stopped, at its last sample.
                 total += _square_sum(truth[last], rendered[tick], channel_scales)
             next_row = _errors(truth, rendered, ticks, row, end, vectors, errors)
-            _worst_cases(truth, rendered, ticks, row, next_row, reached, end, watched)
+            _worst_cases(true, shown, width, ticks, row, next_row, reached, end, watched)
             row, reached = next_row, end
     _errors(truth, rendered, ticks, row, len(truth), vectors, errors)
-    _worst_cases(truth, rendered, ticks, row, len(ticks), reached, len(truth), watched)
+    _worst_cases(true, shown, width, ticks, row, len(ticks), reached, len(truth), watched)
     return total
 
 
-@exact
+@lean
 def _worst_cases(
-    truth: np.ndarray,
-    rendered: np.ndarray,
+    true: np.ndarray,
+    shown: np.ndarray,
+    width: int,
     ticks: np.ndarray,
     row: int,
     next_row: int,
@@ -59,21 +60,20 @@ def _worst_cases(
 ) -> None:
     """Raise `squares`: the errors of `ticks[row:next_row]`, and the steps into the ticks `start` to `stop`.
 
-    `squares` is (2, vectors), for errors and steps. Only a step between two `recorded` ticks counts.
+    The signals are flat, with `width` channels a tick. `squares` is (2, vectors), for errors and steps.
+    Only a step between two `recorded` ticks counts.
     """
     vectors, recorded, squares = watched
-    width = np.uint64(truth.shape[1])
-    true, shown = truth.reshape(-1), rendered.reshape(-1)
     for vector, channels in enumerate(vectors):
         if not len(channels):
             continue
         error, step = squares[0, vector], squares[1, vector]
         for place in range(row, next_row):
-            at = np.uint64(ticks[place]) * width
+            at = np.uint64(ticks[place] * width)
             error = max(error, _square_distance(shown, at, true, at, channels))
         for tick in range(max(start, 1), stop):
-            at = np.uint64(tick) * width
-            square = _square_distance(shown, at, shown, at - width, channels)
+            at, before = np.uint64(tick * width), np.uint64((tick - 1) * width)
+            square = _square_distance(shown, at, shown, before, channels)
             if square > step and recorded[tick] and recorded[tick - 1]:
                 step = square
         squares[0, vector], squares[1, vector] = error, step

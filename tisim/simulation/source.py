@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -70,7 +71,16 @@ class TraceSource(SampleSource):
         self._rendered = 0
 
     def room_to_render(self, stream: Stream) -> np.ndarray:
-        return np.empty(self.trace.signals[stream].shape)
+        return self._rooms[stream]
+
+    @cached_property
+    def _rooms(self) -> dict[Stream, np.ndarray]:
+        """Parts of one array. glibc keeps up to twice its largest block for the next run, so with an array
+        for each stream, every run would fetch its memory from the system again and take a fifth longer.
+        """
+        streams = self.trace.streams
+        rooms = np.empty((len(streams), *self.trace.signals[streams[0]].shape))
+        return dict(zip(streams, rooms, strict=True))
 
     def own_side(self, side: Stream) -> None:
         """Nothing: a recording of its own side would give the other side away."""
