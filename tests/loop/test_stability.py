@@ -103,7 +103,8 @@ def test_ringing_decays_below_the_margin_and_grows_above_it(run, plant):
 def test_a_run_that_blows_up_has_finite_figures(run, predictor):
     metrics = run("link.delay=40ms", predictor, seconds=15, **LINEAR, force_gain=10).metrics
     assert not metrics["stable"].any()
-    assert np.isfinite(metrics.select_dtypes("number")).all(axis=None)
+    figures = metrics.select_dtypes("number").drop(columns="phase")  # which a link without outages lacks
+    assert np.isfinite(figures).all(axis=None)
 
 
 @pytest.mark.parametrize("delay_ms", [30, 100, 200])
