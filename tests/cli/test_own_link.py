@@ -63,6 +63,22 @@ class Codec:
 class Deaf:
     def __init__(self, env):
         pass
+
+class Yielding(Deaf):
+    def put(self, packet):
+        yield
+
+class Scripted:
+    """It uses up its option."""
+
+    def __init__(self, env, lost):
+        self.lost = lost
+
+    def put(self, packet):
+        if packet.tick in self.lost:
+            self.lost.remove(packet.tick)
+        else:
+            self.out.put(packet)
 '''
 
 
@@ -112,6 +128,20 @@ def test_a_budget_adds_its_delay_to_that_of_the_class(tisim):
     assert read_budget("out").limits["limit"].tolist() == [6]
 
 
+def test_each_instance_has_options_of_its_own():
+    scenario = load_scenario(own("Deaf"), {"link._target_": "mine.Scripted", "link.lost": [5, 6, 7]})
+    for _ in range(2):
+        assert simulate(TRACE, scenario, "hold").metrics["missed"].tolist() == [3, 3]
+
+
+def test_the_digest_of_a_partial_covers_the_class_within():
+    Path("bound.py").write_text("import functools, mine\nSlow = functools.partial(mine.Radio, slots=8)")
+    before = load_scenario("ideal", ["link=bound.Slow"]).element_digests
+    Path("mine.py").write_text(f"{LINKS}# edited")
+    del sys.modules["mine"], sys.modules["bound"]
+    assert load_scenario("ideal", ["link=bound.Slow"]).element_digests != before
+
+
 def test_from_python_the_class_itself_is_given():
     class Local:
         def __init__(self, env, keep):
@@ -127,6 +157,9 @@ def test_from_python_the_class_itself_is_given():
     links = [{"_target_": Local, "keep": 5}, partial(Wire, delay_dist=lambda: 0.002)]
     rows = package.sweep({"scenario.link": links}, predictor="hold", trace=TRACE).metrics
     assert rows[["loss_rate", "late_rate"]].to_numpy()[::2].tolist() == [[0.8, 0], [0, 1]]
+    assert rows["scenario.link"].iloc[-1] == "Wire"
+    with pytest.raises(InputError, match="expected a class or a function"):
+        load_scenario("ideal", {"link": Local(None, 2)})
 
 
 @pytest.mark.parametrize("mode", ["replay", "closed_loop"])
@@ -182,6 +215,7 @@ def test_a_process_that_never_ends_is_stopped_after_the_run():
         ("Codec", "mine.Codec: its payload holds a NaN"),
         ("Codec scenario.link.rows=2", "mine.Codec: its payload has the shape (2, 3, 3), not (1, 3, 3)"),
         ("Deaf", "mine.Deaf: it has no method put(packet)"),
+        ("Yielding", "mine.Yielding: put must not yield"),
         ("Missing", "cannot import 'mine.Missing'"),
     ],
 )

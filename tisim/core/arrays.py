@@ -1,4 +1,4 @@
-"""Taking an array from a user without losing any of it, and finding the runs in a mask."""
+"""Taking an array from a user or lending one, and finding the runs in a mask."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,6 +21,13 @@ def real_array(values: ArrayLike, name: str) -> np.ndarray:
     if array.dtype.kind not in "biuf":
         raise InputError(f"{name}: must hold only real numbers")
     return array.astype(np.float64, copy=False)
+
+
+def read_only(array: np.ndarray) -> np.ndarray:
+    """A view of `array` that refuses writes."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
 
 
 def runs_of(mask: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from tisim.core.files import sha256
+from tisim.core.imports import unbound
 
 Digests = dict[str, str]
 """From what an input is, such as "trace my.csv", to its SHA-256."""
@@ -18,8 +19,8 @@ Digests = dict[str, str]
 MOST_FILES = 1000
 """A folder with more is taken for a data set or a cache, and not for one input."""
 
-_as_imported: dict[int, tuple[Any, str]] = {}
-"""By identity, each object and its digest. Keeping the object keeps its identity from being used again."""
+_as_imported: dict[tuple[int, str | None], tuple[Any, str]] = {}
+"""By identity and module, each object and its digest. While it is kept, no other gets its identity."""
 
 
 def code_digest(code: Any, module: str | None) -> str:
@@ -28,14 +29,16 @@ def code_digest(code: Any, module: str | None) -> str:
     It is worked out once, so that it stands for the code as it was imported. Code that no import reaches,
     such as a notebook's class, gets a random digest, since nothing can show that it is unchanged.
     """
-    if id(code) not in _as_imported:
-        modules = [sys.modules.get(module or ""), *map(inspect.getmodule, getattr(code, "__mro__", [code]))]
+    key = id(code), module
+    if key not in _as_imported:
+        definitions = getattr(unbound(code), "__mro__", [unbound(code)])
+        modules = [sys.modules.get(module or ""), *map(inspect.getmodule, definitions)]
         files = [getattr(each, "__file__", None) for each in dict.fromkeys(modules)]
         text = "".join(path_digest(Path(file)) or "" for file in files if file)
         if not (files[0] or getattr(modules[0], "__spec__", None)):
             text = secrets.token_hex()
-        _as_imported[id(code)] = code, text_digest(text)
-    return _as_imported[id(code)][1]
+        _as_imported[key] = code, text_digest(text)
+    return _as_imported[key][1]
 
 
 def text_digest(text: str) -> str:

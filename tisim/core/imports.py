@@ -1,7 +1,7 @@
 """From a name to the user's own code, and back."""
 
 import sys
-from functools import reduce
+from functools import partial, reduce
 from importlib import invalidate_caches
 from pathlib import Path
 from pkgutil import resolve_name
@@ -45,9 +45,19 @@ def name_of(code: Any) -> str:
     if found is code:
         return f"{module}.{inner}"
     name = next((name for name, known in _unimportable.items() if known is code), None)
-    name = name or f"{getattr(code, '__name__', type(code).__name__)}#{len(_unimportable) + 1}"
+    name = name or f"{short_name(code)}#{len(_unimportable) + 1}"
     _unimportable[name] = code
     return name
+
+
+def short_name(code: Any) -> str:
+    """Of a class or a function, or else of the object's class."""
+    return getattr(unbound(code), "__name__", type(code).__name__)
+
+
+def unbound(code: Any) -> Any:
+    """The class or function within a `functools.partial`, and anything else as it is."""
+    return code.func if isinstance(code, partial) else code
 
 
 def module_of(name: str) -> str | None:

@@ -124,7 +124,7 @@ class Target:
     def _built(self, value: Any, key: str) -> Any:
         """Hydra builds an option that holds a `_target_`. Only then is it imported, as that takes a while."""
         if self.options.get("_recursive_") is False or not any(_is_target(name) for name, _ in leaves(value)):
-            return value
+            return _fresh(value)
         from hydra.errors import InstantiationException
         from hydra.utils import instantiate
         from omegaconf.errors import OmegaConfBaseException
@@ -136,6 +136,15 @@ class Target:
             cause = " ".join(str(error).partition("\nfull_key")[0].split())
             cause = cause.replace(", set env var HYDRA_FULL_ERROR=1 to see chained exception.", "")
             raise InputError(f"{self.key}.{key}: {cause}") from None
+
+
+def _fresh(value: Any) -> Any:
+    """With lists and dictionaries of its own, so that an instance that alters them affects no other."""
+    if type(value) is list:
+        return [_fresh(inner) for inner in value]
+    if type(value) is dict:
+        return {key: _fresh(inner) for key, inner in value.items()}
+    return value
 
 
 def _is_target(key: str) -> bool:

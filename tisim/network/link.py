@@ -1,6 +1,7 @@
 """`Link`: one direction of a scenario as a SimPy element."""
 
 from collections import Counter
+from inspect import isgeneratorfunction
 from os import PathLike
 from types import SimpleNamespace
 from typing import Any
@@ -83,6 +84,11 @@ class Link(Carrier):
         element = target.build(self.env, rng=self._draw.generator(f"{self.stream} element"))
         if not callable(getattr(element, "put", None)):
             raise InputError(f"{target.blame.label}: it has no method put(packet)")
+        if isgeneratorfunction(element.put):
+            raise InputError(
+                f"{target.blame.label}: put must not yield, since it is called and not run as a process; "
+                "have it start one with env.process(...)"
+            )
         with target.blame:
             element.out = SimpleNamespace(put=super()._hand_on)
         return element

@@ -1,6 +1,8 @@
 """What `simulate` returns."""
 
 from collections.abc import Callable, Iterator
+from copy import copy
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -8,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from tisim.clock import MILLISECOND, lag_steps
+from tisim.core.arrays import read_only
 from tisim.core.errors import InputError
 from tisim.core.presentable import Presentable
 from tisim.core.record import SOURCES, StreamRecord
@@ -54,6 +57,7 @@ class Result(Presentable):
             for stream in STREAMS
             if stream in records
         }
+        self._rendered = {stream: records[stream].rendered for stream in self.scores}
         run = {
             "trace": trace.name,
             "scenario": scenario.name if scenario else OWN_LINKS,
@@ -82,10 +86,18 @@ class Result(Presentable):
         """Those of `metrics`, for a caller that gathers many runs."""
         self._extra = load_extra(metrics.extra)
         for extra in self._extra:
-            values = [extra.value(self, stream) for stream in self.scores]
+            view = self._read_only()
+            values = [extra.value(view, stream) for stream in self.scores]
             for row, value in zip(self.rows, values, strict=True):
                 row[extra.metric.name] = value
-            vars(self).pop("metrics", None)  # The function may have read the table without its own column.
+
+    def _read_only(self) -> "Result":
+        """For a user's metric, which must not alter this run, nor the trace that later runs replay."""
+        view = copy(self)  # The tables that it builds are its own.
+        signals = {stream: read_only(values) for stream, values in self.trace.signals.items()}
+        view.trace = replace(self.trace, signals=signals)
+        view._rendered = {stream: read_only(values) for stream, values in self._rendered.items()}
+        return view
 
     def _whole_run(self) -> Fields:
         """The columns that all streams share."""
@@ -100,7 +112,7 @@ class Result(Presentable):
         """What the other side made of `stream`, (ticks, 3, axes)."""
         if stream not in self.scores:
             raise InputError(f"stream: this run sent {' and '.join(self.scores)}, not {stream!r}")
-        return self.scores[stream].record.rendered
+        return self._rendered[stream]
 
     @cached_property
     def samples(self) -> pd.DataFrame:

@@ -63,8 +63,8 @@ def element_of(keys: Keys, where: str) -> Target | None:
 
 def _with_path(key: str, value: Any) -> tuple[str, Any]:
     """A class is kept as its import path, under `_target_`."""
-    names_class = callable(value) or (isinstance(value, str) and _IMPORT_PATH.fullmatch(value))
-    if key in PARTS and names_class:
+    is_path = isinstance(value, str) and _IMPORT_PATH.fullmatch(value)
+    if key in PARTS and (is_path or callable(value) or hasattr(value, "put")):
         key = f"{key}.{TARGET}"
     if key.endswith(f".{TARGET}") and not isinstance(value, str | None):
         value = name_of(value)
