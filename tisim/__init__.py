@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from tisim.api import sweep
+    from tisim.api import budget, sweep
     from tisim.core.errors import InputError
     from tisim.core.trace import Trace
     from tisim.endpoints.concealer import Concealer
@@ -41,6 +41,7 @@ __all__ = [
     "Scenario",
     "Teleoperation",
     "Trace",
+    "budget",
     "decompose",
     "load_predictor",
     "load_scenario",
@@ -65,6 +66,7 @@ _HOMES = {
     "Result": "simulation.result",
     "Scenario": "network.scenario.scenario",
     "Trace": "core.trace",
+    "budget": "api",
     "decompose": "modes.dmd",
     "load_predictor": "predictors.load",
     "load_scenario": "network.scenario.scenario",

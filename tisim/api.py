@@ -1,4 +1,4 @@
-"""`tisim.sweep`: what `tisim run -m` does, from Python."""
+"""`tisim.sweep` and `tisim.budget`: what `tisim run -m` and `tisim budget` do, from Python."""
 
 import json
 import warnings
@@ -15,20 +15,29 @@ from tisim.core.devices import check_device
 from tisim.core.errors import InputError
 from tisim.core.files import expand_home
 from tisim.core.folder import new_folder
-from tisim.core.keys import without
+from tisim.core.imports import short_name
+from tisim.core.keys import section, without
 from tisim.core.limits import MAX_JOBS
 from tisim.core.trace import Trace
 from tisim.metrics.extra import as_source
 from tisim.metrics.metric import Metric
 from tisim.network.scenario.scenario import Scenario
-from tisim.runs.combinations import (
-    Choice,
-    at_most_jobs,
-    distinct,
+from tisim.report.budget import budget_figures, write_budget_page
+from tisim.report.keys import Key
+from tisim.report.settings import ReportSettings
+from tisim.runs.budget.plan import (
+    as_budget_jobs,
+    refuse_stray_keys,
+    store_budget,
+    with_users_deadline,
+    with_users_duration,
 )
-from tisim.runs.defaults import default_grid
-from tisim.runs.folder import claimed_for_results
-from tisim.runs.plan import NAMED
+from tisim.runs.budget.settings import BudgetSettings
+from tisim.runs.budget.store import Budget, read_budget
+from tisim.runs.combinations import Choice, ChoicesByKey, at_most_jobs, combinations, distinct, swept_keys
+from tisim.runs.defaults import default_grid, default_values
+from tisim.runs.folder import BUDGET, claimed_for_results
+from tisim.runs.plan import NAMED, plan_jobs, run_settings, swept_values
 from tisim.runs.store import MANIFEST, Results, as_folder, read_results
 from tisim.runs.sweep import complaints
 from tisim.study import StudySettings, plan_study, run_study
@@ -46,15 +55,13 @@ def sweep(keys: Mapping[str, Any] | None = None, /, **more: Any) -> Results:
     also with more seeds or values. `experiment` names a folder whose study is run again.
     The report is written too with `plots=True`, or with `compare`, `reference` or `figure`.
     """
-    if not isinstance(keys, Mapping | None):
-        raise InputError(f"sweep takes a mapping such as {{'predictor': ['hold', 'ar']}}, not {keys!r}")
-    values = {**(keys or {}), **more}
+    values = _merged("sweep", keys, more)
     experiment = values.pop("experiment", None)
     earlier = None if experiment is None else as_folder(experiment, "experiment")
     others = without(values, StudySettings.model_fields)
     own = StudySettings.nested(without(values, others))
     shown = without(own, ["precision"])
-    given = {key: _choices(key, value) for key, value in _dotted({"plots": bool(shown)} | others)}
+    given = _grid({"plots": bool(shown)} | others)
     grid = without(default_grid(), given) | given
     study = plan_study(grid, given, StudySettings.parse(own), earlier)
     for device in {job.config["device"] for job in study.jobs}:
@@ -70,6 +77,56 @@ def sweep(keys: Mapping[str, Any] | None = None, /, **more: Any) -> Results:
 
             write_report(results, **study.settings.model_dump(include={"compare", "reference"}) | shown)
     return results
+
+
+def budget(keys: Mapping[str, Any] | None = None, /, **more: Any) -> Budget:
+    """Find each predictor's limits, store them, and return them as `read_budget` does.
+
+    The keys are those of `tisim budget`, given as for `sweep`. Only `predictor` may have several values.
+    The page, with its figures and LaTeX tables, is written too with `plots=True` or with `figure`.
+    """
+    values = _merged("budget", keys, more)
+    others = without(values, ReportSettings.model_fields)
+    shown = ReportSettings.parse(ReportSettings.nested(without(values, others)))
+    figure = budget_figures(shown)
+    dotted = dict(_dotted(others))
+    refuse_stray_keys(dotted)
+    settings = BudgetSettings.parse(BudgetSettings.nested(section(dotted, "budget")), "budget")
+    given = _grid({"plots": bool(shown.model_fields_set)} | without(dotted, ["budget"]))
+    grid = without(_budget_defaults(), given) | given
+    settings = with_users_deadline(settings, grid, given)
+    grid = with_users_duration(settings, grid, given)
+    for key in sorted(set(swept_keys(grid)) - {"predictor"}):
+        raise InputError(f"{key} has several values; in a budget, only predictor takes a list")
+    chosen = list(combinations(grid))
+    common = run_settings(chosen[0])
+    jobs = as_budget_jobs(plan_jobs(chosen, swept_keys(grid), given), grid)
+    shown.figure.for_values(Key.of("predictor", ["hold", *swept_values(jobs)["predictor"]]))
+    check_device(common.device)
+    folder = expand_home(common.out) if common.out else new_folder("budget")
+    with claimed_for_results(folder, BUDGET):
+        store_budget(jobs, settings, folder)
+        found = read_budget(folder.resolve())
+        if common.plots:
+            write_budget_page(found, folder, figure)
+    return found
+
+
+def _budget_defaults() -> ChoicesByKey:
+    defaults = default_values("budget")
+    return default_grid() | _grid(
+        {"duration": defaults["duration"], "predictor": defaults["predictor"].split(",")}
+    )
+
+
+def _merged(function: str, keys: Mapping[str, Any] | None, more: dict[str, Any]) -> dict[str, Any]:
+    if not isinstance(keys, Mapping | None):
+        raise InputError(f"{function} takes a mapping such as {{'predictor': ['hold', 'ar']}}, not {keys!r}")
+    return {**(keys or {}), **more}
+
+
+def _grid(values: Mapping[str, Any]) -> ChoicesByKey:
+    return {key: _choices(key, value) for key, value in _dotted(values)}
 
 
 def _dotted(keys: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -121,16 +178,11 @@ def _text(value: Any) -> str:
     if isinstance(value, str):
         return value
     if callable(value):
-        return _name(value)
+        return short_name(value)
     try:
-        return json.dumps(value, ensure_ascii=False, default=_name)
+        return json.dumps(value, ensure_ascii=False, default=short_name)
     except TypeError:
-        return _name(value)
-
-
-def _name(value: Any) -> str:
-    """Of a class or a function, or else of the object's class."""
-    return getattr(value, "__name__", type(value).__name__)
+        return short_name(value)
 
 
 def _named(key: str, value: Any) -> Choice:
@@ -142,7 +194,7 @@ def _named(key: str, value: Any) -> Choice:
         raise InputError(f"scenario: expected a name, a file or what load_scenario returns, not {value!r}")
     if isinstance(value, Mapping):
         return Choice(str(value.get("name") or value.get("_target_")).rpartition(".")[2], value)
-    return Choice(str(getattr(value, "name", "") or _name(value)), value)
+    return Choice(str(getattr(value, "name", "") or short_name(value)), value)
 
 
 def _clips(traces: list[Any]) -> Choice:

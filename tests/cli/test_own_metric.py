@@ -13,8 +13,6 @@ import tisim
 from tisim.cli.main import execute
 from tisim.core import digests
 from tisim.metrics.extra import TAKEN_NAMES
-from tisim.runs.budget.find import find_budget
-from tisim.runs.budget.settings import BudgetSettings
 from tisim.runs.budget.store import read_budget
 from tisim.runs.settings import RunSettings
 
@@ -113,12 +111,31 @@ def test_a_budget_reads_its_direction_and_never_its_name():
         return 1000 - result.metrics.set_index("stream")["missed"][stream]
 
     extra = [tisim.Metric("loss_free_rate", seen, higher_is_better=True, pooling="min", target=970)]
-    settings = BudgetSettings.parse({"search": "outage", "metric": "loss_free_rate", "resolution": "1%"})
-    traces = tisim.load_traces("generated/tapping", duration="1s")
-    found = find_budget(
-        traces, tisim.load_scenario("outage"), [], settings, seeds=2, metrics={"extra": extra}
-    )
+    search = {"search": "outage", "metric": "loss_free_rate", "resolution": "1%"}
+    trace = tisim.load_trace("generated/tapping", duration="1s")
+    found = tisim.budget(trace=trace, predictor="hold", budget=search, seeds=2, metrics={"extra": extra})
     assert found.limits["limit"].tolist() == [30]
+
+
+def test_python_and_the_command_store_the_same_budget():
+    keys = {"budget.search": "outage", "budget.metric": "blind", "budget.target": "20ms", "seeds": 1} | QUICK
+    found = tisim.budget(keys, metrics={"extra": [importlib.import_module("my_metrics").blind]}, out="a")
+    written = (found.folder / "budget.csv").stat().st_mtime_ns
+    words = [f"{key}={value}" for key, value in keys.items()]
+    assert execute(["budget", *words, KEYS[1], "plots=false", "out=a"]) == 0
+    assert Path("a/budget.csv").stat().st_mtime_ns == written
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"seed": [1, 2]}, "only predictor takes a list"),
+        ({"budget": "loss"}, "budget: it is a group of keys"),
+    ],
+)
+def test_a_budget_refuses_keys_that_it_cannot_use(keys, message):
+    with pytest.raises(tisim.InputError, match=message):
+        tisim.budget(keys)
 
 
 def test_it_works_in_closed_loop_and_for_each_user():
@@ -129,6 +146,15 @@ def test_it_works_in_closed_loop_and_for_each_user():
     assert table["peak"].equals(table["peak_force_n"]) and table["blind"].tolist() == table["missed"].tolist()
     assert set(result.estimates().query("metric == 'peak'")["mean"]) == {table["peak"].max()}
     assert set(table) - {"peak", "blind"} | set(RunSettings.model_fields) <= TAKEN_NAMES
+
+
+def test_what_it_does_to_the_tables_stays_its_own():
+    def marking(result, stream):
+        result.samples["mark"] = 1
+        return 1
+
+    result = simulate(replace(ONE, function=marking))
+    assert "mark" not in result.samples and result.rendered("human").flags.writeable
 
 
 def test_a_function_that_makes_a_metric_takes_options():
@@ -143,6 +169,11 @@ def test_a_function_that_makes_a_metric_takes_options():
         ({"function": lambda result, stream: np.nan}, "metric one: .* human stream holds a NaN"),
         ({"function": lambda result, stream: np.ones(3)}, r"metric one: .* has the shape \(3,\)"),
         ({"function": lambda result, stream: None}, "metric one: .* real numbers"),
+        ({"function": lambda result, stream: result.rendered(stream).fill(0)}, "metric one: .*read-only"),
+        (
+            {"function": lambda result, stream: result.trace.signals[stream].fill(0)},
+            "metric one: .*read-only",
+        ),
         ({"function": None}, "metrics.extra: metric one needs a function"),
         ({"name": "psnr_db"}, "'psnr_db' is already a column"),
         ({"name": "seed"}, "'seed' is already a column"),

@@ -56,6 +56,8 @@ class Budget:
     """A row per search: its range, and the scenario keys that it held fixed."""
     subject: Subject
     format: int = FORMAT
+    folder: Path | None = None
+    """Where it is stored."""
 
 
 def write_budget(budget: Budget, provenance: dict[str, Any], folder: Path) -> None:
@@ -89,7 +91,8 @@ def read_budget(folder: Path | str) -> Budget:
     probes = _table(folder / PROBES, ("search", "predictor"), ("value", "mean", "runs"))
     if "users" in set(limits["search"]) and not {"sending", "share", "multiple_of_plain"} <= set(limits):
         raise InputError(f"{folder / LIMITS} is damaged: it lacks the columns of a users search")
-    return Budget(limits, probes, _table(folder / FIXED, ("search", "range", "fixed"), ()), subject, found)
+    fixed = _table(folder / FIXED, ("search", "range", "fixed"), ())
+    return Budget(limits, probes, fixed, subject, found, folder)
 
 
 def _table(path: Path, texts: tuple[str, ...], numbers: tuple[str, ...]) -> pd.DataFrame:
