@@ -37,7 +37,7 @@ _MAX_LINE_CHARS = 2**20
 
 
 @dataclass(frozen=True)
-class Table:
+class TableFile:
     """A table whose layout is known. Columns and data rows are counted from 0."""
 
     path: Path
@@ -236,7 +236,7 @@ class Table:
         return "."
 
 
-def open_table(path: Path, sheet: str | None = None) -> Table:
+def open_table(path: Path, sheet: str | None = None) -> TableFile:
     """A text file, which may be compressed, or a workbook's sheet. Its numbers are read when asked for."""
     check_file(path)
     if path.suffix.lower() in WORKBOOKS:
@@ -244,17 +244,17 @@ def open_table(path: Path, sheet: str | None = None) -> Table:
     return table_of(find_text(path))
 
 
-def table_of(file: TextFile) -> Table:
+def table_of(file: TextFile) -> TableFile:
     return _find_table(file.path, file.open, f"text in {file.encoding}", file.lines)
 
 
-def table_in(path: Path, text: str, kind: str = "text") -> Table:
+def table_in(path: Path, text: str, kind: str = "text") -> TableFile:
     """A table in `text`, which came from `path`."""
     content = text.encode()
     return _find_table(path, lambda: io.TextIOWrapper(io.BytesIO(content), "utf-8"), kind, text.count("\n"))
 
 
-def _find_table(path: Path, opener: Opener, kind: str, lines: int) -> Table:
+def _find_table(path: Path, opener: Opener, kind: str, lines: int) -> TableFile:
     with opener() as file:
         head = file.read(_HEAD_CHARS)
         for line in islice(iter(partial(_read_line, path, file), ""), _HEAD_LINES):
@@ -265,7 +265,7 @@ def _find_table(path: Path, opener: Opener, kind: str, lines: int) -> Table:
         layout = find_layout(head)
     if layout is None:
         raise InputError(f"{path}: {'no rows of numbers' if head.strip() else 'the file is empty'}")
-    return Table(path, opener, kind, lines, *layout)
+    return TableFile(path, opener, kind, lines, *layout)
 
 
 def _read_line(path: Path, file: TextIO) -> str:

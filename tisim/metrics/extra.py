@@ -18,7 +18,7 @@ from tisim.metrics.metric import Metric
 
 KEY = "metrics.extra"
 
-Source = str | dict[str, Any]
+MetricSource = str | dict[str, Any]
 """A metric as a config holds it: its import path, or the `_target_` and options of what makes it."""
 
 TAKEN_NAMES = frozenset(
@@ -85,7 +85,7 @@ class Extra:
         return {f"{part} of metric {self.metric.name}": digest for part, digest in parts.items()}
 
 
-def as_source(given: Any) -> Source:
+def as_source(given: Any) -> MetricSource:
     """A metric, its import path, or a mapping with `_target_`, as a config holds it."""
     if isinstance(given, Mapping):
         return {**given, TARGET: Target.parse(given, KEY).path}
@@ -105,7 +105,7 @@ def _is_imported(module: dict[str, Any]) -> bool:
     return "__file__" in module and getattr(loaded, "__dict__", None) is module
 
 
-def load_extra(sources: Iterable[Source]) -> list[Extra]:
+def load_extra(sources: Iterable[MetricSource]) -> list[Extra]:
     loaded: dict[str, Extra] = {}
     for extra in map(_load, sources):
         if loaded.setdefault(extra.metric.name, extra) is not extra:
@@ -113,7 +113,7 @@ def load_extra(sources: Iterable[Source]) -> list[Extra]:
     return list(loaded.values())
 
 
-def _load(source: Source) -> Extra:
+def _load(source: MetricSource) -> Extra:
     target = Target.parse(source, KEY)
     is_made = isinstance(source, Mapping) and not isinstance(target.code, Metric)
     metric = target.build() if is_made else target.code

@@ -9,7 +9,7 @@ from tisim.clock import SECOND
 from tisim.core.errors import InputError
 from tisim.core.settings import Settings
 from tisim.core.units import Duration
-from tisim.metrics.extra import KEY, Source, as_source, load_extra
+from tisim.metrics.extra import KEY, MetricSource, as_source, load_extra
 from tisim.metrics.scores import FixedRanges
 
 
@@ -17,12 +17,12 @@ class MetricSettings(Settings):
     range: FixedRanges = Field(default_factory=FixedRanges)
     survival: Duration | None = None
     """A gap longer than this is a failure; by default one tick."""
-    extra: list[Source] = Field([])
+    extra: list[MetricSource] = Field([])
     """Metrics of your own, such as [my_module.jerk]."""
 
     @field_validator("extra", mode="before")
     @classmethod
-    def _loadable(cls, given: Any) -> list[Source]:
+    def _loadable(cls, given: Any) -> list[MetricSource]:
         is_list = isinstance(given, Iterable) and not isinstance(given, str | Mapping)
         try:
             sources = [as_source(each) for each in (given if is_list else [given]) if each is not None]

@@ -40,7 +40,7 @@ class Stamps:
 
 
 @dataclass(frozen=True)
-class Grid:
+class TimeGrid:
     rate: float
     ticks: np.ndarray
     """Per row, the first tick that may use it. Rows from before the grid's origin have negative ticks."""
@@ -72,7 +72,7 @@ class _Guess(NamedTuple):
 
 def find_grid(
     stamps: Stamps, rate: float | None = None, max_gap_ns: int | None = None, origin_s: float = 0.0
-) -> Grid:
+) -> TimeGrid:
     """The grid at `rate`, or at the stamps' own, whose tick 0 lies `origin_s` after the first row."""
     steps = np.diff(stamps.seconds)
     usual, pace = _usual_steps(steps)
@@ -194,7 +194,7 @@ def _count_ticks(positions: np.ndarray, paused: np.ndarray) -> np.ndarray:
 
 def _steady_grid(
     stamps: Stamps, guess: _Guess, resumes: np.ndarray, rate: float | None, origin_s: float
-) -> Grid | None:
+) -> TimeGrid | None:
     """Fit a clock whose phase may change at each hole. None if the stamps stray too far from it."""
     ticks, rounding_s, stray_share = guess
     starts = np.concatenate([[0], resumes])
@@ -218,14 +218,14 @@ def _steady_grid(
     )
     ticks[strays] += np.ceil(late[strays] / period - _JITTER).astype(np.int64)
     ticks = np.maximum.accumulate(ticks - (0 if origin_s else ticks[0]))
-    return Grid(rate, ticks, int(ticks[-1]) + 1, resumes, steady=True)
+    return TimeGrid(rate, ticks, int(ticks[-1]) + 1, resumes, steady=True)
 
 
-def _uneven_grid(stamps: Stamps, resumes: np.ndarray, rate: float, origin_s: float) -> Grid:
+def _uneven_grid(stamps: Stamps, resumes: np.ndarray, rate: float, origin_s: float) -> TimeGrid:
     slack = min(0.99 * stamps.resolution * rate, _JITTER) + 1e-7
     positions = (stamps.seconds - origin_s) * rate
     ticks = np.ceil(positions - slack).astype(np.int64)
-    return Grid(rate, ticks, int(np.floor(positions[-1] + slack)) + 1, resumes, steady=False)
+    return TimeGrid(rate, ticks, int(np.floor(positions[-1] + slack)) + 1, resumes, steady=False)
 
 
 def _roundest_rate(period: float, tolerance: float) -> float:

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from tisim.traces.grid import Grid, Stamps
+from tisim.traces.grid import Stamps, TimeGrid
 
 
-def grid_notes(owner: str, stamps: Stamps, grid: Grid, length: int) -> list[str]:
+def grid_notes(owner: str, stamps: Stamps, grid: TimeGrid, length: int) -> list[str]:
     advances = np.diff(grid.ticks.clip(-1, length))
     advances[grid.resumes - 1] = 1
     inside = (grid.ticks[1:] >= 0) & (grid.ticks[:-1] < length)

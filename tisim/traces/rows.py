@@ -9,7 +9,7 @@ import numpy as np
 from tisim.core.errors import InputError
 from tisim.core.limits import MAX_SAMPLES
 from tisim.formats.opening import naming
-from tisim.traces.grid import Grid, Stamps, find_grid
+from tisim.traces.grid import Stamps, TimeGrid, find_grid
 from tisim.traces.readers.base import Columns
 
 MAX_VALUES = 9 * MAX_SAMPLES
@@ -33,7 +33,9 @@ class Rows:
             check_length(len(rows))
         return read_stamps(self.file, self.times[rows], self.unit_s, rows)
 
-    def grid(self, stamps: Stamps, rate: float | None, max_gap: int | None, origin_s: float = 0.0) -> Grid:
+    def grid(
+        self, stamps: Stamps, rate: float | None, max_gap: int | None, origin_s: float = 0.0
+    ) -> TimeGrid:
         with naming(self.file.path):
             grid = find_grid(stamps, rate, max_gap, origin_s)
             check_length(grid.length)

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from tisim.core.errors import InputError
-from tisim.traces.grid import Grid, merge_holes
+from tisim.traces.grid import TimeGrid, merge_holes
 from tisim.traces.notes import grid_notes
 from tisim.traces.reading import ReadingSettings
 from tisim.traces.rows import Rows, Samples, read_stamps
@@ -59,7 +59,7 @@ def _copies(rows: Rows) -> np.ndarray:
     return np.flatnonzero(same_time & ~changed & is_polled) + 1
 
 
-def resample(signal: np.ndarray, grid: Grid, length: int) -> np.ndarray:
+def resample(signal: np.ndarray, grid: TimeGrid, length: int) -> np.ndarray:
     unchanged = len(signal) == length and np.array_equal(grid.ticks, np.arange(length))
     return signal if unchanged else signal[grid.rows(length)]
 

@@ -8,7 +8,7 @@ import numpy as np
 from tisim.clock import SECOND
 from tisim.core.errors import InputError
 from tisim.formats.headings import epoch_unit, plain_name, stem_and_unit
-from tisim.formats.tables import Table
+from tisim.formats.tables import TableFile
 
 HEADER_ADVICE = (
     "name the columns in a header, such as seq,sent_s,received_s or seq,rtt_ms, "
@@ -46,7 +46,7 @@ _DAMAGED_UNIT = re.compile(r"[^\x00-\x3e\x40-\x7f\u00b5\u03bc\s][\u00b5\u03bc]?s
 
 @dataclass(frozen=True)
 class RoleColumns:
-    table: Table
+    table: TableFile
     roles: dict[str, int]
     """The column that has each role."""
 
@@ -69,14 +69,14 @@ class RoleColumns:
         return self.table.label(self.roles[role])
 
 
-def renamed(table: Table, names: tuple[str, ...]) -> Table:
+def renamed(table: TableFile, names: tuple[str, ...]) -> TableFile:
     """With the names of `replay_columns`, if there are any."""
     if names and len(names) != table.width:
         raise InputError(f"replay_columns has {len(names)} names for {table.width} columns; _ skips one")
     return replace(table, names=names) if names else table
 
 
-def roles_of(table: Table) -> dict[str, int]:
+def roles_of(table: TableFile) -> dict[str, int]:
     roles: dict[str, int] = {}
     for column, name in enumerate(table.names):
         if _DAMAGED_UNIT.search(name):
@@ -105,30 +105,30 @@ def roles_of(table: Table) -> dict[str, int]:
     return roles
 
 
-def _is_flag(table: Table, column: int) -> bool:
+def _is_flag(table: TableFile, column: int) -> bool:
     return {cell.lower() for cell in table.top(column, _TOP_ROWS)} <= {"0", "1", "true", "false", "yes", "no"}
 
 
-def _variety(table: Table, column: int) -> int:
+def _variety(table: TableFile, column: int) -> int:
     return len(set(table.top(column, _TOP_ROWS)))
 
 
-def _steps(table: Table, column: int) -> np.ndarray:
+def _steps(table: TableFile, column: int) -> np.ndarray:
     """From each of the first plain numbers to the next."""
     cells = table.top(column, _TOP_ROWS)
     return np.diff([float(cell) for cell in cells if re.fullmatch(r"\d+(\.\d+)?", cell)])
 
 
-def _rises(table: Table, column: int) -> bool:
+def _rises(table: TableFile, column: int) -> bool:
     return bool((_steps(table, column) > 0).all())
 
 
-def _counts_up(table: Table, column: int) -> bool:
+def _counts_up(table: TableFile, column: int) -> bool:
     steps = _steps(table, column)
     return len(steps) > 5 and bool((steps > 0).all()) and np.median(steps) == 1
 
 
-def require(table: Table, right: np.ndarray, cause: str) -> None:
+def require(table: TableFile, right: np.ndarray, cause: str) -> None:
     """Refuse the first row that is not right."""
     if not right.all():
         raise InputError(f"{table.place(int(np.argmin(right)))}: {cause}")

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from tisim.formats.opening import open_bytes
-from tisim.formats.tables import Table, open_table, table_of
+from tisim.formats.tables import TableFile, open_table, table_of
 from tisim.formats.text import CONSOLE_ENCODINGS, TABLE_ENCODINGS, find_text
 from tisim.formats.workbook import WORKBOOKS
 
@@ -26,7 +26,7 @@ _SIGNS = {
 _PLAIN_ROW = re.compile(r"\n(?:[a-z]+,)?[-\d.,;\t ]+(?=\n)")
 
 
-def recognise(path: Path) -> Table | str:
+def recognise(path: Path) -> TableFile | str:
     """The table that the file holds, or else "capture" or the tool in _SIGNS that wrote it."""
     if path.suffix.lower() in WORKBOOKS:
         return open_table(path)

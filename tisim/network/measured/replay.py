@@ -13,7 +13,7 @@ from tisim.core.errors import InputError
 from tisim.core.extras import import_extra
 from tisim.core.files import sha256
 from tisim.formats.opening import check_file, naming, open_bytes
-from tisim.formats.tables import Table
+from tisim.formats.tables import TableFile
 from tisim.formats.text import CONSOLE_ENCODINGS, read_text
 from tisim.network.measured.columns import RoleColumns, renamed, roles_of
 from tisim.network.measured.kinds import recognise
@@ -43,7 +43,7 @@ def looks_like_link(path: Path) -> bool:
     """Whether it is meant as a link log, by its tool or its column names. It may still be a bad one."""
     try:
         kind = recognise(path)
-        return not isinstance(kind, Table) or _has_delays(roles_of(kind)) or "received" in roles_of(kind)
+        return not isinstance(kind, TableFile) or _has_delays(roles_of(kind)) or "received" in roles_of(kind)
     except InputError:
         return False
 
@@ -94,7 +94,7 @@ def _read_one(request: Replay) -> Found:
         raise InputError(
             f'this is tc\'s output, not a measurement; give it as scenario.link.netem="$(cat {path})"'
         )
-    if isinstance(kind, Table):
+    if isinstance(kind, TableFile):
         return _from_table(renamed(kind, request.columns), request)
     read = resolve_name(f"{__package__}.{kind}:read_{kind}")  # Each loads only its own libraries.
     return _from_logs(read(read_text(path, CONSOLE_ENCODINGS), request.flow), request)
@@ -111,7 +111,7 @@ def _read_pair(request: Replay) -> Found:
 def _capture(path: Path, names: tuple[str, ...]) -> "Capture":
     with naming(path):
         kind = recognise(path)
-        if isinstance(kind, Table):
+        if isinstance(kind, TableFile):
             from tisim.network.measured.tshark import read_export
 
             return read_export(renamed(kind, names))
@@ -143,7 +143,7 @@ def _from_logs(logs: Logs, request: Replay, has_columns: bool = False) -> Found:
     return forward, backward, Reading(logs.kind, (*findings, *logs.notes), keys, logs.flows, logs.columns)
 
 
-def _from_table(table: Table, request: Replay) -> Found:
+def _from_table(table: TableFile, request: Replay) -> Found:
     roles = roles_of(table)
     has_delays = _has_delays(roles)
     has_counts = "count" in roles and not roles.keys() & {"sequence", "sent", "received"}
@@ -160,7 +160,7 @@ def _from_table(table: Table, request: Replay) -> Found:
     return _from_logs(read_packets(RoleColumns(table, roles), request.flow), request, has_columns=True)
 
 
-def _from_histogram(table: Table, roles: dict[str, int], offset: int) -> Found:
+def _from_histogram(table: TableFile, roles: dict[str, int], offset: int) -> Found:
     histogram = read_histogram(table, roles.get("count", 1), offset)
     measure, keys = "one-way delay", ["replay_columns", "clock_offset"]
     if "round trip" in roles:

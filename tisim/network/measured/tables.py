@@ -8,7 +8,7 @@ from tisim.clock import MILLISECOND
 from tisim.core.errors import InputError
 from tisim.core.units import MAX_DURATION
 from tisim.formats.headings import stem_and_unit
-from tisim.formats.tables import Table
+from tisim.formats.tables import TableFile
 from tisim.network.delay import Histogram
 from tisim.network.measured.columns import HEADER_ADVICE, require
 from tisim.network.measured.measurement import Capacity
@@ -18,7 +18,7 @@ _FEW_BINS = 20
 _OR_HISTOGRAM = f"{HEADER_ADVICE}; a histogram's are delay_ms,count"
 
 
-def read_capacity(table: Table) -> Capacity:
+def read_capacity(table: TableFile) -> Capacity:
     times = table.numbers()[:, 0]
     advice = "; if these are delays, head the column delay_ms or rtt_ms"
     require(table, (times >= 0) & (times % 1 == 0), "a Mahimahi trace holds whole milliseconds" + advice)
@@ -28,7 +28,7 @@ def read_capacity(table: Table) -> Capacity:
     return Capacity(times.astype(np.int64) * MILLISECOND)
 
 
-def read_histogram(table: Table, counts_column: int, offset: int) -> Histogram:
+def read_histogram(table: TableFile, counts_column: int, offset: int) -> Histogram:
     """Each bin reaches from its edge to the next; the last is as wide as the one before."""
     above = table.titles[-1].split(table.separator) if table.titles else []
     if len(above) == 2 and any(re.fullmatch(r"\s*\d[\d.,]*\s*", cell) for cell in above):

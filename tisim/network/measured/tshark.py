@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tisim.core.errors import InputError
-from tisim.formats.tables import Table
+from tisim.formats.tables import TableFile
 from tisim.network.measured.captures import PAYLOAD_BYTES, Capture, flow_name
 from tisim.network.measured.columns import RoleColumns, require, roles_of
 
@@ -25,7 +25,7 @@ _FIELDS = {
 _ADDRESS = ("source", "source port", "destination", "destination port")
 
 
-def read_export(table: Table) -> Capture:
+def read_export(table: TableFile) -> Capture:
     if not table.names:
         raise InputError(f"it has no header; export with `{_EXPORT}`, or name the fields with replay_columns")
     roles = roles_of(table)
@@ -58,7 +58,7 @@ def read_export(table: Table) -> Capture:
     return Capture(packets[["time", "flow", *marks]], [])
 
 
-def _time_column(table: Table, roles: dict[str, int]) -> int:
+def _time_column(table: TableFile, roles: dict[str, int]) -> int:
     names = [name.lower() for name in table.names]
     if "frame.time_epoch" in names:
         return names.index("frame.time_epoch")

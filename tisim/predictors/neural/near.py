@@ -23,12 +23,13 @@ SLOPE_LAG, FLOOR = 8, 0.004
 """A channel's scale is its RMS change over this many samples, plus this share of its deviation in the run."""
 
 BOXES = int(np.searchsorted(BOX_EDGES, 96))
-GLANCES = np.array([0, 3, 11])
+SEEN_STEPS = np.array([0, 3, 11])
 """The steps at which the network sees a guess."""
-GLANCED = BOXES
-STANDS = GLANCED + NEAR_GUESSES * len(GLANCES)
-TRAITS = STANDS + STANDING
-NEAR_FEATURES = TRAITS + 6
+GUESSES_START = BOXES
+"""Where each part of a channel's features begins, after the box means."""
+STANDING_START = GUESSES_START + NEAR_GUESSES * len(SEEN_STEPS)
+OTHERS_START = STANDING_START + STANDING
+NEAR_FEATURES = OTHERS_START + 6
 
 
 class NearInputs(NamedTuple):
@@ -100,15 +101,17 @@ def _describe(
                 noise = newest - origin[axis, q] - present[q, -1] if len(matches) else 0.0
                 rescale(guesses[q, 2], noise, factor, guesses[q, 2])
                 _outline(window[q], factor, guesses[q], own)
-                describe_standing(newest, origin[axis, q], extent[axis, q], scale[q], q, own[STANDS:])
-                own[TRAITS], own[TRAITS + 1] = pacing[q], pacing[3 + q]
-                own[TRAITS + 2] = np.log(min(LARGEST, spread[axis, q, 3] * abs(factor)) + 1e-3)
-                own[TRAITS + 3] = fine[q, -1]
+                describe_standing(newest, origin[axis, q], extent[axis, q], scale[q], q, own[STANDING_START:])
+                own[OTHERS_START], own[OTHERS_START + 1] = pacing[q], pacing[3 + q]
+                own[OTHERS_START + 2] = np.log(min(LARGEST, spread[axis, q, 3] * abs(factor)) + 1e-3)
+                own[OTHERS_START + 3] = fine[q, -1]
                 offset = moments[axis, q, first + matches[0]] - present[q, -1] if len(matches) else 0.0
-                own[TRAITS + 4] = max(-LARGEST, min(LARGEST, offset * factor))
-            features[0, TRAITS + 5] = np.log(min(FAR, distance[matches[0]]) + 1e-4) if len(matches) else 5.0
-            features[1, TRAITS + 5] = weights[0]
-            features[2, TRAITS + 5] = outdated
+                own[OTHERS_START + 4] = max(-LARGEST, min(LARGEST, offset * factor))
+            features[0, OTHERS_START + 5] = (
+                np.log(min(FAR, distance[matches[0]]) + 1e-4) if len(matches) else 5.0
+            )
+            features[1, OTHERS_START + 5] = weights[0]
+            features[2, OTHERS_START + 5] = outdated
 
 
 @vectorised
@@ -123,7 +126,7 @@ def _scale(x: np.ndarray, deviation: float, fitted_scale: float) -> float:
 
 @vectorised
 def _outline(x: np.ndarray, factor: float, guesses: np.ndarray, features: np.ndarray) -> None:
-    """The steps between the box means of one channel, and a glance at each guess."""
+    """The steps between the box means of one channel, and a few steps of each guess."""
     younger = x[NEAR_WINDOW - 1]
     for box in range(BOXES):
         total = 0.0
@@ -133,8 +136,8 @@ def _outline(x: np.ndarray, factor: float, guesses: np.ndarray, features: np.nda
         features[box] = step * factor
         younger += step
     for guess in range(NEAR_GUESSES):
-        for k in range(len(GLANCES)):
-            features[GLANCED + guess * len(GLANCES) + k] = guesses[guess, GLANCES[k]]
+        for k in range(len(SEEN_STEPS)):
+            features[GUESSES_START + guess * len(SEEN_STEPS) + k] = guesses[guess, SEEN_STEPS[k]]
 
 
 @exact

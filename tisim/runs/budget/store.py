@@ -1,4 +1,4 @@
-"""The files of a stored budget, and reading them back. Formats 1 and 2 have the same layout."""
+"""The files of a stored budget, and reading them back. All formats have the same layout."""
 
 from dataclasses import dataclass, field
 from pathlib import Path

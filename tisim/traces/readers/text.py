@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from tisim.formats.cells import NUMERIC
-from tisim.formats.tables import Table
+from tisim.formats.tables import TableFile
 from tisim.traces.readers.base import Batch, Columns, counts
 
 _SAMPLE_ROWS = 100
@@ -16,7 +16,7 @@ _ROS_STAMP = "field.header.stamp"
 
 
 class Text(Columns):
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: TableFile) -> None:
         self._table = table
         self.path, self.names, self.dated = table.path, table.names, table.dated
         self.kind, self.expected_rows = table.kind, table.lines

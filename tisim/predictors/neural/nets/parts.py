@@ -25,9 +25,9 @@ CORRECTION_STEPS = np.array([1, 2, 4, 8, 14, 24, 37, 52, 70, 85, 100])
 """Weights and corrections are given at these steps, and interpolated to the knots."""
 GATE_SIZES = np.array([0.4, 0.7, 1, 1, 1])
 """Burg is hard to beat over the first steps, so weights move slowly there."""
-GLANCE = slice(3, None, 4)
+SEEN_KNOTS = slice(3, None, 4)
 """The knots at which a network sees a continuation."""
-GLANCED = len(KNOTS[GLANCE])
+SEEN_COUNT = len(KNOTS[SEEN_KNOTS])
 OUTPUT_GAIN = 0.3
 
 
@@ -122,19 +122,19 @@ class GatedLayer(nn.Module):
 
 
 class Reader(nn.Module):
-    """One vector per axis, from the window's outline and a glance at each extrapolation."""
+    """One vector per axis, from the window's outline and a few knots of each extrapolation."""
 
     def __init__(self, extrapolate: bool) -> None:
         super().__init__()
         self.extrapolate = extrapolate
-        self.size = 3 * (FEATURES + GUESSES * GLANCED + 3 if extrapolate else RAW)
+        self.size = 3 * (FEATURES + GUESSES * SEEN_COUNT + 3 if extrapolate else RAW)
         self.standardise = Standardise(self.size)
 
     def forward(self, seen: Seen) -> Tensor:
         if not self.extrapolate:
             return self.standardise(regroup(seen.features[..., :RAW], 1))
-        glances = regroup(seen.guesses[..., GLANCE], 2)
-        return self.standardise(regroup(torch.cat([seen.features, glances, _expected_errors(seen)], -1), 1))
+        guesses = regroup(seen.guesses[..., SEEN_KNOTS], 2)
+        return self.standardise(regroup(torch.cat([seen.features, guesses, _expected_errors(seen)], -1), 1))
 
 
 class Stem(nn.Module):
@@ -144,15 +144,15 @@ class Stem(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        inputs = 3 * (FEATURES + (GUESSES + RECALLED) * GLANCED + 3 + CONTEXT)
+        inputs = 3 * (FEATURES + (GUESSES + RECALLED) * SEEN_COUNT + 3 + CONTEXT)
         self.standardise = Standardise(inputs)
-        self.glance = constant(np.eye(len(KNOTS))[:, GLANCE])
+        self.pick_knots = constant(np.eye(len(KNOTS))[:, SEEN_KNOTS])
         blocks = (GatedLayer(self.size, 0.1) for _ in range(self.depth))
         self.layers = nn.Sequential(nn.Linear(inputs, self.size), *blocks, nn.LayerNorm(self.size))
 
     def forward(self, seen: Seen) -> Tensor:
-        glances = regroup(seen.guesses @ self.glance, 2)
-        parts = [seen.features, glances, _expected_errors(seen), seen.context]
+        guesses = regroup(seen.guesses @ self.pick_knots, 2)
+        parts = [seen.features, guesses, _expected_errors(seen), seen.context]
         return self.layers(self.standardise(regroup(torch.cat(parts, -1), 1)))
 
 

@@ -13,8 +13,8 @@ from tisim.predictors.neural.memory.recall import RECALLED
 from tisim.predictors.neural.nets.backbones import build_backbone
 from tisim.predictors.neural.nets.parts import (
     GATE_STEPS,
-    GLANCE,
-    GLANCED,
+    SEEN_COUNT,
+    SEEN_KNOTS,
     Blend,
     Head,
     Reader,
@@ -64,7 +64,7 @@ class _ModeTokens(nn.Module):
     def __init__(self, width: int, outputs: int, extrapolate: bool, slots: Sequence[int]) -> None:
         super().__init__()
         self.extrapolate = extrapolate
-        size = 3 * (PAST + GLANCED * extrapolate)
+        size = 3 * (PAST + SEEN_COUNT * extrapolate)
         self.standardise, self.project = Standardise(size), nn.Linear(size, width)
         self.identity = nn.Parameter(0.3 * torch.randn(SLOTS, width))
         self.chosen = constant(np.eye(SLOTS)[list(slots)])
@@ -74,5 +74,5 @@ class _ModeTokens(nn.Module):
     def embed(self, modes: Tensor) -> Tensor:
         seen = modes[..., :PAST]
         if self.extrapolate:
-            seen = torch.cat([seen, modes[..., PAST:][..., GLANCE]], -1)
+            seen = torch.cat([seen, modes[..., PAST:][..., SEEN_KNOTS]], -1)
         return self.project(self.standardise(regroup(seen.transpose(1, 2), 2))) + self.chosen @ self.identity
