@@ -13,7 +13,7 @@ import pandas as pd
 
 import tisim
 from tisim.network.draw import Draw
-from tisim.network.scenario.scenario import scenario_names
+from tisim.network.scenario.sources import scenario_names
 from tisim.precision import seed_counts
 from tisim.statistics import compare, estimates
 from tisim.statistics.runs import GAP_COLUMNS

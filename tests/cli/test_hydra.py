@@ -8,7 +8,7 @@ import yaml
 from tisim.cli import ablation
 from tisim.cli.settings import parse_settings
 from tisim.core.settings import Settings
-from tisim.predictors.load import SHIPPED
+from tisim.predictors.config import SHIPPED
 from tisim.runs.store import read_results
 
 FILES = {

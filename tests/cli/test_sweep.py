@@ -9,7 +9,7 @@ from tisim.cli.compose import compose_request
 from tisim.cli.run import plan_request
 from tisim.core.config_folders import option_names
 from tisim.core.files import SCRATCH
-from tisim.predictors.load import SHIPPED
+from tisim.predictors.config import SHIPPED
 from tisim.runs.store import read_results
 
 GATED = "-m predictor=hold,mine.Gated,linear out=out"

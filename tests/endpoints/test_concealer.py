@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import tisim
-from tisim.predictors.load import predictor_names
+from tisim.predictors.config import predictor_names
 
 ROUGH = ["link.delay=4ms", "link.jitter=4ms", "link.loss=10%", "link.burst=6", "deadline=6ms"]
 ROUGH += ["link.outages=[{start: 1200ms, duration: 130ms}]"]

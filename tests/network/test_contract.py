@@ -10,7 +10,8 @@ import simpy
 import tisim
 from tisim.clock import NEVER, send_times
 from tisim.network.draw import Draw
-from tisim.network.scenario.scenario import load_scenario, parse_scenario, scenario_names
+from tisim.network.scenario.scenario import load_scenario, parse_scenario
+from tisim.network.scenario.sources import scenario_names
 from tisim.network.transport import Transport
 
 TICKS = 12_000

@@ -5,7 +5,8 @@ import pytest
 from pytest import approx
 
 from tisim.clock import SECOND, send_times
-from tisim.network.scenario.scenario import InvalidCombination, load_scenario
+from tisim.network.invalid import InvalidCombination
+from tisim.network.scenario.scenario import load_scenario
 
 Z99 = NormalDist().inv_cdf(0.99)
 SIGMA = np.sqrt(np.log(1 + 0.25**2))

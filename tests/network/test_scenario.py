@@ -3,13 +3,10 @@ import pytest
 from pytest import approx
 
 from tisim.core.errors import InputError
-from tisim.network.scenario.scenario import (
-    InvalidCombination,
-    load_scenario,
-    parse_scenario,
-    scenario_keys,
-    scenario_names,
-)
+from tisim.network.invalid import InvalidCombination
+from tisim.network.scenario.keys import LinkKeys
+from tisim.network.scenario.scenario import load_scenario, parse_scenario
+from tisim.network.scenario.sources import scenario_names
 
 
 @pytest.mark.parametrize(
@@ -89,8 +86,8 @@ def test_resolved_keys_keep_what_is_common_under_link_and_outages_as_they_were_s
 
 
 def test_all_keys_unset_are_the_ideal_scenario():
-    keys = scenario_keys()
-    assert keys["backward"]["outage"] == {"duration": None, "every": None, "random": None}
+    link = dict.fromkeys(LinkKeys.model_fields) | {"outage": {"duration": None, "every": None}}
+    keys = {"deadline": None, "link": link, "backward": link, "transport": {"bundle": None}}
     assert parse_scenario(keys, "none").resolved() == load_scenario("ideal").resolved() == {"deadline": "1ms"}
 
 

@@ -6,7 +6,7 @@ import pytest
 import tisim
 from tisim import InputError, load_predictor
 from tisim.predictors import timing
-from tisim.predictors.load import predictor_names
+from tisim.predictors.config import predictor_names
 
 
 class Busy(tisim.Predictor):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import tisim
-from tisim.predictors.load import predictor_names
+from tisim.predictors.config import predictor_names
 
 SHIPPED = [(name, {}) for name in predictor_names() if name != "model_mediated"]
 SHIPPED += [

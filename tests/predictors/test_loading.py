@@ -9,11 +9,10 @@ import torch
 import tisim
 from tisim import InputError, load_predictor
 from tisim.predictors.base import by_channel
-from tisim.predictors.load import SHIPPED
+from tisim.predictors.config import SHIPPED
 from tisim.predictors.neural.card import CARD, WEIGHTS, read_card
 from tisim.predictors.neural.features import describe
 from tisim.predictors.neural.nets.cuda import TorchRunner
-from tisim.predictors.timing import sample_window
 
 FOLDERS = sorted(card.parent for card in SHIPPED.glob(f"*/{CARD}"))
 CUDA = pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))
@@ -118,7 +117,8 @@ def test_damaged_weights_and_later_formats_are_refused(tmp_path):
 @pytest.mark.parametrize("copies", [1, 4])
 @pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
 def test_the_compiled_graph_agrees_with_torch(folder, copies, device):
-    predictor, window = load_predictor(folder, device="cpu"), sample_window(1024)
+    predictor = load_predictor(folder, device="cpu")
+    window = tisim.load_trace("generated/tapping", duration="3s").signals["robot"][None, -1024:]
     inputs, _ = describe(by_channel(window.repeat(copies, 0)), [predictor.fit(window[0])] * copies)
     in_torch = TorchRunner(folder, predictor.card.architecture, device)(inputs)
     np.testing.assert_allclose(predictor.run(inputs), in_torch, atol=1e-4)

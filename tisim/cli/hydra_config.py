@@ -13,7 +13,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from tisim.cli.exits import warn
 from tisim.core.config_folders import FILE_GROUPS
-from tisim.core.config_source import Source
+from tisim.core.config_source import ConfigFiles
 from tisim.core.errors import InputError, first_line
 from tisim.core.keys import flatten
 from tisim.core.yaml_files import read_yaml
@@ -37,7 +37,7 @@ def composed(
             raise InputError(f"{override}: name the folder with out=DIR")
         if re.match(r"\+*hydra/sweeper=(?!basic$)", override):
             raise InputError(f"{override}: only the basic sweeper, which runs every combination, can be used")
-    source = Source(_keys_of, folders)
+    source = ConfigFiles(_keys_of, folders)
     name = source.name_of(primary) if isinstance(primary, Path) else primary
     chosen = ["+" + source.name_of(experiment, "experiment").replace("/", "=")] if experiment else []
     try:

@@ -6,11 +6,11 @@ import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from pathlib import Path
 
 from tisim.cli.commands import COMMANDS
 from tisim.cli.exits import BAD_INPUT, FAILED, INTERRUPTED, warn
 from tisim.cli.importing import imported
-from tisim.cli.perform import perform
 from tisim.core.errors import InputError
 
 USAGE = """\
@@ -83,7 +83,19 @@ def _dispatch(arguments: list[str]) -> int:
         print(import_module("tisim.cli.help").describe(command))
         return 0
     arguments.remove(command)
-    return perform(command, arguments)
+    return _perform(command, arguments)
+
+
+def _perform(name: str, arguments: Sequence[str]) -> int:
+    command = COMMANDS[name]
+    if command.settings:
+        outcome = imported("tisim.cli.with_settings:perform_with_settings")(name, arguments)
+    else:
+        outcome = imported(command.function)(arguments)
+    if isinstance(outcome, Path):
+        print(f"Written: {outcome}")
+        return 0
+    return outcome or 0
 
 
 def _stop(message: str, code: int) -> int:

@@ -102,10 +102,10 @@ class ConfigGroup:
 @lru_cache(maxsize=256)
 def _order(defaults: tuple[tuple[Path, Defaults], ...]) -> list[Path]:
     """Hydra's order for the first of these files. It is cached, so that a sweep composes each option once."""
-    from tisim.core.config_source import Source  # loads Hydra, which most files do without
+    from tisim.core.config_source import ConfigFiles  # loads Hydra, which most files do without
 
     def read(file: Path) -> dict[str, Any]:
         return {"defaults": [source.name_of(base) if base else SELF for base in dict(defaults)[file]]}
 
-    source = Source(read)
+    source = ConfigFiles(read)
     return list(filter(None, map(source.file, source.order(defaults[0][0]))))

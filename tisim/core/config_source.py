@@ -1,6 +1,6 @@
 """tisim's YAML files as Hydra sees them. Hydra works out what each `defaults:` means.
 
-`Source.order` does without `GlobalHydra`, so it also works in threads and inside a user's own Hydra app.
+`ConfigFiles.order` does without `GlobalHydra`, so it also works in threads and inside a user's own Hydra app.
 """
 
 import re
@@ -24,7 +24,7 @@ _LOADS_PER_FILE = 2
 """Hydra loads a file once for its header, and once for its `defaults`."""
 
 
-class Source(ConfigSource):
+class ConfigFiles(ConfigSource):
     """The built-in configs and those in `folders`. `read` gives a file's content.
 
     An option of `scenario` or `predictor` composes to its name alone, and the loader of that group reads it.
@@ -89,5 +89,5 @@ class Source(ConfigSource):
 class _Repository(ConfigRepository):
     """Without Hydra's own configs and plugins, which take longer to load than all of ours."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: ConfigFiles) -> None:
         self.sources = [source]

@@ -3,16 +3,16 @@
 import re
 from collections.abc import Mapping
 from functools import cache
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+from tisim.core.config_folders import BUILT_IN
 from tisim.core.config_group import ConfigGroup
 from tisim.core.errors import InputError
 from tisim.core.files import expand_home
 from tisim.core.keys import dereferenced, has_references, overridden
 
-SHIPPED = Path(str(files("tisim.shipped")))
+SHIPPED = BUILT_IN["predictor"]
 PREDICTORS = ConfigGroup("predictor", SHIPPED, example="_target_: my_module.MyClass")
 
 _CLASS = re.compile(r"[^\W\d]\w*(\.\w+)*[.:](?!(yaml|yml)$)\w+")

@@ -16,11 +16,9 @@ from tisim.core.errors import InputError
 from tisim.core.targets import TARGET, Target
 from tisim.core.trace import STREAMS, Stream
 from tisim.predictors.base import Predictor, StreamInfo, Traits
-from tisim.predictors.config import SHIPPED, predictor_config, predictor_names, with_options
+from tisim.predictors.config import predictor_config, with_options
 from tisim.predictors.rates import Reduced, reduction
 from tisim.predictors.timing import charged_time, measure_compute_time
-
-__all__ = ["SHIPPED", "PredictorSpec", "load_predictor", "predictor_names"]
 
 PredictorSpec = Any
 """A shipped name, a trained folder, a YAML file, a class or its import path, a mapping with `_target_`, or an

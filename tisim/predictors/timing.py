@@ -60,13 +60,6 @@ def _timed(work: Callable[[], Any], clock: Clock) -> tuple[Any, int]:
     return work(), clock() - start
 
 
-def sample_window(samples: int) -> np.ndarray:
-    """One nine-channel window of generated tapping, (1, samples, 3, 3)."""
-    windows = empty_windows(1, samples, 3)
-    windows[0] = generate("tapping", (2 + samples // 1000) * SECOND, 0).signals["robot"][-samples:]
-    return windows
-
-
 def measure_compute_time(predictor: Predictor, clock: Clock = thread_time_ns) -> int:
     """CPU nanoseconds of a forecast that begins with a fit, at the slowest moment of a generated task.
 

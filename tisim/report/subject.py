@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from tisim.network.scenario.scenario import scenario_names
+from tisim.network.scenario.sources import scenario_names
 from tisim.report.labels import counted, listing
 from tisim.report.sources import InMemory, Stored
 from tisim.runs.upgrade import marks

@@ -5,14 +5,14 @@ from functools import cache
 from typing import Any
 
 from tisim.core.config_folders import CONF
-from tisim.core.config_source import Source
+from tisim.core.config_source import ConfigFiles
 from tisim.core.yaml_files import read_yaml
 from tisim.runs.combinations import Choice, ChoicesByKey
 
 
 @cache
 def default_values(command: str) -> dict[str, Any]:
-    source = Source(read_yaml)
+    source = ConfigFiles(read_yaml)
     contents = map(source.content, source.order(CONF / f"{command}.yaml"))
     return {key: value for content in contents for key, value in content.items() if key != "defaults"}
 

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from tisim.core.trace import Trace
-from tisim.network.scenario.scenario import InvalidCombination, Scenario, parse_scenario
+from tisim.network.invalid import InvalidCombination
+from tisim.network.scenario.scenario import Scenario, parse_scenario
 from tisim.predictors.base import own_side_refusal
 from tisim.predictors.load import PredictorSpec, load_predictor
 from tisim.runs.digests import Digests, link_digests, predictor_digests, trace_digests

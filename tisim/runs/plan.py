@@ -13,7 +13,8 @@ from tisim.core.errors import InputError
 from tisim.core.keys import overridden, section, without
 from tisim.core.trace import Trace
 from tisim.metrics.extra import load_extra
-from tisim.network.scenario.scenario import InvalidCombination, Scenario, load_scenario
+from tisim.network.invalid import InvalidCombination
+from tisim.network.scenario.scenario import Scenario, load_scenario
 from tisim.network.scenario.sources import SCENARIOS, scenario_file
 from tisim.runs import inputs
 from tisim.runs.combinations import Choice, unique_labels

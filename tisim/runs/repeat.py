@@ -6,7 +6,7 @@ from typing import Any
 
 from tisim.core.errors import InputError
 from tisim.core.keys import without
-from tisim.network.scenario.scenario import InvalidCombination
+from tisim.network.invalid import InvalidCombination
 from tisim.runs.combinations import Choice, ChoicesByKey
 from tisim.runs.digests import changed_input, link_digests
 from tisim.runs.inputs import job_scenario

@@ -1,6 +1,6 @@
 """The keys of a scenario, as a file or an override sets them. None means that a key is not set."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer
 
@@ -176,11 +176,3 @@ class ScenarioKeys(Settings):
     shared: SharedKeys | None = None
     notes: list[str] | None = None
     """Sentences to show beside the results."""
-
-
-def scenario_keys() -> dict[str, Any]:
-    """Every key of a scenario, nested, with None as its value."""
-    link = LinkKeys(outage=RecurringKeys())
-    return ScenarioKeys(
-        link=link, forward=link, backward=link, transport=TransportKeys(), shared=SharedKeys()
-    ).model_dump()

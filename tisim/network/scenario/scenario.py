@@ -23,19 +23,10 @@ from tisim.network.measured.request import Replay
 from tisim.network.model import LinkModel, build_link, idle_keys
 from tisim.network.netem import netem_notes
 from tisim.network.scenario.elements import element_keys, element_of, is_built_in, mark_options
-from tisim.network.scenario.keys import LinkKeys, ScenarioKeys, SharedKeys, TransportKeys, scenario_keys
+from tisim.network.scenario.keys import LinkKeys, ScenarioKeys, SharedKeys, TransportKeys
 from tisim.network.scenario.layers import DirectionKeys, link_keys, merge_direction
 from tisim.network.scenario.options import Shared, TransportOptions, build_shared, build_transport
-from tisim.network.scenario.sources import SCENARIOS, Overrides, override_keys, scenario_file, scenario_names
-
-__all__ = [
-    "InvalidCombination",
-    "Scenario",
-    "load_scenario",
-    "parse_scenario",
-    "scenario_keys",
-    "scenario_names",
-]
+from tisim.network.scenario.sources import SCENARIOS, Overrides, override_keys, scenario_file
 
 DIRECTIONS = ("forward", "backward")
 DEFAULT_DEADLINE = "1ms"

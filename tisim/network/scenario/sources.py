@@ -1,7 +1,6 @@
 """Where a scenario's keys come from: YAML files and overrides."""
 
 from collections.abc import Mapping, Sequence
-from importlib.resources import files
 from numbers import Number
 from os import PathLike
 from pathlib import Path
@@ -9,13 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from tisim.core.config_folders import BUILT_IN
 from tisim.core.config_group import ConfigGroup
 from tisim.core.errors import InputError
 from tisim.core.keys import Keys, flatten
 
-SCENARIOS = ConfigGroup(
-    "scenario", Path(str(files("tisim.scenarios"))), example="'link:' and 'deadline:'", as_text=True
-)
+SCENARIOS = ConfigGroup("scenario", BUILT_IN["scenario"], example="'link:' and 'deadline:'", as_text=True)
 
 Overrides = Mapping[str, Any] | Sequence[str]
 """Keys and their values, or texts such as "link.delay=5ms". None, or null in a text, unsets a key."""

@@ -11,7 +11,8 @@ from tisim.core.errors import InputError
 from tisim.core.keys import Keys, nest, without
 from tisim.core.trace import Trace
 from tisim.core.units import format_duration
-from tisim.network.scenario.scenario import DIRECTIONS, InvalidCombination, Scenario, parse_scenario
+from tisim.network.invalid import InvalidCombination
+from tisim.network.scenario.scenario import DIRECTIONS, Scenario, parse_scenario
 
 USUAL_RUNS = 5
 LINK_PARTS = ("link", *DIRECTIONS)
