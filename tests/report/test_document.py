@@ -11,6 +11,9 @@ from tisim.report.document import Document
 from tisim.report.drawing.theme import series_styles
 from tisim.report.figure_settings import FigureSettings
 from tisim.report.keys import Key
+from tisim.report.labels import shorten
+from tisim.report.latex import latex_text
+from tisim.report.table import TextTable
 
 BUILT_IN = "hold linear ar kalman interpolate baseline dmd dmd_smv mixture model_mediated".split()  # noqa: SIM905
 NAMES = ["<b>x", "=1+1", r"$\oops_%&#$", "_mine"]
@@ -100,3 +103,14 @@ def test_numbers_keep_three_significant_digits(value, text):
 def test_quantities_carry_their_units():
     assert METRICS["loss_rate"].quantity(0.015) == "1.5%"
     assert METRICS["psnr_db"].quantity(-0.01) == "0.0 dB"
+
+
+def test_a_long_phrase_keeps_its_start_and_a_path_its_end():
+    assert shorten("DMD with Shapley mode values (ours)", 18) == "DMD with Sha…ours)"
+    assert shorten("runs/my best/model_17", 10) == "…/model_17"
+
+
+def test_only_a_wide_latex_table_has_its_headers_folded():
+    header = "outage length 10 ms, Human to robot"
+    assert "parbox" not in latex_text(TextTable([header], [["1.0"]]))
+    assert rf"\parbox[b]{{5em}}{{\raggedleft {header}}}" in latex_text(TextTable([header] * 4, [["1.0"] * 4]))

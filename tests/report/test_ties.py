@@ -9,6 +9,7 @@ import pytest
 import tisim
 from tisim.metrics.catalog import METRICS
 from tisim.report.difference import Difference
+from tisim.report.ranking import Ranking
 from tisim.report.summary import Summary
 from tisim.statistics import compare
 
@@ -74,6 +75,12 @@ def test_a_lead_within_noise_is_not_bold(made_up):
     results = made_up({"hold": RUNS, "ar": RUNS + 0.7 + 2 * WOBBLE})
     assert Summary(results).gains["mean"].min() > 0.1
     assert "textbf" not in results.latex() and "hold and ar tie" in results.summary()
+
+
+def test_scores_that_lie_far_apart_are_not_called_about_the_same():
+    means = {"ar": {"psnr_db": 24}, "hold": {"psnr_db": 17}}
+    ranking = Ranking(PSNR, means, lambda *_: Difference.around(PSNR, 7, 19))
+    assert ranking.verdict("PSNR")[0].startswith("there is no clear winner yet, though ar has the best")
 
 
 def test_no_unstable_loop_wins(made_up):

@@ -1,19 +1,19 @@
 """The ranking's figure, and the paper's figures redrawn from our measurements."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from tisim.core.wording import axis_label
 from tisim.metrics.catalog import GAIN, METRICS
 from tisim.paper.candidates import METHODS, RANKED, REFERENCES, Candidate
 from tisim.paper.cost import call_ms, of_whole_streams
 from tisim.paper.settings import RANKING_PANELS
 from tisim.paper.sliding import LENGTHS, SLIDE
-from tisim.report.document import Document
 from tisim.report.drawing import marks
-from tisim.report.drawing.grid import Grid, Plot
+from tisim.report.drawing.panels import Panels, Plot
 from tisim.report.drawing.theme import Styles, ink, series_styles
 from tisim.report.figure_settings import FigureSettings
 from tisim.report.keys import Key
@@ -50,40 +50,27 @@ def _lines(axes: Axes, table: pd.DataFrame, x: str, y: str, styles: Styles) -> N
             )
 
 
-def ranking(document: Document, data: str, table: pd.DataFrame, reference: str) -> None:
+def ranking(settings: FigureSettings, data: str, table: pd.DataFrame, reference: str) -> Plot:
     """`table` has a row for each predictor and forecast length."""
-    settings = document.settings
     known = dict.fromkeys(table.loc[table["trained_on"], "predictor"], " (trained on it)")
     styles, lengths = _styles(settings, table["predictor"], known), Key.of("length", map(str, LENGTHS))
     table = table.astype({"length": str}).set_index("predictor")
-    titles = dict.fromkeys(settings.panels or RANKING_PANELS[:2], "")
-    with Grid(
-        settings,
-        {"": ""},
-        titles,
-        x=f"{LENGTH}, on {shorten(data)}",
-        share_y="none",
-        height=1.8,
-        least_width=1.9,
-    ) as grid:
+    titles, x = dict.fromkeys(settings.panels or RANKING_PANELS[:2], ""), f"{LENGTH}, on {shorten(data)}"
+    with Panels(settings, {"": ""}, titles, x=x, share_y="none", height=1.8, least_width=1.9) as grid:
         for axes, _, name in grid:
+            metric = METRICS[name]
             if name == GAIN:
-                rows = table.drop(reference)
-                mean, margin = rows["difference_db"], rows["margin_db"]
+                metric = replace(metric, label=f"gain over {shorten(styles[reference]['label'], 20)}")
                 marks.zero_line(axes, styles[reference], upright=False)
-                axes.set_ylabel(axis_label(f"gain over {shorten(styles[reference]['label'], 20)}", "dB"))
+                gain, margin = table["difference_db"], table["margin_db"]
+                rows = table.assign(mean=gain, low=gain - margin, high=gain + margin).drop(reference)
             else:
-                rows, mean, margin = table, table[name], pd.Series(float("nan"), table.index)
-                axes.set_ylabel(METRICS[name].heading)
-            ends = {
-                "mean": mean.to_numpy(),
-                "low": (mean - margin).to_numpy(),
-                "high": (mean + margin).to_numpy(),
-            }
-            marks.curves(axes, rows.assign(**ends), lengths, METRICS[name], styles)
+                rows = table.assign(mean=table[name], low=np.nan, high=np.nan)
+            marks.curves(axes, rows, lengths, metric, styles)
+            axes.set_ylabel(metric.heading)
         grid.legend(styles)
-    caption = f"By forecast length, on {data}. Bars are the differences' 95% intervals."
-    document.add_figure(Plot(f"ranking {data}", caption, grid.figure))
+    bars = " Bars are the differences' 95% intervals." if GAIN in titles and table["margin_db"].any() else ""
+    return Plot(f"ranking {data}", f"By forecast length, on {data}.{bars}", grid.figure)
 
 
 def training_curves(settings: FigureSettings, candidates: Sequence[Candidate]) -> Plot:
@@ -91,7 +78,7 @@ def training_curves(settings: FigureSettings, candidates: Sequence[Candidate]) -
         [pd.DataFrame(each.card.training["curve"]).assign(**each.key) for each in candidates if each.card]
     )
     networks, styles = {group: group for group in curves["group"]}, _styles(settings, METHODS)
-    with Grid(settings, {"": ""}, networks, x="Epoch", y=METRICS["psnr_db"].heading, height=1.5) as grid:
+    with Panels(settings, {"": ""}, networks, x="Epoch", y=METRICS["psnr_db"].heading, height=1.5) as grid:
         for axes, _, group in grid:
             _lines(axes, curves[curves["group"] == group], "epoch", "psnr_db", styles)
             axes.locator_params("x", nbins=4, integer=True)
@@ -119,14 +106,16 @@ def psnr(settings: FigureSettings, data: str, scores: pd.DataFrame) -> Plot:
     return Plot(f"fig6 {data}", f"Fig. 6: PSNR by forecast length, on {data}. {SPREAD}", grid.figure)
 
 
-def _by_length(settings: FigureSettings, data: str, table: pd.DataFrame, labels: Mapping[str, str]) -> Grid:
+def _by_length(settings: FigureSettings, data: str, table: pd.DataFrame, labels: Mapping[str, str]) -> Panels:
     """A column for each network, and a row for each side and each of the columns in `labels`."""
     sides = _sides(table.dropna(subset=next(iter(labels))))
     rows = {(name, side): f"{sides[side]}\n{labels[name]}" for name in labels for side in sides}
     networks = {group: group for group in table["group"] if group != RANKED}
     styles = _styles(settings, [*REFERENCES, *METHODS])
     is_reference = (table["group"] == RANKED) & table["predictor"].isin(REFERENCES)
-    with Grid(settings, rows, networks, x=f"{LENGTH}, on {shorten(data)}", share_y="row", height=1.1) as grid:
+    with Panels(
+        settings, rows, networks, x=f"{LENGTH}, on {shorten(data)}", share_y="row", height=1.1
+    ) as grid:
         for axes, (name, side), group in grid:
             own = table[(is_reference | (table["group"] == group)) & (table["stream"] == side)]
             _lines(axes, own, "length", name, styles)
@@ -164,9 +153,9 @@ def by_update_interval(settings: FigureSettings, data: str, returning: Mapping[i
     return Plot(f"fig5 {data}", caption, _by_slide(settings, data, slides, styles).figure)
 
 
-def _by_slide(settings: FigureSettings, data: str, slides: pd.DataFrame, styles: Styles) -> Grid:
+def _by_slide(settings: FigureSettings, data: str, slides: pd.DataFrame, styles: Styles) -> Panels:
     x, y = f"Slide of {SLIDE} steps, on {shorten(data)}", METRICS["accuracy"].heading
-    with Grid(settings, {"": ""}, _sides(slides), x=x, y=y, height=1.6) as grid:
+    with Panels(settings, {"": ""}, _sides(slides), x=x, y=y, height=1.6) as grid:
         for axes, _, side in grid:
             _lines(axes, slides[slides["stream"] == side].assign(run=0), "slide", "accuracy", styles)
             axes.set_xticks([1, 5, 10, 15, 20])

@@ -18,10 +18,10 @@ from tisim.predictors.base import Predictor
 from tisim.predictors.load import load_predictor
 from tisim.predictors.neural.knots import SLOT_NAMES, SLOTS
 from tisim.report.document import Document
-from tisim.report.drawing.grid import Grid, Plot
+from tisim.report.drawing.panels import Panels, Plot
 from tisim.report.drawing.theme import PALETTE, ink
 from tisim.report.figure_settings import WIDTH_INCHES
-from tisim.report.labels import counted, shorten
+from tisim.report.labels import counted, shorten, with_origin
 from tisim.simulation.offline import clips_of
 from tisim.traces.load import load_trace
 
@@ -55,8 +55,7 @@ def _valuer(source: str, trace: Trace, stream: Stream) -> Predictor:
 
 
 def _label(trace: Trace) -> str:
-    name = shorten(trace.name)
-    return f"{name} (generated)" if trace.generated and "generated" not in name else name
+    return with_origin(shorten(trace.name), trace.generated)
 
 
 def _ticks(trace: Trace, settings: DecomposeSettings) -> np.ndarray:
@@ -126,7 +125,7 @@ def _draw_modes(
     caption = f"{name}, {which} and the residual, each drawn at full height, and their spectra on one scale."
     titles = {"waves": f"{name} of {_label(trace)}", "spectra": ""}
     layout: dict[str, Any] = {"share_x": "none", "share_y": "none", "height": max(0.32 * len(lines), 1.7)}
-    with Grid(document.settings, {"": ""}, titles, least_width=2, width=WIDTH_INCHES, **layout) as grid:
+    with Panels(document.settings, {"": ""}, titles, least_width=2, width=WIDTH_INCHES, **layout) as grid:
         waves, spectra = grid.figure.axes
         grid.set_widths(3, 2)
         colours = [ink(), *sns.color_palette("viridis", len(drawn)), "#999999"]
@@ -157,7 +156,7 @@ def _present_values(document: Document, trace: Trace, stream: Stream, valuer: Pr
         f"What each slot of modes adds to the PSNR of {valuer.name}'s 100-step forecasts over all of the "
         f"{stream} stream, with 95% intervals. It finds the modes in each window. Bands are named for 1 kHz."
     )
-    with Grid(document.settings, {"": ""}, {"": _label(trace)}, x="Slot", y="Shapley value (dB)") as grid:
+    with Panels(document.settings, {"": ""}, {"": _label(trace)}, x="Slot", y="Shapley value (dB)") as grid:
         grid.figure.axes[0].bar(
             SLOT_NAMES, values, yerr=margins, color=PALETTE[2], error_kw={"linewidth": 0.8}
         )

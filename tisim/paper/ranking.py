@@ -108,7 +108,7 @@ class Standings:
         for column, length in enumerate(SHOWN_LENGTHS, 1):
             best[:, column] = whole.index == self._ranking(length).winner
         document.table(f"ranking {self.data}", caption + self.pairing.description, self.table, shown, best)
-        figures.ranking(document, self.data, self.table, self.reference)
+        document.add_figure(figures.ranking(document.settings, self.data, self.table, self.reference))
 
     def _label(self, name: str) -> str:
         return f"{name} (trained on it)" if name in self.known else name

@@ -31,7 +31,7 @@ from tisim.paper.sliding import ClipScorer, Scores, long_table
 from tisim.report.document import Document
 from tisim.report.drawing.theme import theme
 from tisim.report.keys import Key
-from tisim.report.labels import counted, listing
+from tisim.report.labels import counted, listing, with_origin
 from tisim.runs.spreadsheet import write_csv
 from tisim.simulation.offline import clips_of, step_of
 from tisim.traces.load import load_traces
@@ -122,9 +122,8 @@ def _corpus(settings: EvaluateSettings) -> "Corpus | None":
 
 def _tests(settings: EvaluateSettings, corpus: "Corpus | None") -> Tests:
     if not settings.trace and corpus and corpus.split.test:
-        return {
-            _label(f"the test share of {Path(str(settings.data)).name}", corpus.split.test): corpus.split.test
-        }
+        name = f"the test share of {Path(str(settings.data)).name}"
+        return {with_origin(name, any(trace.generated for trace in corpus.split.test)): corpus.split.test}
     seen = set()
     if corpus:
         seen = {trace.digest for trace in corpus.traces} - {trace.digest for trace in corpus.split.test}
@@ -134,14 +133,10 @@ def _tests(settings: EvaluateSettings, corpus: "Corpus | None") -> Tests:
         traces = load_traces(source, duration=settings.duration, seed=settings.trace_seed, **reading)
         if trained := [trace.name for trace in traces if trace.digest in seen]:
             raise InputError(f"trace: {trained[0]} is also among the training data; score on other clips")
-        short = _label("/".join(Path(source).parts[-2:]), traces)
-        tests[_label(source, traces) if short in tests else short] = traces
+        generated = any(trace.generated for trace in traces)
+        short = with_origin("/".join(Path(source).parts[-2:]), generated)
+        tests[with_origin(source, generated) if short in tests else short] = traces
     return tests
-
-
-def _label(name: str, traces: Sequence[Trace]) -> str:
-    unmarked = any(trace.generated for trace in traces) and "generated" not in name
-    return f"{name} (generated)" if unmarked else name
 
 
 def _networks(settings: EvaluateSettings, corpus: "Corpus | None", tests: Tests) -> list[Candidate]:

@@ -13,7 +13,7 @@ from tisim.report import budget_words as words
 from tisim.report.figure_settings import FigureSettings
 from tisim.report.labels import TRAINED_MARK
 from tisim.report.settings import ReportSettings
-from tisim.report.table import Overview, Table
+from tisim.report.table import Overview, TextTable
 from tisim.report.terminal import print_overview, show
 from tisim.runs.budget.store import LIMITS, Budget, read_budget
 from tisim.runs.budget.verdicts import UNMEASURED, UNMEASURED_BEYOND
@@ -46,14 +46,14 @@ def budget_overview(budget: Budget) -> Overview:
     return Overview(words.title(budget), [_limits(budget)], sentences, notes, budget.subject.notes)
 
 
-def _limits(budget: Budget) -> Table:
+def _limits(budget: Budget) -> TextTable:
     """A row for each of budget.csv's, without the columns that would be blank throughout."""
     rows = words.limit_rows(budget)
     blocks = [list(block) for _, block in groupby(rows, words.heading)]
     table = pd.DataFrame([_cells(row, block[0]) for block in blocks for row in block])
     table = table.loc[:, (table != BLANK).any()]
     optional = [name for name in _OPTIONAL if name in table]
-    return Table.of(table, "The limits.", titles=list(map(words.heading, rows)), optional=optional)
+    return TextTable.of(table, "The limits.", titles=list(map(words.heading, rows)), optional=optional)
 
 
 def _cells(row: Any, hold: Any) -> dict[str, str]:

@@ -189,6 +189,7 @@ def _best_limit(hold: Any, others: list[Any]) -> str:
     behind = [row for row in others if merit(row) < merit(hold)]
     if worse := [f"{row.predictor} ({limit_text(row)})" for row in behind if not _ties_with_hold(row)]:
         sentence += f"; {listing(worse)} {'does' if len(worse) == 1 else 'do'} worse than hold"
+        sentence += " in these runs" if any(np.isnan(row.multiple_high) for row in behind) else ""
     ties = [
         f"{row.predictor} reaches {limit_text(row)}{_multiple(row, hold)}"
         for row in behind

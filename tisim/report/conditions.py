@@ -39,7 +39,7 @@ def _outcome(summary: Summary, alike: list[Ranking]) -> str:
     gaps = [ranking.gap(value, ranking.order[0]) for ranking in alike for value in ranking.leaders[1:]]
     if not gaps:
         return f"{names} is best in {len(alike)}"
-    if not all(gap.is_tie for gap in gaps):
+    if not all(ranking.is_tied for ranking in alike):
         return f"it is open between {names} in {len(alike)}"
     return f"{names} tie in {len(alike)} ({_sizes(gaps)})"
 
@@ -95,7 +95,7 @@ def best_and_worst(summary: Summary, values: list[str]) -> str:
         return f"{opening} the {measure} ranges from {worst} to {best}."
     if len(ranking.leaders) == 1:
         return f"{opening} the {measure} is best at {best} and worst at {worst}."
-    if not all(ranking.gap(title, ranking.order[0]).is_tie for title in ranking.leaders[1:]):
+    if not ranking.is_tied:
         return (
             f"{opening} the {measure} seems best at {best} and worst at {worst}, but that is not yet clear."
         )

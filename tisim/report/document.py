@@ -23,12 +23,12 @@ import pandas as pd
 
 from tisim.core.files import atomic
 from tisim.report.drawing.export import ThemedFigure, render
-from tisim.report.drawing.grid import Plot
 from tisim.report.drawing.lettering import lay_out
+from tisim.report.drawing.panels import Plot
 from tisim.report.drawing.theme import theme
 from tisim.report.figure_settings import WIDTH_INCHES, FigureSettings
 from tisim.report.latex import latex_text
-from tisim.report.table import Overview, Table
+from tisim.report.table import Overview, TextTable
 from tisim.runs.spreadsheet import write_csv
 
 MAX_ROWS_ON_PAGE = 400
@@ -55,7 +55,7 @@ class Document:
         return cls(overview.title, overview.findings, [*overview.notes, *overview.input_notes], settings)
 
     @property
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[TextTable]:
         return [block["table"] for block in self._blocks if block["kind"] == "table"]
 
     def section(self, title: str) -> None:
@@ -121,9 +121,9 @@ class Document:
         `shown` is by default `frame`. Its numbers are rounded, and columns named after a metric get that
         metric's label and unit. The cells marked in `best`, booleans of its shape, are bold.
         """
-        self.add_table(name, Table.of(frame if shown is None else shown, caption, best), frame)
+        self.add_table(name, TextTable.of(frame if shown is None else shown, caption, best), frame)
 
-    def add_table(self, name: str, table: Table, frame: pd.DataFrame) -> None:
+    def add_table(self, name: str, table: TextTable, frame: pd.DataFrame) -> None:
         """`table` goes onto the page and into the LaTeX, and `frame` into the CSV."""
         stem = self._add_files("tables", name, csv=frame.copy(), tex=latex_text(table).encode())
         self._blocks.append({"kind": "table", "table": table, "stem": stem, "shown": MAX_ROWS_ON_PAGE})

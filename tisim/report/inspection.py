@@ -12,7 +12,7 @@ from tisim.core.wording import significant
 from tisim.network.delay import Histogram
 from tisim.network.measured.measurement import Capacity, Measured, Measurement, Probes
 from tisim.report.labels import counted
-from tisim.report.table import Table
+from tisim.report.table import TextTable
 from tisim.report.terminal import print_table, show
 from tisim.traces.description import Description
 
@@ -64,7 +64,7 @@ def clip_row(name: str, trace: Trace) -> list[str]:
 def print_clips(folder: str, rows: Sequence[Sequence[str]], notes: Mapping[str, list[str]]) -> None:
     """`rows` come from `clip_row`, and `notes` holds the clips of which each note speaks."""
     show([f"{folder} is a folder of {counted(len(rows), 'trace')}."], "bold")
-    print_table(Table(["Clip", "Sides", "Rate (Hz)", "Length (s)", "Axes", "Holes"], rows))
+    print_table(TextTable(["Clip", "Sides", "Rate (Hz)", "Length (s)", "Axes", "Holes"], rows))
     for note, clips in notes.items():
         show([f"{'Every clip' if len(clips) == len(rows) else _some(clips)}: {note}"], "dim")
     show([""])

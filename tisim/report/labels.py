@@ -23,8 +23,16 @@ def measure_words(metric: Metric) -> str:
 
 
 def shorten(text: str, width: int = 36) -> str:
-    """Cut a name that would crowd out the plot, keeping its end, where paths differ."""
-    return text if len(text) <= width else "…" + text[1 - width :]
+    """Cut a name that would crowd out the plot. A path keeps its end, and a phrase both its ends."""
+    if len(text) <= width:
+        return text
+    start = 2 * width // 3 if " " in text and "/" not in text else 0
+    return f"{text[:start]}…{text[len(text) + start + 1 - width :]}"
+
+
+def with_origin(name: str, generated: bool) -> str:
+    """The name of generated data always says so."""
+    return f"{name} (generated)" if generated and "generated" not in name else name
 
 
 def ordinal(rank: int) -> str:

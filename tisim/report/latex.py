@@ -1,8 +1,13 @@
 """Tables as LaTeX."""
 
+from collections.abc import Sequence
+
 from tisim.core.wording import BLANK
 from tisim.report.labels import TRAINED_MARK
-from tisim.report.table import Table
+from tisim.report.table import TextTable
+
+PAGE_LETTERS = 90
+"""About what fits across a page in a small font."""
 
 _LATEX = str.maketrans(
     {
@@ -29,10 +34,14 @@ _LATEX = str.maketrans(
 )
 
 
-def latex_text(table: Table) -> str:
+def latex_text(table: TextTable) -> str:
     """A booktabs tabular, with the caption as a comment."""
     numeric = table.numeric
-    header = [name.translate(_LATEX) for name in table.header]
+    columns = list(zip(table.header, *table.rows, strict=True))
+    is_wide = sum(max(map(len, column)) + 2 for column in columns) > PAGE_LETTERS
+    header = (
+        list(map(_folded, columns, numeric)) if is_wide else [name.translate(_LATEX) for name in table.header]
+    )
     rows = [
         [_cell(text, (line, column) in table.bold, numeric[column]) for column, text in enumerate(row)]
         for line, row in enumerate(table.rows)
@@ -42,6 +51,16 @@ def latex_text(table: Table) -> str:
     comments = [f"% {line}" for line in [*table.caption.splitlines(), r"Needs \usepackage{booktabs}"]]
     body = [r"\toprule", first, r"\midrule", *others, r"\bottomrule"]
     return "\n".join([*comments, rf"\begin{{tabular}}{{{alignment}}}", *body, r"\end{tabular}", ""])
+
+
+def _folded(column: Sequence[str], numeric: bool) -> str:
+    """A column's header, in a box about as wide as its cells, in which LaTeX breaks the lines."""
+    header, *cells = column
+    letters = max(10, *map(len, [*header.split(), *cells]))
+    text = header.translate(_LATEX)
+    if len(header) <= letters:
+        return text
+    return rf"\parbox[b]{{{letters / 2:g}em}}{{\ragged{'left' if numeric else 'right'} {text}}}"
 
 
 def _cell(text: str, bold: bool, numeric: bool) -> str:

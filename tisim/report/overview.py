@@ -9,7 +9,7 @@ from tisim.report.costs import differ
 from tisim.report.findings import findings
 from tisim.report.labels import listing
 from tisim.report.summary import Summary
-from tisim.report.table import Overview, Table
+from tisim.report.table import Overview, TextTable
 
 
 def overview(summary: Summary) -> Overview:
@@ -55,7 +55,7 @@ def _worst_columns(summary: Summary) -> dict[str, bool]:
     return dict.fromkeys(summary.extra, True) | dict.fromkeys(worst, False)
 
 
-def _table(summary: Summary, columns: Mapping[str, bool]) -> Table:
+def _table(summary: Summary, columns: Mapping[str, bool]) -> TextTable:
     """A row per sender and compared value, in a block per condition."""
     sender = [] if "stable" in columns else ["stream"]
     table = cells(summary, [*summary.names, *sender, summary.compare], list(columns))
@@ -66,4 +66,4 @@ def _table(summary: Summary, columns: Mapping[str, bool]) -> Table:
     optional = [
         summary.metric(name).heading for name, decides in columns.items() if name in table and not decides
     ]
-    return Table.of(shown, titles=titles, optional=optional)
+    return TextTable.of(shown, titles=titles, optional=optional)

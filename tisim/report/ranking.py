@@ -14,6 +14,8 @@ from tisim.report.summary import Summary
 from tisim.statistics import REPLICATES, compare, estimates
 
 MOST_NAMED = 4
+NEAR_DB, NEAR_SHARE = 1.0, 0.1
+"""How far scores may differ and still be called about the same: in decibels, or else as a share."""
 
 Pair = tuple[str, str]
 
@@ -48,6 +50,14 @@ class Ranking:
         """The value that beats every other, if there is one."""
         return self.order[0] if len(self.leaders) == 1 < len(self.order) else None
 
+    @property
+    def is_tied(self) -> bool:
+        """Whether several lead with about the same score. Far apart, they only lack the runs to tell."""
+        best, *others = self.leaders
+        near = NEAR_DB if self.measure.unit == "dB" else NEAR_SHARE * abs(self.means[best][self.measure.name])
+        gaps = [self.gap(value, best) for value in others]
+        return bool(gaps) and all(gap.is_tie and abs(gap.mean) <= near for gap in gaps)
+
     def gap(self, value: str, rival: str) -> Difference:
         difference = self.differences(self.measure, value, rival)
         assert difference  # Only runs in which every value has a score are ranked.
@@ -78,7 +88,7 @@ class Ranking:
         top = f"the {'best' if self.measure.better > 0 else 'lowest'} {measure}"
         score = self.score(best) + averaged
         gaps = [self.gap(value, best) for value in leaders[1:]]
-        if not gaps or not all(gap.is_tie for gap in gaps):
+        if not self.is_tied:
             close = leaders[1:MOST_NAMED] or self.order[1:2]
             named = [value for value in dict.fromkeys([*close, *rivals]) if value in self.order[1:]]
             doubt = "there is no clear winner yet, though " if gaps else ""

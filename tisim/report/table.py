@@ -16,7 +16,7 @@ _INTERVALS = {"±": "±", "(x to y)": r"\d%? \(\S+ to \S+\)$"}
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     caption: str = ""
@@ -30,7 +30,7 @@ class Table:
     @classmethod
     def of(
         cls, frame: pd.DataFrame, caption: str = "", best: np.ndarray | None = None, **more: Any
-    ) -> "Table":
+    ) -> "TextTable":
         """Numbers are rounded, and columns named after a metric get its label and unit. `best` is bold."""
         header = [METRICS[name].heading if name in METRICS else str(name) for name in frame]
         rows = [list(map(_text, row, frame.columns)) for row in frame.astype(object).to_numpy()]
@@ -42,13 +42,13 @@ class Table:
         """Which columns hold numbers, and so are set right."""
         return [all(_NUMBER.fullmatch(row[i]) for row in self.rows) for i in range(len(self.header))]
 
-    def without(self, header: str) -> "Table":
+    def without(self, header: str) -> "TextTable":
         """Without that column, for the terminal, which shows nothing in bold."""
         at = self.header.index(header)
         header_row, *rows = ([*row[:at], *row[at + 1 :]] for row in (self.header, *self.rows))
         return replace(self, header=header_row, rows=rows)
 
-    def with_titles_as(self, header: str) -> "Table":
+    def with_titles_as(self, header: str) -> "TextTable":
         """For where there are no blocks: their titles as the first column."""
         if not any(self.titles):
             return self
@@ -61,7 +61,7 @@ class Overview:
     """What a run, a sweep or a budget says first."""
 
     title: str
-    tables: list[Table]
+    tables: list[TextTable]
     findings: list[str]
     notes: list[str]
     """How to read the tables."""
@@ -70,7 +70,7 @@ class Overview:
     intervals: str = ""
     """What the intervals are over, as the end of a sentence."""
 
-    def notes_on(self, tables: Iterable[Table]) -> list[str]:
+    def notes_on(self, tables: Iterable[TextTable]) -> list[str]:
         """The notes, with one on each form of interval that these tables or the findings show."""
         text = "\n".join([*self.findings, *(cell for table in tables for row in table.rows for cell in row)])
         forms = [form for form, pattern in _INTERVALS.items() if re.search(pattern, text, re.MULTILINE)]

@@ -14,7 +14,7 @@ from tisim.report.difference import Difference
 from tisim.report.labels import ONE_USER, SIDES, TRAINED_MARK
 from tisim.report.ranking import rankings
 from tisim.report.summary import Summary
-from tisim.report.table import Table
+from tisim.report.table import TextTable
 from tisim.statistics import estimates
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ def add_tables(document: "Document", summary: Summary) -> None:
     _channels(document, summary)
 
 
-def comparison(summary: Summary, name: str) -> Table:
+def comparison(summary: Summary, name: str) -> TextTable:
     """The compared values by condition and direction, laid the way that takes fewer columns."""
     if not summary.has(name):
         known = ", ".join(filter(summary.has, summary.metrics))
@@ -64,10 +64,10 @@ def comparison(summary: Summary, name: str) -> Table:
         labels = summary.headed(pd.DataFrame(list(texts), columns=by))
         rows = [[*case, *own] for case, own in zip(labels.to_numpy(), grid, strict=True)]
         header = [*labels.columns, *map(summary.called, values)]
-        return Table(header, rows, caption, frozenset((row, len(by) + column) for row, column in bold))
+        return TextTable(header, rows, caption, frozenset((row, len(by) + column) for row, column in bold))
     cases = [", ".join(filter(None, [summary.title(case[:-1]), SIDES[case[-1]]])) for case in texts]
     rows = [list(row) for row in zip(summary.compared.ticks.values(), *grid, strict=True)]
-    return Table([summary.compared.label, *cases], rows, caption, frozenset((c, 1 + r) for r, c in bold))
+    return TextTable([summary.compared.label, *cases], rows, caption, frozenset((c, 1 + r) for r, c in bold))
 
 
 def _winners(summary: Summary, name: str) -> dict[tuple[str, ...], str]:
@@ -139,10 +139,7 @@ def _channels(document: "Document", summary: Summary) -> None:
     table["channel"] = pd.Categorical(table["channel"], table["channel"].unique())
     table["mse"] = table["rmse"] ** 2
     long = estimates(table, by, ["accuracy", "psnr_db", "mse"], over=())
-    columns = {
-        name: long.loc[long["metric"] == name, "mean"].to_numpy() for name in ("accuracy", "psnr_db", "mse")
-    }
-    means = long.loc[long["metric"] == "mse", by].assign(**columns)
+    means = long.pivot(index=by, columns="metric", values="mean").reset_index()
     means["rmse"] = means.pop("mse") ** 0.5
     wide = means.pivot(index=by[:-1], columns=summary.compare, values="psnr_db").sort_index()
     wide = wide.rename(columns=summary.called)

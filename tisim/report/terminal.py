@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.text import Text
 
 from tisim.report.labels import counted
-from tisim.report.table import Overview, Table
+from tisim.report.table import Overview, TextTable
 
 MAX_BLOCKS = 30
 MAX_INPUT_NOTES = 6
@@ -28,7 +28,7 @@ def print_overview(overview: Overview, console: Console | None = None) -> None:
             show(["", *lines], style, console=console)
 
 
-def print_table(table: Table, console: Console | None = None) -> Table:
+def print_table(table: TextTable, console: Console | None = None) -> TextTable:
     """Returns the columns that were printed. A narrow terminal drops optional ones, but cuts no cell."""
     console = console or Console()
     table = replace(table, rows=[list(map(_printable, row)) for row in table.rows])
@@ -63,7 +63,7 @@ def print_table(table: Table, console: Console | None = None) -> Table:
     return table
 
 
-def _widths(table: Table) -> list[int]:
+def _widths(table: TextTable) -> list[int]:
     """A header is folded to the width of its longest word, or of its longest cell."""
     columns = zip(table.header, *table.rows, strict=True)
     return [max(map(cell_len, [*header.split(), *cells])) for header, *cells in columns]

@@ -11,9 +11,9 @@ from matplotlib.ticker import MaxNLocator
 from tisim.core.wording import BLANK, axis_label
 from tisim.metrics.catalog import METRICS
 from tisim.report import budget_words as words
-from tisim.report.drawing.grid import Grid, Plot
 from tisim.report.drawing.lettering import name_ticks
 from tisim.report.drawing.marks import spans_decades
+from tisim.report.drawing.panels import Panels, Plot
 from tisim.report.drawing.theme import Styles, ink, series_styles
 from tisim.report.figure_settings import FigureSettings
 from tisim.report.keys import Key
@@ -38,14 +38,14 @@ def budget_plots(budget: Budget, settings: FigureSettings) -> Iterator[Plot]:
     limited = [name for name, rows in searches.items() if any(np.isfinite(row.limit) for row in rows)]
     if limited:
         goals = {name: words.goal_text(searches[name][0]) for name in limited}
-        with Grid(settings, {"": ""}, goals, height=0.1 + 0.32 * len(styles), **_APART) as grid:
+        with Panels(settings, {"": ""}, goals, height=0.1 + 0.32 * len(styles), **_APART) as grid:
             for axes, _, name in grid:
                 rows = searches[name]
                 _bars(axes, rows, styles, [words.multiple_text(row, rows[0]) for row in rows])
-        caption = "Each predictor's limit, and that as a multiple of hold's. Whiskers are 95% intervals."
-        yield Plot("budget", caption, grid.figure)
+        caption = "Each predictor's limit, and that as a multiple of hold's."
+        yield Plot("budget", caption + _whiskers(budget.limits.query("search in @limited")), grid.figure)
     if measured := {name: "" for name in searches if probes[name]["mean"].notna().any()}:
-        with Grid(settings, {"": ""}, measured, share_y="none", height=1.6, **_APART) as grid:
+        with Panels(settings, {"": ""}, measured, share_y="none", height=1.6, **_APART) as grid:
             for axes, _, name in grid:
                 _curves(axes, probes[name], searches[name][0], styles)
             grid.legend(styles)
@@ -58,14 +58,18 @@ def _user_limits(budget: Budget, settings: FigureSettings, styles: Styles) -> Pl
     rows = words.searches(budget)["users"]
     ways = {row.sending: words.way_text(row.sending) for row in rows}
     longest = np.nanmax([(row.limit, row.high) for row in rows])
-    with Grid(settings, {"": ""}, ways, height=0.1 + 0.24 * len(styles), least_width=2.6) as grid:
+    with Panels(settings, {"": ""}, ways, height=0.1 + 0.24 * len(styles), least_width=2.6) as grid:
         for axes, _, way in grid:
             own = [row for row in rows if row.sending == way]
             _bars(axes, own, styles, [BLANK] * len(own))
             axes.set(xlabel="Users", xlim=(0, 1.35 * longest or 1))
             axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
-    caption = f"The most users {words.condition(rows[0])}. Whiskers are 95% intervals."
-    return Plot("budget users", caption, grid.figure)
+    caption = f"The most users {words.condition(rows[0])}."
+    return Plot("budget users", caption + _whiskers(budget.limits.query("search == 'users'")), grid.figure)
+
+
+def _whiskers(limits: pd.DataFrame) -> str:
+    return " Whiskers are 95% intervals." if (limits["high"] > limits["low"]).any() else ""
 
 
 def _bars(axes: Axes, rows: list[Any], styles: Styles, remarks: list[str]) -> None:
@@ -102,7 +106,7 @@ def _curves(axes: Axes, probes: pd.DataFrame, hold: Any, styles: Styles) -> None
 def _peaks(probes: pd.DataFrame, rows: list[Any], settings: FigureSettings, styles: Styles) -> Plot:
     search = rows[0].search
     peak = str(SPACES[search].peak)
-    with Grid(settings, {"": ""}, {"": ""}, y=METRICS[peak].heading, height=1.7) as grid:
+    with Panels(settings, {"": ""}, {"": ""}, y=METRICS[peak].heading, height=1.7) as grid:
         axes = grid.figure.axes[0]
         _along(axes, probes, search, peak, 1, styles)
         for row in rows:

@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice, product
+from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from tisim.core.trace import STREAMS
 from tisim.metrics.catalog import GAIN
 from tisim.metrics.metric import Metric
 from tisim.report.drawing import marks
-from tisim.report.drawing.grid import Grid, Plot, fitting_columns
 from tisim.report.drawing.heat_maps import heat_maps
 from tisim.report.drawing.lettering import short_names
+from tisim.report.drawing.panels import Panels, Plot, fitting_columns
 from tisim.report.drawing.theme import Styles, ink, series_styles
 from tisim.report.figure_settings import DIFFERENCES, FigureSettings
 from tisim.report.keys import Key
@@ -96,34 +96,24 @@ class Comparisons:
             return None
         labels = {metric: self.metric(metric).heading for metric in metrics}
         across = 1 < len(metrics) < fitting_columns(self.settings)
-        figure = (self._curves if self.keys else self._dots)(sides, labels, across)
-        return Plot(name, caption + self._bars(metrics), figure)
-
-    def _curves(self, sides: dict[str, str], metrics: dict[str, str], across: bool) -> Figure:
-        facets = (sides, metrics) if across else (metrics, sides)
-        with Grid(self.settings, *facets, x=self.keys[0].label, share_y="col" if across else "row") as grid:
-            for axes, row, column in grid:
-                side, metric = (row, column) if across else (column, row)
-                self._panel(axes, metric, self.table(metric), side, self._series(metric))
-            self._legend(grid, list(metrics))
-        return grid.figure
-
-    def _dots(self, sides: dict[str, str], metrics: dict[str, str], across: bool) -> Figure:
-        """A panel of differences that has a row of the grid to itself lists only the close values."""
-        close = {value: style for value, style in self.styles.items() if value in self.close}
-        series = {name: close if name == DIFFERENCES and not across else self.styles for name in metrics}
-        heights = [max(0.75, 0.1 + 0.25 * len(styles)) for styles in series.values()]
-        facets = (sides, metrics) if across else (metrics, sides)
-        with Grid(
-            self.settings, *facets, share_x="col" if across else "row", share_y="row", height=heights[0]
-        ) as grid:
-            for axes, row, column in grid:
-                side, metric = (row, column) if across else (column, row)
+        if self.keys:
+            layout: dict[str, Any] = {"x": self.keys[0].label, "share_y": "col" if across else "row"}
+            series = {metric: self._series(metric) for metric in metrics}
+        else:  # A panel of differences that has a row of the grid to itself lists only the close values.
+            close = {value: style for value, style in self.styles.items() if across or value in self.close}
+            series = {metric: close if metric == DIFFERENCES else self.styles for metric in metrics}
+            heights = [max(0.75, 0.1 + 0.25 * len(styles)) for styles in series.values()]
+            layout = {"share_x": "col" if across else "row", "share_y": "row", "height": heights[0]}
+        with Panels(self.settings, sides, labels, transposed=not across, **layout) as grid:
+            for axes, side, metric in grid:
                 self._panel(axes, metric, self.table(metric), side, series[metric])
-                axes.set(xlabel=metrics[metric], **{"title" if across else "ylabel": ""})
-            if not across:
+                if not self.keys:
+                    axes.set(xlabel=labels[metric], **{"title" if across else "ylabel": ""})
+            if self.keys:
+                self._legend(grid)
+            elif not across:
                 grid.set_heights(*heights)
-        return grid.figure
+        return Plot(name, caption + self._bars(metrics), grid.figure)
 
     def curves(self, name: str) -> Plot | None:
         """Curves along the first key, in a panel for each side and combination of the other keys."""
@@ -131,10 +121,10 @@ class Comparisons:
             return None
         label, parts = self.metric(name).heading, self.summary.conditions(self.table(name), self.keys[1:])
         titles, left_out = _at_most({title: title.replace(", ", "\n") for title in parts}, len(sides))
-        with Grid(self.settings, sides, titles, x=self.keys[0].label, y=label) as grid:
+        with Panels(self.settings, sides, titles, x=self.keys[0].label, y=label) as grid:
             for axes, side, title in grid:
                 self._panel(axes, name, parts[title], side, self._series(name))
-            self._legend(grid, [name])
+            self._legend(grid)
         caption = f"{label} by {self.keys[0].words}.{self._bars([name])}{left_out}"
         return Plot(f"{name} curves", caption, grid.figure)
 
@@ -185,9 +175,11 @@ class Comparisons:
                 return {str(counts.index[0]): {"label": "all", "color": ink(), "marker": "."}}
         return self.styles
 
-    def _legend(self, grid: Grid, metrics: Sequence[str]) -> None:
-        if any(self._series(name) is self.styles for name in metrics):
-            grid.legend(self.styles)
+    def _legend(self, grid: Panels) -> None:
+        """Of the compared values that were drawn, if any."""
+        drawn = {line.get_label() for axes, *_ in grid for line in axes.lines}
+        if styles := {value: style for value, style in self.styles.items() if style["label"] in drawn}:
+            grid.legend(styles)
 
     def _bars(self, metrics: Sequence[str]) -> str:
         worst = [self.metric(name).label for name in metrics if self.metric(name).is_worst_case]

@@ -9,7 +9,7 @@ from tisim.core.errors import InputError
 from tisim.metrics.catalog import GAIN, LOOP_METRICS, USER_METRICS
 from tisim.report.drawing import details, sharing
 from tisim.report.drawing.comparisons import Comparisons
-from tisim.report.drawing.grid import Grid, Plot, fitting_columns
+from tisim.report.drawing.panels import Panels, Plot, fitting_columns
 from tisim.report.drawing.waveform import waveform
 from tisim.report.figure_settings import DIFFERENCES, FigureSettings
 from tisim.report.findings import findings
@@ -79,7 +79,7 @@ def draw(summary: Summary, name: str | None, settings: FigureSettings) -> Figure
             return plot.figure
     if name is not None:
         raise InputError(f"plot: '{name}' would show nothing, since it does not vary in these results")
-    with Grid(settings, {"": ""}, {"": ""}, height=0.8) as grid:
+    with Panels(settings, {"": ""}, {"": ""}, height=0.8) as grid:
         grid.figure.axes[0].set_axis_off()
         grid.figure.text(0.5, 0.5, " ".join(findings(summary)), ha="center", va="center")
     return grid.figure

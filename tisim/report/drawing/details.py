@@ -1,6 +1,7 @@
 """Figures from the files beside metrics.csv: forecast ages, delays and bursts."""
 
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from matplotlib.figure import Figure
 from tisim.core.trace import STREAMS
 from tisim.metrics.stream import OLDEST_AGE
 from tisim.report.drawing.comparisons import Comparisons
-from tisim.report.drawing.grid import Grid, Plot, fitting_columns
+from tisim.report.drawing.panels import Panels, Plot, fitting_columns
 from tisim.report.drawing.theme import Style
 from tisim.report.keys import Key
 from tisim.report.labels import ONE_USER, SIDES, counted
@@ -36,12 +37,11 @@ def ages(drawing: Comparisons) -> Plot | None:
         return None
     table = table.assign(square=table["mse"] * table["ticks"])
     parts = {"": table} if choice else summary.conditions(table)
-    titles, sides = {title: title.replace(", ", "\n") for title in parts}, _sides(table)
-    facets = (sides, titles) if len(parts) > 1 else (dict.fromkeys(parts, ""), sides)
-    x, y = "Forecast age (ticks)", "RMS error (% of range)"
-    with Grid(drawing.settings, *facets, x=x, y=y, share_x="none", share_y="row", height=1.4) as grid:
-        for axes, row, column in grid:
-            side, title = (row, column) if len(parts) > 1 else (column, row)
+    titles = {title: title.replace(", ", "\n") for title in parts}
+    labels: dict[str, Any] = {"x": "Forecast age (ticks)", "y": "RMS error (% of range)"}
+    layout: dict[str, Any] = {"transposed": len(parts) == 1, "share_x": "none", "share_y": "row"}
+    with Panels(drawing.settings, _sides(table), titles, height=1.4, **labels, **layout) as grid:
+        for axes, side, title in grid:
             part = parts[title][parts[title]["stream"] == side]
             for slot, (name, style) in enumerate(drawing.styles.items()):
                 sums = part[part[summary.compare] == name].groupby("age")[["square", "ticks"]].sum()
@@ -169,7 +169,7 @@ def _tails(
     styles = {title: {"label": title, "color": colour, "linestyle": line} for title, colour, line in looks}
     if keys == [drawing.summary.compared]:
         styles = {keys[0].phrase(value): style | {"marker": ""} for value, style in drawing.styles.items()}
-    with Grid(drawing.settings, {"": ""}, _sides(curves), x=x, y=y, height=1.55) as grid:
+    with Panels(drawing.settings, {"": ""}, _sides(curves), x=x, y=y, height=1.55) as grid:
         for axes, _, side in grid:
             for title in filter(parts.__contains__, styles):
                 curve = parts[title][parts[title]["stream"] == side]

@@ -13,9 +13,9 @@ from matplotlib.figure import Figure
 from tisim.core.wording import significant
 from tisim.metrics.catalog import METRICS
 from tisim.metrics.metric import Metric
-from tisim.report.drawing.grid import Grid
 from tisim.report.drawing.lettering import name_ticks
 from tisim.report.drawing.marks import spans_decades
+from tisim.report.drawing.panels import Panels
 from tisim.report.figure_settings import FigureSettings
 from tisim.report.keys import Key
 
@@ -48,7 +48,7 @@ def heat_maps(
         "height": max(1.0, 0.27 * len(y_ticks[::step])),
         "least_width": 0.15 + max(1.0, CELL_INCHES * min(len(x.values), MOST_NUMBERED)),
     }
-    with Grid(settings, rows, columns, x=x.label, y=y.label, **size) as grid:
+    with Panels(settings, rows, columns, x=x.label, y=y.label, **size) as grid:
         grid.figure.set_visible(False)  # seaborn draws the whole figure after each map.
         for axes, row, column in grid:
             table = tables[row, column].pivot(index=y.name, columns=x.name, values="mean")
@@ -74,7 +74,7 @@ def heat_maps(
     return grid.figure
 
 
-def _fit_numbers(grid: Grid, cells_across: int, step: int) -> None:
+def _fit_numbers(grid: Panels, cells_across: int, step: int) -> None:
     """Numbers shrink to fit their cells, and are left out where they would be too small to read."""
     numbers = [text for axes, *_ in grid for text in axes.texts]
     room = 0.9 * grid.figure.axes[0].bbox.width / grid.figure.dpi / cells_across

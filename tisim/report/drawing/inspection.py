@@ -12,7 +12,7 @@ from tisim.core.trace import Stream, Trace
 from tisim.network.delay import Histogram
 from tisim.network.measured.measurement import SLOT_BYTES, Capacity, Measured, Probes
 from tisim.report.drawing.export import render
-from tisim.report.drawing.grid import Grid
+from tisim.report.drawing.panels import Panels
 from tisim.report.drawing.theme import PALETTE, Style
 from tisim.report.figure_settings import FigureSettings
 from tisim.report.labels import shorten
@@ -39,7 +39,7 @@ def link_plot(directions: Mapping[str, Measured]) -> bytes:
     """A PNG. `directions` holds one measurement, or that of each direction by its name."""
     first = next(iter(directions.values()))
     rows = dict.fromkeys(range(2 if isinstance(first, Probes) else 1), "")
-    with Grid(_PAGE, rows, {0: "", 1: ""}, share_x="none", share_y="none", height=1.5) as grid:
+    with Panels(_PAGE, rows, {0: "", 1: ""}, share_x="none", share_y="none", height=1.5) as grid:
         panels = [panel for panel, *_ in grid]
         grid.set_widths(1 if isinstance(first, Histogram) else 2.4, 1)
         if isinstance(first, Histogram):
@@ -84,7 +84,7 @@ def _draw_signals(
     panel.set_xlim(0, len(trace) / trace.rate)
 
 
-def _whole_trace(trace: Trace, styles: Mapping[Any, Style]) -> Grid:
+def _whole_trace(trace: Trace, styles: Mapping[Any, Style]) -> Panels:
     """A column for each side, and a row for each quantity of each group of axes that share a unit."""
     present = np.any([trace.present(stream) for stream in trace.streams], axis=0)
     rows = {}
@@ -93,17 +93,17 @@ def _whole_trace(trace: Trace, styles: Mapping[Any, Style]) -> Grid:
         for quantity in np.flatnonzero(present[:, axes].any(axis=1)):
             rows[group, quantity] = _NAMES[quantity] + f"\n{ends}" * (len(trace.groups) > 1)
     sides = {stream: stream.capitalize() + ", generated" * trace.generated for stream in trace.streams}
-    with Grid(_PAGE, rows, sides, x="Time (s)", share_y="none", height=1.15) as grid:
+    with Panels(_PAGE, rows, sides, x="Time (s)", share_y="none", height=1.15) as grid:
         for panel, (group, quantity), stream in grid:
             _draw_signals(panel, trace, stream, quantity, trace.groups[group], styles)
         grid.legend(styles)
     return grid
 
 
-def _clips(traces: Sequence[Trace], styles: Mapping[Any, Style]) -> Grid:
+def _clips(traces: Sequence[Trace], styles: Mapping[Any, Style]) -> Panels:
     """The first side of each clip, and its first group of axes."""
     rows, columns = dict.fromkeys(traces, ""), dict.fromkeys(range(len(_NAMES)), "")
-    with Grid(_PAGE, rows, columns, x="Time (s)", share_x="row", share_y="none", height=0.7) as grid:
+    with Panels(_PAGE, rows, columns, x="Time (s)", share_x="row", share_y="none", height=0.7) as grid:
         for panel, trace, quantity in grid:
             _draw_signals(panel, trace, trace.streams[0], quantity, trace.groups[0], styles)
             panel.set_ylabel(_NAMES[quantity])
@@ -113,7 +113,7 @@ def _clips(traces: Sequence[Trace], styles: Mapping[Any, Style]) -> Grid:
     return grid
 
 
-def _probes(grid: Grid, directions: Mapping[str, Probes]) -> None:
+def _probes(grid: Panels, directions: Mapping[str, Probes]) -> None:
     panels = dict(zip(("delay", "tail", "loss", "bursts"), grid.figure.axes, strict=True))
     panels["loss"].sharex(panels["delay"])
     colours = dict(zip(directions, PALETTE, strict=False))

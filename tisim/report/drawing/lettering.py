@@ -139,7 +139,7 @@ def _fit_text(figure: Figure, height: float, unfolded: dict[Text, str]) -> bool:
     rooms = [(text, width - 0.2) for text in figure.texts]
     for axes in figure.axes:
         across = axes.get_position().width * width + 0.06
-        up = height * axes.bbox.height / figure.axes[0].bbox.height + 0.06
+        up = height * axes.bbox.height / figure.axes[0].bbox.height
         rooms += [(axes.title, across), (axes.xaxis.label, across), (axes.yaxis.label, up)]
         changed |= _part_ticks(axes.xaxis)
     for text, room in rooms:

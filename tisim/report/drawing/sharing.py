@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.ticker import PercentFormatter
 
 from tisim.report.drawing.comparisons import Comparisons
-from tisim.report.drawing.grid import Grid, Plot
+from tisim.report.drawing.panels import Panels, Plot
 from tisim.report.drawing.theme import Styles
 from tisim.report.summary import Summary
 
@@ -26,7 +26,7 @@ def packets(drawing: Comparisons) -> Plot | None:
     metrics = {name: summary.metric(name).heading for name in _QUALITY if summary.varies(name)}
     if not (sides := drawing.sides(list(metrics))):
         return None
-    with Grid(drawing.settings, metrics, sides, x="Packets a second", share_y="row", height=1.5) as grid:
+    with Panels(drawing.settings, metrics, sides, x="Packets a second", share_y="row", height=1.5) as grid:
         for axes, metric, side in grid:
             points = summary.select("packets_per_s", side).merge(
                 summary.select(metric, side), on=[key.name, summary.compare], suffixes=("_sent", "")
@@ -49,7 +49,7 @@ def users(drawing: Comparisons) -> Plot | None:
     if not (sides := drawing.sides(list(metrics))):
         return None
     styles: Styles = {name: style | {"marker": ""} for name, style in drawing.styles.items()}
-    with Grid(
+    with Panels(
         drawing.settings, metrics, sides, x="Users, the worst first", share_y="row", height=1.5
     ) as grid:
         for axes, column, side in grid:

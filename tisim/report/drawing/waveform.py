@@ -8,7 +8,7 @@ from matplotlib.colors import to_rgb
 from tisim.core.arrays import runs_of
 from tisim.metrics.stream import WAVEFORM_MARGIN
 from tisim.report.drawing.comparisons import Comparisons
-from tisim.report.drawing.grid import Grid, Plot
+from tisim.report.drawing.panels import Panels, Plot
 from tisim.report.drawing.theme import Styles, ink
 from tisim.report.labels import SIDES
 from tisim.report.subject import describe_traces
@@ -47,7 +47,7 @@ def waveform(drawing: Comparisons) -> Plot | None:
     sides = {side: SIDES[side] for side in table["stream"].unique()}
     styles = {key: own for key, own in drawing.styles.items() if key in set(table[summary.compare])}
     time = "Time from the start of the gap (ms)"
-    with Grid(
+    with Panels(
         drawing.settings, quantities, sides, x=time, share_x="col", share_y="none", height=1.05
     ) as grid:
         for axes, quantity, side in grid:

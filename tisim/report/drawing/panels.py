@@ -1,6 +1,6 @@
 """The one way to draw panels: a grid of them, by row and column, at the width that was asked for.
 
-with Grid(settings, rows=sides, columns=metrics, x="Loss (%)", share_y="col") as grid:
+with Panels(settings, rows=sides, columns=metrics, x="Loss (%)", share_y="col") as grid:
     for axes, side, metric in grid:
         axes.plot(...)
     grid.legend(styles)
@@ -10,6 +10,7 @@ return Plot("losses", "A caption.", grid.figure)
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import KW_ONLY, dataclass
+from itertools import product
 from math import ceil
 from typing import Any, Literal, NamedTuple, Self
 
@@ -46,7 +47,7 @@ def fitting_columns(settings: FigureSettings, least: float = LEAST_PANEL_INCHES)
 
 
 @dataclass
-class Grid:
+class Panels:
     """Columns that do not fit side by side are wrapped. A label that its neighbour repeats is left out."""
 
     settings: FigureSettings
@@ -55,6 +56,8 @@ class Grid:
     columns: Mapping[Any, str]
     """Each column's key, and its title."""
     _: KW_ONLY
+    transposed: bool = False
+    """Whether the `rows` are drawn across, and the `columns` down. Sharing goes by what is drawn."""
     x: str = ""
     y: str = ""
     share_x: Sharing = "all"
@@ -73,79 +76,65 @@ class Grid:
         return self
 
     def _build(self) -> None:
-        bands = ceil(len(self.columns) / fitting_columns(self.settings, self.least_width))
-        self.shape = bands * len(self.rows), ceil(len(self.columns) / bands)
-        self.width = self.settings.width or self.width or min(WIDTH_INCHES, 1.6 + 2.6 * self.shape[1])
+        rows, columns = (self.columns, self.rows) if self.transposed else (self.rows, self.columns)
+        bands = ceil(len(columns) / fitting_columns(self.settings, self.least_width))
+        across = ceil(len(columns) / bands)
+        self.shape = bands * len(rows), across
+        width = self.settings.width or self.width or min(WIDTH_INCHES, 1.6 + 2.6 * across)
         self.height *= max(1.0, points() / FONT_SIZE)
-        roomy = 4 + self.shape[0] * (self.height + 1)
-        self.figure: Figure = ThemedFigure((self.width, roomy))
-        self._panels = self.figure.subplots(*self.shape, squeeze=False, **self._share(is_wrapped=bands > 1))
-        self._cells = [
-            (axes, row, column)
-            for row, block in zip(self.rows, np.split(self._panels, len(self.rows)), strict=True)
-            for axes, column in zip(block.flat, self.columns, strict=False)
-        ]
-        if bands > 1:
-            self._share_across_bands()
-        for axes, row, column in self:
-            axes.set_title(self.columns[column])
-            axes.set_xlabel(self.x)
-            axes.set_ylabel(f"{self.rows[row]}\n{self.y}".strip())
+        self.figure: Figure = ThemedFigure((width, 4 + self.shape[0] * (self.height + 1)))
+        self._places = self.figure.add_gridspec(*self.shape)
+        self._panels: dict[tuple[int, int], Axes] = {}
+        self._cells: list[tuple[Axes, Any, Any]] = []
+        firsts: dict[tuple[str, Any], Axes] = {}
+        for (down, row), (along, column) in product(enumerate(rows), enumerate(columns)):
+            place = down * bands + along // across, along % across
+            kin = {"all": None, "row": row, "col": column, "none": place}
+            x, y = ("x", kin[self.share_x]), ("y", kin[self.share_y])
+            axes = self.figure.add_subplot(self._places[place], sharex=firsts.get(x), sharey=firsts.get(y))
+            axes.set(title=columns[column], xlabel=self.x, ylabel=f"{rows[row]}\n{self.y}".strip())
+            firsts = {x: axes, y: axes} | firsts
+            self._panels[place] = axes
+            self._cells.append((axes, column, row) if self.transposed else (axes, row, column))
 
     def __iter__(self) -> Iterator[tuple[Axes, Any, Any]]:
-        """Each panel, with the keys of its row and its column."""
+        """Each panel, with its keys in `rows` and in `columns`."""
         return iter(self._cells)
 
     def __exit__(self, error: object, *_: object) -> None:
         with self._theme:
             if not error:
-                self._remove_spare_panels()
                 self._remove_repeats()
                 lay_out(self.figure, self.height)
 
-    def _share(self, is_wrapped: bool) -> dict[str, Any]:
-        """Once wrapped, the grid's rows and columns are not the caller's."""
-        sharing = {"sharex": self.share_x, "sharey": self.share_y}
-        return {axis: "none" if is_wrapped and how != "all" else how for axis, how in sharing.items()}
-
-    def _share_across_bands(self) -> None:
-        for how, share in ((self.share_x, Axes.sharex), (self.share_y, Axes.sharey)):
-            if how in ("row", "col"):
-                firsts: dict[Any, Axes] = {}
-                for axes, row, column in self:
-                    share(axes, firsts.setdefault(row if how == "row" else column, axes))
-
-    def _remove_spare_panels(self) -> None:
-        used = [axes for axes, *_ in self]
-        for (row, column), axes in np.ndenumerate(self._panels):
-            if axes not in used:
-                axes.remove()
-                self._panels[row - 1, column].tick_params(labelbottom=True)
-
     def _remove_repeats(self) -> None:
-        panels = {place: axes for place, axes in np.ndenumerate(self._panels) if axes in self.figure.axes}
-        titles = {place: axes.get_title() for place, axes in panels.items()}
-        x_labels = {place: axes.get_xlabel() for place, axes in panels.items()}
-        y_labels = {place: axes.get_ylabel() for place, axes in panels.items()}
-        is_common = self.shape[1] > 1 and len(set(x_labels.values())) == 1
-        if is_common:
-            self.figure.supxlabel(x_labels[0, 0])
-        for (row, column), axes in panels.items():
-            if titles[row, column] == titles.get((row - 1, column)):
-                axes.title.set_text("")
-            if is_common or x_labels[row, column] == x_labels.get((row + 1, column)):
+        """Each pair of neighbours is visited while the one that keeps its label still has it."""
+        x_labels = {axes.get_xlabel() for axes in self._panels.values()}
+        if self.shape[1] > 1 and len(x_labels) == 1:
+            self.figure.supxlabel(x_labels.pop())
+            for axes in self._panels.values():
                 axes.set_xlabel("")
-            if y_labels[row, column] == y_labels.get((row, column - 1)):
-                axes.set_ylabel("")
+        for (row, column), axes in self._panels.items():
+            if below := self._panels.get((row + 1, column)):
+                axes.tick_params(labelbottom=not axes.get_shared_x_axes().joined(axes, below))
+                if axes.get_xlabel() == below.get_xlabel():
+                    axes.set_xlabel("")
+        for (row, column), axes in reversed(self._panels.items()):
+            if (above := self._panels.get((row - 1, column))) and axes.get_title() == above.get_title():
+                axes.title.set_text("")
+            if left := self._panels.get((row, column - 1)):
+                axes.tick_params(labelleft=not axes.get_shared_y_axes().joined(axes, left))
+                if axes.get_ylabel() == left.get_ylabel():
+                    axes.set_ylabel("")
 
     def set_widths(self, *shares: float) -> None:
         """The columns' widths against each other, unless they are wrapped."""
         if len(shares) == self.shape[1]:
-            self._panels[0, 0].get_gridspec().set_width_ratios(shares)
+            self._places.set_width_ratios(shares)
 
     def set_heights(self, *shares: float) -> None:
         """The rows' heights against each other. The first keeps `height`."""
-        self._panels[0, 0].get_gridspec().set_height_ratios(np.repeat(shares, self.shape[0] // len(shares)))
+        self._places.set_height_ratios(np.repeat(shares, self.shape[0] // len(shares)))
 
     def legend(self, styles: Mapping[Any, Style]) -> None:
         """One legend above all panels, in as many columns as fit."""
