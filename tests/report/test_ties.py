@@ -81,6 +81,7 @@ def test_scores_that_lie_far_apart_are_not_called_about_the_same():
     means = {"ar": {"psnr_db": 24}, "hold": {"psnr_db": 17}}
     ranking = Ranking(PSNR, means, lambda *_: Difference.around(PSNR, 7, 19))
     assert ranking.verdict("PSNR")[0].startswith("there is no clear winner yet, though ar has the best")
+    assert ranking.against("ar", ["hold"]) == "within 26 dB of hold (so far 7.00 dB ahead of it)"
 
 
 def test_no_unstable_loop_wins(made_up):

@@ -10,6 +10,8 @@ from tisim.report.labels import counted
 
 NEGLIGIBLE_DB = 0.1
 """About 1% of RMS error. A smaller difference is a tie, however steady it is."""
+NEAR_DB = 1.0
+"""Scores that differ by more are not called about the same, however wide their interval."""
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,8 @@ class Difference:
         size = self.shown_as.quantity(abs(self.mean), self.margin if self.excludes_zero else math.nan)
         higher, lower = ("ahead of", "behind") if self.metric.better > 0 else ("above", "below")
         side = higher if self.mean > 0 else lower
+        if self.is_tie and self.metric.unit == "dB" and abs(self.mean) > NEAR_DB:
+            return f"{self.within} of {rival} (so far {size} {side} it)"
         if self.is_tie:
             return f"{self.within} of {rival}" + (f" ({size} {side} it)" if self.excludes_zero else "")
         return f"{size} {side} {rival}" + (f" ({self._count})" if self._count else "")

@@ -8,14 +8,14 @@ from itertools import chain, combinations
 import pandas as pd
 
 from tisim.metrics.metric import Metric
-from tisim.report.difference import Difference
+from tisim.report.difference import NEAR_DB, Difference
 from tisim.report.labels import listing
 from tisim.report.summary import Summary
 from tisim.statistics import REPLICATES, compare, estimates
 
 MOST_NAMED = 4
-NEAR_DB, NEAR_SHARE = 1.0, 0.1
-"""How far scores may differ and still be called about the same: in decibels, or else as a share."""
+NEAR_SHARE = 0.1
+"""As `NEAR_DB`, for scores in other units."""
 
 Pair = tuple[str, str]
 
