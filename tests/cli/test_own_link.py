@@ -68,6 +68,10 @@ class Yielding(Deaf):
     def put(self, packet):
         yield
 
+class Unpacking(Deaf):
+    def put(self, packet):
+        self.out.put(packet.payload)
+
 class Scripted:
     """It uses up its option."""
 
@@ -216,6 +220,7 @@ def test_a_process_that_never_ends_is_stopped_after_the_run():
         ("Codec scenario.link.rows=2", "mine.Codec: its payload has the shape (2, 3, 3), not (1, 3, 3)"),
         ("Deaf", "mine.Deaf: it has no method put(packet)"),
         ("Yielding", "mine.Yielding: put must not yield"),
+        ("Unpacking", "mine.Unpacking: it must pass on the packet itself"),
         ("Missing", "cannot import 'mine.Missing'"),
     ],
 )

@@ -25,7 +25,7 @@ class IncomingPackets(Incoming):
     def __init__(self, receiver: Receiver, rendered: np.ndarray, flow: Flow, link: Blame) -> None:
         """`link` is blamed for a payload that cannot be rendered."""
         super().__init__(receiver, rendered)
-        self.flow, self._link = flow, link
+        self.flow, self.link = flow, link
         self.arrival = np.full(len(rendered), NEVER)
         """Per tick, that of its earliest copy, as of the last call of `read`."""
         self._sample_shape = rendered.shape[1:]
@@ -36,7 +36,7 @@ class IncomingPackets(Incoming):
     def take(self, packet: Packet, time: int) -> None:
         payload, shape = packet.payload, (packet.samples, *self._sample_shape)
         if type(payload) is not np.ndarray or payload.shape != shape:
-            payload = self._link.array(payload, shape, "payload")
+            payload = self.link.array(payload, shape, "payload")
         self._unread.append((packet.tick, packet.previous, time, payload))
 
     def read(self) -> None:
@@ -47,7 +47,7 @@ class IncomingPackets(Incoming):
         self._unread.clear()
         counts = np.fromiter(map(len, bundles), np.int64)
         ends, payloads = counts.cumsum(), np.concatenate(bundles)
-        payloads = self._link.array(payloads, payloads.shape, "payload")
+        payloads = self.link.array(payloads, payloads.shape, "payload")
         ticks = np.repeat(newest - ends + 1, counts) + np.arange(len(payloads))
         previous, times = ticks - 1, np.repeat(arrivals, counts)
         previous[ends - counts] = before
@@ -94,6 +94,9 @@ class Node:
             if not (packet.is_acknowledgement and self._copier):
                 raise InputError(f"the {self.side} got its own packet; its link must lead to the other side")
             self._copier.acknowledge(packet.packet_id)
+        elif self._incoming and isinstance(packet, np.ndarray | tuple | None):
+            found = type(packet).__name__
+            raise InputError(f"{self._incoming.link.label}: it must pass on the packet itself, not a {found}")
         else:
             self.strays += 1
 
