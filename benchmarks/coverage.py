@@ -108,28 +108,29 @@ def _pools(data: Path) -> Iterator[tuple[str, pd.DataFrame]]:
     )
     traces = [
         tisim.load_trace(data / "lever/test/m1_f_rigid.csv"),
-        tisim.load_trace("generated/tap_and_hold", duration="6s"),
+        tisim.load_trace("generated/tap_and_hold", duration="6s", seed=1),
     ]
     for name, link in links.items():
-        seeds = (
-            256 if name in ("jittery", "lossy", "5g_midband") else 1024
-        )  # These have a hundred gaps a run.
+        has_many_gaps = name in ("jittery", "lossy", "5g_midband")
+        seeds = 256 if has_many_gaps else 1024
         for trace in traces:
             yield name, simulate_pool(trace, link, seeds, ("hold", "linear", "dmd_smv"))
 
 
 def report(table: pd.DataFrame) -> None:
     judged = table[table["shown"] >= SELDOM]
+    judged = judged.assign(all="all", under_90=judged["covered"] < 0.9)
+    columns = {
+        "cases": ("covered", "size"),
+        "covered": ("covered", "mean"),
+        "cases under 90%": ("under_90", "sum"),
+        "least covered": ("covered", "min"),
+        "median width": ("width", "median"),
+    }
     for title, metrics in (("PSNR and gains", ["psnr_db", "gain"]), ("Miss rates", list(MEASURES[1:]))):
         own = judged[judged["metric"].isin(metrics)]
-        cells = own.groupby(["link", "seeds"])
-        summary = {"least covered": 100 * cells["covered"].min(), "median width": cells["width"].median()}
-        print(title, pd.DataFrame(summary).round(2).unstack().to_string(na_rep="none"), sep="\n")
-        print(
-            f"{len(own)} cases: {own['covered'].mean():.1%} covered, "
-            f"{(own['covered'] < 0.9).sum()} under 90%; "
-            f"median width {own['width'].median():.2f}, {(own['width'] > 1.5).sum()} over 1.5\n"
-        )
+        parts = [own.groupby(key).agg(**columns) for key in ("all", "predictor", "seeds", "link")]
+        print(title, pd.concat(parts).round(3).to_string(), "", sep="\n")
 
 
 if __name__ == "__main__":

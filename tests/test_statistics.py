@@ -143,12 +143,22 @@ def gaps(count, length=10, longest=None):
     }
 
 
-def test_two_runs_to_a_stratum_give_the_textbook_variance():
-    values = np.array([1.0, 2, 10, 13, 20, 21, 7, 9])
-    rows = runs([[values]], phase=(np.arange(8) + 0.5) / 8)
-    parts = np.diff(values)[::2] ** 2 / 8**2
-    freedom = min(3 * parts.sum() ** 2 / (parts**2).sum() - 2, 4)
-    assert estimate(rows, [])["margin"][0] == pytest.approx(stats.t.ppf(0.975, freedom) * parts.sum() ** 0.5)
+def test_each_phase_is_compared_with_its_two_neighbours():
+    rows = runs([[[0, 0, 3, 0, 0, 0]]], phase=np.array([0, 3, 5, 1, 4, 2]) / 6)
+    variance = 2 / 3 * (1.5**2 + 3**2 + 1.5**2) / 6**2
+    assert estimate(rows, [])["margin"][0] == pytest.approx(stats.t.ppf(0.975, 3) * variance**0.5)
+
+
+@pytest.mark.parametrize("seeds", [16, 48])
+def test_a_step_between_two_phases_is_never_overlooked(seeds):
+    phase = np.array([Draw(seed=64 * trial + n).phase("x") for trial in range(200) for n in range(seeds)])
+    table = estimate(runs((phase < 0.3).reshape(200, 1, seeds), phase=phase), ["group"])
+    assert ((table["mean"] - 0.3).abs() <= table["margin"]).mean() >= 0.95
+
+
+def test_values_with_no_run_in_common_have_no_difference():
+    rows = pd.concat([stored([10, 20], **gaps(9)), stored([11, 22], "ar", seed=[5, 6], **gaps(9))])
+    assert compare(rows, "hold", "psnr_db").empty
 
 
 @pytest.mark.parametrize("seeds", [16, 27, 50])
@@ -165,7 +175,8 @@ def test_evenly_spread_seeds_give_a_far_narrower_interval_that_still_covers(seed
     [
         (2, gaps(100), 3),
         (5, gaps(100), 0),
-        (5, gaps(4), 15),
+        (5, gaps(4, length=1000), 15),
+        (5, gaps(100, length=1), 25),
         (5, gaps(100, longest=50), 15),
         (20, gaps(1, longest=1000), 236),
         (256, gaps(1, longest=1000), 0),
@@ -192,7 +203,7 @@ def test_any_key_is_compared_by_each_sides_own_pooled_score():
     assert (row["copies"], row["mean"]) == ("2", pytest.approx(means[1] - means[0]))
 
 
-@pytest.mark.parametrize(("scenario", "seeds"), [("outage", 32), ("lossy", 10)])
+@pytest.mark.parametrize(("scenario", "seeds"), [("outage", 32), ("lossy", 20)])
 def test_intervals_cover_the_truth_and_are_not_much_wider_than_it_needs(scenario, seeds):
     trace = tisim.load_trace("generated/dragging", duration="3.3s")
     table = coverage(simulate_pool(trace, scenario, 128, ["hold", "linear"]), seeds, trials=100)

@@ -22,14 +22,14 @@ USUAL_CAP = 1024
 FINEST = 1e-9
 
 
-class Goal(NamedTuple):
+class Tolerance(NamedTuple):
     width: float
     """The widest 95% half-width allowed."""
     unit: str
     """dB for the lead PSNR, or % of the deadline-miss rate."""
 
     @classmethod
-    def parse(cls, text: str) -> "Goal":
+    def parse(cls, text: str) -> "Tolerance":
         example = "a half-width such as 0.5dB for the PSNR, or 10% for the rate of deadline misses"
         width = float(parse_quantity(text, {"db": 1, "%": 1}, example))
         if width <= 0:
@@ -58,15 +58,15 @@ class Sharpness(NamedTuple):
 
     record: Precision
     needed: int
-    """About how many seeds would reach the goal. It is those that were run if more would not help."""
+    """About how many seeds would reach the tolerance. It is those that were run if more would not help."""
 
 
-def sharpness(summary: Summary, goal: Goal, seeds: int, is_random: Callable[[], bool]) -> Sharpness:
+def sharpness(summary: Summary, tolerance: Tolerance, seeds: int, is_random: Callable[[], bool]) -> Sharpness:
     """Streams and conditions that missed nothing are not waited for, unless all of them did."""
     by = [*summary.names, "stream", summary.compare]
-    table = _widths(summary, goal, by)
+    table = _widths(summary, tolerance, by)
     widest = table["width"].max()
-    needed = _seeds_needed(table, goal, seeds)
+    needed = _seeds_needed(table, tolerance, seeds)
     reached = needed == seeds and not table.empty and bool(table["width"].notna().all())
     if table.empty and summary.rows["deadline_miss_rate"].any():
         outcome = "the missed ticks have no error to score."
@@ -74,11 +74,11 @@ def sharpness(summary: Summary, goal: Goal, seeds: int, is_random: Callable[[], 
         outcome = "nothing missed its deadline."
         needed = 2 * seeds if is_random() else seeds
     elif reached and widest == 0:
-        outcome = f"the seeds made no difference to {_subject(summary, goal)}."
+        outcome = f"the seeds made no difference to {_subject(summary, tolerance)}."
     elif reached:
-        outcome = f"the widest interval of {_subject(summary, goal)} is {goal.text(widest)}."
+        outcome = f"the widest interval of {_subject(summary, tolerance)} is {tolerance.text(widest)}."
     elif (table["clips"] > 1).any():  # The interval allows for other clips too, and no seeds narrow that.
-        needed = _seeds_needed(_widths(summary, goal, [*by, "clip"]), goal, seeds)
+        needed = _seeds_needed(_widths(summary, tolerance, [*by, "clip"]), tolerance, seeds)
         outcome = "the interval allows for other clips, so it needs more clips."
         if needed > seeds:
             outcome = (
@@ -87,16 +87,16 @@ def sharpness(summary: Summary, goal: Goal, seeds: int, is_random: Callable[[], 
     elif table["more_runs"].any():
         outcome = f"too few runs or gaps stand behind some intervals. They need {_seeds_text(needed)}."
     else:
-        outcome = f"the widest interval of {_subject(summary, goal)} is {goal.text(widest)}."
+        outcome = f"the widest interval of {_subject(summary, tolerance)} is {tolerance.text(widest)}."
         outcome += f" It needs {_seeds_text(needed)}."
     verdict = f"{'was' if reached else 'was not'} reached with {counted(seeds, 'seed')}"
-    text = f"A precision of {goal.text(goal.width)} {verdict}: {outcome}"
+    text = f"A precision of {tolerance.text(tolerance.width)} {verdict}: {outcome}"
     return Sharpness(Precision(reached, seeds, None if np.isnan(widest) else float(widest), text), needed)
 
 
-def _widths(summary: Summary, goal: Goal, by: list[str]) -> pd.DataFrame:
-    """The estimates that the goal is about, each with its number of `clips` and its `width` in that unit."""
-    if goal.unit == "%":
+def _widths(summary: Summary, tolerance: Tolerance, by: list[str]) -> pd.DataFrame:
+    """The estimates that must meet `tolerance`, each with its `clips` and its `width` in that unit."""
+    if tolerance.unit == "%":
         table = estimate(summary.rows, by, "deadline_miss_rate").query("mean > 0")
     elif summary.psnr is None:
         return pd.DataFrame({"width": [], "more_runs": []})
@@ -108,14 +108,14 @@ def _widths(summary: Summary, goal: Goal, by: list[str]) -> pd.DataFrame:
     table = table.dropna(subset="mean").merge(clips, on=by)
     # With enough runs and other than two clips, only runs that are all alike have no interval.
     is_steady = table["margin"].isna() & (table["more_runs"] == 0) & (table["clips"] != 2)
-    if goal.unit == "%":
+    if tolerance.unit == "%":
         return table.assign(width=(100 * table["margin"] / table["mean"]).mask(is_steady, 0.0))
     return table.assign(width=table["margin"])[~is_steady]  # Such a PSNR met no gap.
 
 
-def _seeds_needed(table: pd.DataFrame, goal: Goal, seeds: int) -> int:
+def _seeds_needed(table: pd.DataFrame, tolerance: Tolerance, seeds: int) -> int:
     """An interval narrows at least with the root of the seeds."""
-    for_width = seeds * (table["width"] / goal.width) ** 2
+    for_width = seeds * (table["width"] / tolerance.width) ** 2
     return ceil(max([seeds, *for_width.dropna(), *(seeds + table["more_runs"])]))
 
 
@@ -123,7 +123,7 @@ def _seeds_text(needed: int) -> str:
     return f"about {needed:,} seeds" if needed <= MAX_SEEDS else f"more than the limit of {MAX_SEEDS:,} seeds"
 
 
-def _subject(summary: Summary, goal: Goal) -> str:
-    if goal.unit == "%":
+def _subject(summary: Summary, tolerance: Tolerance) -> str:
+    if tolerance.unit == "%":
         return "a deadline-miss rate"
     return f"a gain over {summary.called(summary.reference)}" if summary.compares else "a PSNR"

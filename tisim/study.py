@@ -10,7 +10,7 @@ from pydantic import field_validator
 from tisim.core.errors import InputError
 from tisim.core.keys import without
 from tisim.core.progress import progress
-from tisim.precision import Goal, Sharpness, seed_counts, sharpness
+from tisim.precision import Sharpness, Tolerance, seed_counts, sharpness
 from tisim.report.keys import Key
 from tisim.report.settings import ReportSettings
 from tisim.report.summary import Summary
@@ -39,9 +39,9 @@ class StudySettings(ReportSettings):
 
     @field_validator("precision", mode="before")
     @classmethod
-    def _is_a_goal(cls, value: Any) -> Any:
+    def _is_a_tolerance(cls, value: Any) -> Any:
         if value is not None:
-            Goal.parse(str(value))
+            Tolerance.parse(str(value))
         return value
 
 
@@ -169,15 +169,15 @@ def run_study(
     on_resume: Callable[[str], None] = lambda state: None,
 ) -> Results:
     """Run what the claimed folder `root` still lacks. `on_resume` is told in words what was there already."""
-    goal = Goal.parse(study.settings.precision) if study.settings.precision else None
-    counts = _seed_counts(study, goal, root) if goal else []
-    left = _prepared(study, root, counts[0] if goal else None)
+    tolerance = Tolerance.parse(study.settings.precision) if study.settings.precision else None
+    counts = _seed_counts(study, tolerance, root) if tolerance else []
+    left = _prepared(study, root, counts[0] if tolerance else None)
     if done := sum(not job.error for job in study.jobs) - len(left):
-        on_resume(f"{done} of {len(study.jobs)} done" + (f" up to {counts[0]} seeds" if goal else ""))
-    most_work = _with_seeds(study.jobs, counts[-1]) if goal else left
+        on_resume(f"{done} of {len(study.jobs)} done" + (f" up to {counts[0]} seeds" if tolerance else ""))
+    most_work = _with_seeds(study.jobs, counts[-1]) if tolerance else left
     with running(root, launcher, worker_count(most_work) if may_fork else 1) as run:
         results = run(left)
-        return _sharpened(study, results, goal, counts, run) if goal else results
+        return _sharpened(study, results, tolerance, counts, run) if tolerance else results
 
 
 def _prepared(study: Study, root: Path, seeds: int | None) -> list[Job]:
@@ -188,27 +188,33 @@ def _prepared(study: Study, root: Path, seeds: int | None) -> list[Job]:
 
 
 def _sharpened(
-    study: Study, results: Results, goal: Goal, counts: list[int], run: Callable[[Sequence[Job]], Results]
+    study: Study,
+    results: Results,
+    tolerance: Tolerance,
+    counts: list[int],
+    run: Callable[[Sequence[Job]], Results],
 ) -> Results:
     """`results` has the first of the seed `counts`. A job that fails on a later seed ends the study."""
     root, cap = results.folder, counts[-1]
     seeds = counts[0]
-    while found := _judged(study, results, goal, seeds):
+    while found := _judged(study, results, tolerance, seeds):
         if seeds in (found.needed, cap):
             manifest = results.manifest | {"precision": asdict(found.record)}
             write_json(manifest, root / MANIFEST)
             return Results(root, manifest)
         following = counts[counts.index(seeds) + 1]
-        with progress(f"Seeds for {goal.text(goal.width)}: {following}", min(found.needed, cap)) as advance:
+        with progress(
+            f"Seeds for {tolerance.text(tolerance.width)}: {following}", min(found.needed, cap)
+        ) as advance:
             advance(seeds)
             results = run(_prepared(study, root, following))
         seeds = following
     return results
 
 
-def _seed_counts(study: Study, goal: Goal, root: Path) -> list[int]:
+def _seed_counts(study: Study, tolerance: Tolerance, root: Path) -> list[int]:
     """Seeds that are stored are never dropped. A cap below them is refused when the jobs are prepared."""
-    counts = seed_counts(study.common.seeds or goal.cap)
+    counts = seed_counts(study.common.seeds or tolerance.cap)
     least = max(stored_seeds(root), study.least_seeds)
     return [seeds for seeds in counts if seeds >= least] or [study.common.seeds or least]
 
@@ -217,7 +223,7 @@ def _with_seeds(jobs: list[Job], seeds: int) -> list[Job]:
     return [replace(job, config=job.config | {"seeds": seeds}) for job in jobs]
 
 
-def _judged(study: Study, results: Results, goal: Goal, seeds: int) -> Sharpness | None:
+def _judged(study: Study, results: Results, tolerance: Tolerance, seeds: int) -> Sharpness | None:
     """None if jobs failed that are needed to tell: all of them, the reference, or any on a later seed."""
     done = results.jobs.query("status == 'done'")
     if done.empty or (done["cause"] != "").any():
@@ -229,4 +235,4 @@ def _judged(study: Study, results: Results, goal: Goal, seeds: int) -> Sharpness
             return None
         raise
     links = (job_scenario(job.config, job.inputs) for job in study.jobs if not job.error)
-    return sharpness(summary, goal, seeds, lambda: any(map(is_random, links)))
+    return sharpness(summary, tolerance, seeds, lambda: any(map(is_random, links)))

@@ -20,6 +20,7 @@ SMALL = {
     "scenario": "bursty",
     "predictor": ["hold", "linear"],
 }
+LOSSY = SMALL | {"scenario": "lossy", "scenario.link.loss": "25%"}
 TABLES = ("metrics", "ages", "bursts", "channels", "delays", "waveform")
 
 
@@ -213,14 +214,13 @@ def widest_gain(results):
 
 
 def test_a_precision_stops_at_the_first_sharp_count_and_is_then_that_many_seeds(ran):
-    keys = SMALL | {"scenario": "lossy"}
-    loose = tisim.sweep(keys, precision="9dB", out="study")
+    loose = tisim.sweep(LOSSY, precision="9dB", out="study")
     assert loose.precision.seeds == 16 and loose.precision.widest == pytest.approx(widest_gain(loose))
     goal = f"{0.99 * loose.precision.widest}dB"
-    sharp = tisim.sweep(keys, precision=goal, out="study")
+    sharp = tisim.sweep(LOSSY, precision=goal, out="study")
     assert sharp.precision.reached and sharp.precision.seeds > 16 and len(ran) == len(set(ran))
     assert sharp.precision.text in sharp.notes and widest_gain(sharp) <= 0.99 * widest_gain(loose)
-    assert_same(sharp, tisim.sweep(keys, seeds=sharp.precision.seeds), ["metrics"])
+    assert_same(sharp, tisim.sweep(LOSSY, seeds=sharp.precision.seeds), ["metrics"])
     assert tisim.sweep(experiment="study").precision == sharp.precision
 
 
@@ -244,7 +244,7 @@ def test_a_precision_in_percent_measures_the_miss_rate_of_the_direction_that_mis
     ("keys", "words"),
     [
         ({"scenario": "ideal"}, "nothing missed its deadline"),
-        ({"scenario": "lossy", "trace": [two_clips()], "precision": "8dB"}, "needs more clips"),
+        (LOSSY | {"trace": [two_clips()], "precision": "8dB"}, "needs more clips"),
     ],
 )
 def test_seeds_that_cannot_help_are_not_run(keys, words):
@@ -268,9 +268,6 @@ def test_seeds_that_cannot_help_are_not_run(keys, words):
 def test_bad_keys_are_refused(arguments, cause, capsys):
     assert execute(arguments.split()) == 2
     assert cause in capsys.readouterr().err
-
-
-LOSSY = SMALL | {"scenario": "lossy"}
 
 
 def test_a_merge_labels_each_job_with_its_own_value_of_a_key_that_it_did_not_sweep():

@@ -15,6 +15,8 @@ LEAST_GAPS = 25
 """For a rate. Gaps of unequal length count as fewer, by Kish's effective sample size."""
 LEAST_LONG_GAPS = 80
 """For an error. A gap counts by the square of its length over the longest one's."""
+LEAST_MISSED_TICKS = 3000
+"""For an error. Nineteen studies in twenty then meet an event, such as an impact, on one tick in 1,000."""
 AMPLE_RUNS = 256
 """So many runs show the tail of the gaps' lengths, however few of the gaps are long."""
 
@@ -36,5 +38,6 @@ def shortfall(labels: np.ndarray, gaps: Gaps, runs: np.ndarray, is_error: bool) 
     if not is_error:
         return LEAST_GAPS / (sums(labels, missed) ** 2 / squares)
     for_long_gaps = LEAST_LONG_GAPS / (squares / maxima(labels, longest) ** 2)
+    for_impacts = LEAST_MISSED_TICKS / sums(labels, missed).clip(1)
     for_any_gaps = LEAST_GAPS / sums(labels, missed / mean).clip(1)
-    return np.minimum(for_long_gaps, np.maximum(AMPLE_RUNS / runs, for_any_gaps))
+    return np.minimum(np.maximum(for_long_gaps, for_impacts), np.maximum(AMPLE_RUNS / runs, for_any_gaps))

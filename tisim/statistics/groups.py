@@ -4,7 +4,7 @@ import numpy as np
 
 
 def sums(labels: np.ndarray, values: np.ndarray) -> np.ndarray:
-    return np.bincount(labels, np.where(np.isnan(values), 0, values))
+    return np.bincount(labels, np.where(np.isnan(values), 0, values)).astype(float, copy=False)
 
 
 def counts(labels: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tisim.statistics.groups import counts, firsts, maxima, means, sums
+from tisim.statistics.groups import counts, maxima, means, sums
 
 CONFIDENCE = 0.95
 
@@ -21,39 +21,39 @@ class Spread(NamedTuple):
 
 
 def spread(groups: np.ndarray, values: np.ndarray, phases: np.ndarray) -> Spread:
-    """The variance of a stratified sample: each value is compared with those at a similar phase.
+    """Without phases, this is the usual squared standard error."""
+    size = counts(groups, values)
+    residuals = (values - means(groups, values)[groups]) / np.sqrt(np.maximum(size * (size - 1), 1))[groups]
+    freedom = np.maximum(size - 1.0, 0)
+    leans = np.zeros(len(values))
+    is_phased = (counts(groups, values + phases) == size) & (size > 2)
+    if (own := is_phased[groups] & ~np.isnan(values)).any():
+        residuals[own], leans[own] = _against_neighbours(groups[own], values[own], phases[own])
+        freedom[is_phased] = size[is_phased] / 2  # Neighbouring residuals share values.
+    variance = sums(groups, residuals**2) + sums(groups, leans) ** 2
+    return Spread(variance, sums(groups, residuals**3), freedom, residuals)
 
-    Where some strata hold more values than others, the mean leans towards them, and that counts as error too.
-    Without phases there is one stratum, and this is the usual squared standard error.
+
+def _against_neighbours(
+    groups: np.ndarray, values: np.ndarray, phases: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Per value of an evenly spread sample, its residual and its lean. The phases lie on a circle.
+
+    The residual is taken from the two values beside it, so it shows even a step between two phases, as where
+    a gap just meets an impact. The lean is what the mean gains by weighing it more than its arc deserves.
     """
-    strata, widths = _strata(groups, np.where(np.isnan(values), np.nan, phases))
-    group_of_stratum = firsts(strata, groups)
-    parts = np.bincount(group_of_stratum)
-    size, stratum_size = counts(groups, values), counts(strata, values)
-    stratum_mean = means(strata, values)
-    unbiased = np.sqrt(stratum_size / np.maximum(stratum_size - 1, 1))
-    residuals = (values - stratum_mean[strata]) * unbiased[strata] / size[groups]
-    lean = np.nan_to_num(means(groups, values) - sums(group_of_stratum, widths * stratum_mean))
-    within = sums(strata, residuals**2)
-    variance = sums(group_of_stratum, within)
-    # Welch's count of the degrees of freedom, which are fewer where a few strata hold most of the variance.
-    concentration = sums(group_of_stratum, within**2 / (stratum_size + 1))
-    welch = variance**2 / np.where(concentration > 0, concentration, np.nan) - 2
-    freedom = np.fmin(welch, np.maximum(size - parts, 0)).clip(0)
-    return Spread(variance + lean**2, sums(groups, residuals**3), freedom.round(9), residuals)
-
-
-def _strata(groups: np.ndarray, phases: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each value's stratum, and each stratum's width. A range is halved while each half has two values."""
-    strata, widths, places = groups, np.ones(len(groups)), phases
-    while True:
-        is_upper = places >= 0.5
-        splits = ((sums(strata, is_upper) >= 2) & (sums(strata, places < 0.5) >= 2))[strata]
-        if not splits.any():
-            return strata, firsts(strata, widths)
-        places = np.where(splits, 2 * places - is_upper, places)
-        widths = np.where(splits, widths / 2, widths)
-        strata = np.unique(2 * strata + (splits & is_upper), return_inverse=True)[1]
+    order = np.lexsort((phases, groups))
+    groups, values, phases = groups[order], values[order], phases[order]
+    size = np.bincount(groups)[groups]
+    first = np.searchsorted(groups, groups)
+    rank = np.arange(len(groups)) - first
+    before, after = first + (rank - 1) % size, first + (rank + 1) % size
+    # Among independent values, this difference has 3/2 of their variance.
+    residuals = (values - (values[before] + values[after]) / 2) * np.sqrt(2 / 3) / size
+    onward = phases[after] - phases + (rank == size - 1)
+    arcs = (onward + onward[before]) / 2
+    restored = np.argsort(order)
+    return residuals[restored], (values * (1 / size - arcs))[restored]
 
 
 def half_width(spreads: list[Spread], skewed: bool) -> np.ndarray:
