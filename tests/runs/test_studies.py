@@ -354,7 +354,8 @@ def fail_for_linear(labels):
     ],
 )
 def test_a_precision_says_why_it_stopped(keys, reached, words):
-    precision = tisim.sweep(LOSSY | {"predictor": "hold", "precision": "9dB", "seeds": 16} | keys).precision
+    usual = SMALL | {"scenario": "lossy", "predictor": "hold", "precision": "9dB", "seeds": 16}
+    precision = tisim.sweep(usual | keys).precision
     assert precision.reached is reached and words in precision.text
 
 

@@ -8,6 +8,8 @@ from typing import Any
 
 from numba import config, njit
 from numba.core.caching import FunctionCache
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 
 from tisim.core.kernel_folders import kernel_folder
 
@@ -33,7 +35,7 @@ def inlined(function: Callable) -> Any:
 
 
 def _kernel(function: Callable, **options: Any) -> Any:
-    kernel: Any = njit(nogil=True, error_model="numpy", **options)(function)
+    kernel: Any = njit(nogil=True, error_model="numpy", pipeline_class=_Compiler, **options)(function)
     if folder := kernel_folder(function.__module__, vars(config)["CACHE_DIR"]):
         with _caching_in(folder), suppress(RuntimeError):  # which numba raises if it can write nowhere
             kernel._cache = _ForgivingCache(function)
@@ -50,6 +52,29 @@ def _caching_in(folder: Path) -> Iterator[None]:
         yield
     finally:
         settings["CACHE_DIR"] = before
+
+
+class _SelfContainedCode(JITCodeLibrary):
+    """Machine code that calls its own copies of other kernels, so its bits do not depend on the cache.
+
+    numba copies a called kernel into its caller and optimises it again there, which can reorder a sum.
+    Left alone, it then runs the original if that was compiled in this process, and the copy otherwise.
+    """
+
+    def _finalize_final_module(self) -> None:
+        copies = [each for each in self._final_module.functions if each.linkage.name == "linkonce_odr"]
+        for copy in copies:
+            copy.linkage = "internal"
+        super()._finalize_final_module()
+        for copy in copies:  # A caller of this kernel still shares them with its other callees.
+            copy.linkage = "linkonce_odr"
+
+
+class _Compiler(Compiler):
+    def compile_extra(self, func: Callable) -> Any:
+        self.state.library = _SelfContainedCode(self.state.targetctx.codegen(), func.__qualname__)
+        self.state.library.enable_object_caching()
+        return super().compile_extra(func)
 
 
 class _ForgivingCache(FunctionCache):
