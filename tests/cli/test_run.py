@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import tisim as api
+from tisim.report.summary import Summary
 from tisim.runs.folder import WRITTEN
 from tisim.runs.store import read_results
 
@@ -133,6 +134,7 @@ def test_samples_cover_every_clip_seed_stream_and_tick(run, write_trace):
 def test_closed_loop_takes_its_keys_where_they_apply(run):
     rows = run("-m mode=replay,closed_loop scenario=ideal loop.wall_stiffness=500")
     assert list(rows["stable"]) == ["", "", "True", "True"]
+    assert "closed loop" not in Summary(read_results("out")).subject
 
 
 def test_the_users_other_files_are_left_alone(run, tisim):

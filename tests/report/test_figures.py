@@ -14,7 +14,7 @@ from matplotlib.text import Text
 import tisim
 from tisim.cli.main import execute
 from tisim.report import document
-from tisim.report.drawing.lettering import short_names
+from tisim.report.drawing.lettering import fold, inches, short_names
 from tisim.statistics import compare
 
 LONG = [
@@ -290,3 +290,7 @@ assert dict(dict.items(mpl.rcParams)) == before and mpl.get_backend(auto_select=
 """
     environment = {name: value for name, value in os.environ.items() if name != "MPLBACKEND"}
     subprocess.run([sys.executable, "-c", script], env=environment, check=True, timeout=120)
+
+
+def test_a_unit_is_not_folded_at_its_slash():
+    assert fold("Wall stiffness (N/m)", inches("Wall stiffness (N/", 8), 8) == "Wall\nstiffness (N/m)"

@@ -80,6 +80,13 @@ def test_a_predictor_gains_nothing_from_failing_in_the_hard_condition(said):
     assert sentence.endswith("40.0 dB on average: 1.00 dB ahead of ar.")
 
 
+def test_one_open_condition_leaves_the_ties_of_others_standing(said):
+    scores = {f"{loss}%": {"hold": [20] * 3, "ar": [20] * 3} for loss in (1, 2, 3)}
+    scores["4%"] = {"hold": [20, 25, 20], "ar": [26, 21, 26]}
+    sentence = said(scores, key="scenario.link.loss")[0]
+    assert "hold and ar tie in 3" in sentence and "open between hold and ar in 1" in sentence
+
+
 def test_wins_are_counted_over_many_conditions(said):
     leads = {"1%": 4, "2%": 3, "3%": -1, "4%": 0.04}
     scores = {value: {"hold": [20], "ar": [20 + lead]} for value, lead in leads.items()}

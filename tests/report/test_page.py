@@ -12,6 +12,7 @@ import pytest
 
 import tisim
 from tisim.report import document
+from tisim.report.caveats import caveats
 from tisim.report.summary import Summary
 from tisim.runs.store import read_results
 from tisim.statistics import estimate
@@ -153,6 +154,7 @@ def test_a_swept_folder_is_one_condition_and_its_clips_are_averaged(simulated, t
     assert len(swept.keys[0].values) == 3 and swept.subject.startswith("4 generated traces")
     own = swept.select("psnr_db").query("trace == @swept.keys[0].values[0]")
     np.testing.assert_allclose(own[["mean", "margin"]], alone.select("psnr_db")[["mean", "margin"]])
+    assert any(note.startswith("Two clips say too little") for note in caveats(swept))
     assert not any("replayed whole" in note for note in swept.source.notes)
     assert (folder / "figures/waveform.png").exists()
 

@@ -66,6 +66,14 @@ def test_a_budget_takes_the_keys_of_a_figure(stored, capsys):
     assert 'width="252pt"' in (stored / "figures/budget.svg").read_text()
 
 
+def test_a_rival_within_the_best_limits_interval_is_named(stored):
+    budget = read_budget(stored)
+    budget.limits.loc[[0, 1], ["limit", "low", "high"]] = [[100, 90, 115], [105, 95, 120]]
+    budget.limits.loc[2] = budget.limits.loc[1]
+    budget.limits.loc[2, ["predictor", "limit"]] = ["ar", 103]
+    assert findings(budget)[0].endswith("; its interval also holds the limit of ar.")
+
+
 def test_a_predictor_that_trained_on_the_trace_is_not_ranked(stored):
     budget = read_budget(stored)
     budget.limits["trained_on"] = budget.limits["predictor"] == "linear"

@@ -186,6 +186,11 @@ def _best_limit(hold: Any, others: list[Any]) -> str:
     sentence = f"{opening} is {limit_text(leader)}, for {listing(leaders)}"
     if leader is not hold:
         sentence += f", against {limit_text(hold)} for hold{_multiple(leader, hold)}"
+    between = [row for row in others if merit(hold) <= merit(row) < merit(leader)]
+    if close := [row.predictor for row in between if leader.low <= row.limit <= leader.high]:
+        sentence += (
+            f"; its interval also holds the {'limit' if len(close) == 1 else 'limits'} of {listing(close)}"
+        )
     behind = [row for row in others if merit(row) < merit(hold)]
     if worse := [f"{row.predictor} ({limit_text(row)})" for row in behind if not _ties_with_hold(row)]:
         sentence += f"; {listing(worse)} {'does' if len(worse) == 1 else 'do'} worse than hold"

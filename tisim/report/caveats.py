@@ -88,5 +88,6 @@ def _intervals(summary: Summary) -> Iterator[str]:
     needs = "; ".join(f"{counted(more, 'more seed')} for {listing(names)}" for more, names in waiting.items())
     if needs:
         yield f"Too few runs or gaps stand behind some figures. Their intervals need about {needs}."
-    elif summary.rows["clip"].nunique() == 2 and summary.select(str(summary.lead))["margin"].isna().all():
+    clips = summary.rows.groupby([*summary.names, summary.compare], observed=True)["clip"].nunique()
+    if (clips == 2).any():
         yield "Two clips say too little of others for an interval. Add more, or sweep the two by name."

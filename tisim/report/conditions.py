@@ -17,9 +17,9 @@ from tisim.report.summary import Summary
 
 def tally(summary: Summary, ranked: list[Ranking]) -> Iterator[str]:
     """How often each value wins, and the range of its gain over the reference."""
-    outcomes: dict[frozenset[str], list[Ranking]] = {}
+    outcomes: dict[tuple[frozenset[str], bool], list[Ranking]] = {}
     for ranking in ranked:
-        outcomes.setdefault(frozenset(ranking.leaders), []).append(ranking)
+        outcomes.setdefault((frozenset(ranking.leaders), ranking.is_tied), []).append(ranking)
     common = sorted(outcomes.values(), key=len, reverse=True)[:MOST_NAMED]
     counts = [_outcome(summary, alike) for alike in common]
     if rest := len(ranked) - sum(map(len, common)):
@@ -34,12 +34,12 @@ def tally(summary: Summary, ranked: list[Ranking]) -> Iterator[str]:
 
 
 def _outcome(summary: Summary, alike: list[Ranking]) -> str:
-    """Such as "ar is best in 4", from the conditions that have the same leaders."""
+    """Such as "ar is best in 4", from the conditions that have the same leaders, tied or not."""
     names = alike[0].names([value for value in summary.compared.values if value in alike[0].leaders])
     gaps = [ranking.gap(value, ranking.order[0]) for ranking in alike for value in ranking.leaders[1:]]
     if not gaps:
         return f"{names} is best in {len(alike)}"
-    if not all(ranking.is_tied for ranking in alike):
+    if not alike[0].is_tied:
         return f"it is open between {names} in {len(alike)}"
     return f"{names} tie in {len(alike)} ({_sizes(gaps)})"
 

@@ -61,7 +61,9 @@ def _left_unranked(summary: Summary, ranked: Iterable[tuple[str, ...]]) -> str:
     titles = set(map(summary.title, ranked))
     left = [title for title in summary.conditions(summary.rows) if title not in titles]
     named = "; ".join(left[:MOST_NAMED]) + f"; and {len(left) - MOST_NAMED} more" * (len(left) > MOST_NAMED)
-    cause = "have a stable run in common" if "stable" in summary.recorded else "have scores on the same runs"
+    cause = "have scores on the same runs"
+    if "stable" in summary.recorded:
+        cause = "have a stable closed-loop run in common"
     return f"Not ranked, since too few of the compared values {cause}: {named}." if left else ""
 
 

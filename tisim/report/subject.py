@@ -18,7 +18,7 @@ def describe_runs(rows: pd.DataFrame, source: Stored | InMemory, seeds: str) -> 
         parts.append(counted(len(scenarios), "scenario"))
     else:
         parts.append(describe_link(scenarios[0], (keys.get("link.replay") for keys, _ in source.links())))
-    if "stable" in rows:
+    if "stable" in rows and "mode" not in rows:
         parts.append("closed loop")
     if "trace_seed" in rows:
         parts.append(counted(rows["trace_seed"].nunique(), "trace seed"))

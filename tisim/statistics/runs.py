@@ -157,8 +157,7 @@ class Runs:
     def shortfall(self, metric: Metric) -> np.ndarray:
         """Per group, how many times its runs are needed, in the stream or condition that has fewest gaps."""
         runs = np.bincount(firsts(self.run, self.setting))
-        counts_errors = metric.is_error or metric.group == "quality"  # such as perceptible misses
-        needed = shortfall(self.setting, self.gaps, runs, counts_errors)
+        needed = shortfall(self.setting, self.gaps, runs, metric)
         return maxima(self._groups_of(self.setting), needed)
 
     @cached_property

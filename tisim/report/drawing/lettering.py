@@ -56,8 +56,8 @@ def _fold_line(line: str, room: float, size: float) -> str:
 
 
 def _wrapped(line: str, width: int) -> str:
-    """A line may also break after _ or /, which a tab marks meanwhile, but not before a unit in brackets."""
-    marked = re.sub("([_/])", "\\1\t", line).replace(" (", "\N{NO-BREAK SPACE}(")
+    """A line may also break after _ or /, which a tab marks meanwhile. A unit in brackets stays whole."""
+    marked = re.sub(r"([_/])(?![^( ]*\))", "\\1\t", line).replace(" (", "\N{NO-BREAK SPACE}(")
     folded = textwrap.fill(marked, width, expand_tabs=False, replace_whitespace=False)
     return folded.replace("\t", "").replace("\N{NO-BREAK SPACE}", " ")
 
