@@ -22,10 +22,10 @@ def generated(seconds: int) -> tisim.Trace:
 
 def links() -> Iterator[Row]:
     scenario = tisim.load_scenario("ideal", JITTERY)
-    for seconds, target in ((6, None), (60, 6), (600, None)):
+    for seconds, rounds, target in ((6, 31, None), (60, 9, 6), (600, 3, None)):
         run, packets = partial(tisim.simulate, generated(seconds), scenario, "hold"), 1000 * seconds
         ours, loop, ns = medians(
-            run, partial(peers.simpy_callbacks, packets), partial(peers.ns_py, packets), rounds=3
+            run, partial(peers.simpy_callbacks, packets), partial(peers.ns_py, packets), rounds=rounds
         )
         yield Row(f"simulate, hold, {seconds} s", ours, "SimPy callbacks", loop, target)
         yield Row(f"simulate, hold, {seconds} s", ours, "ns.py", ns)
