@@ -34,7 +34,15 @@ from tisim.runs.budget.plan import (
 )
 from tisim.runs.budget.settings import BudgetSettings
 from tisim.runs.budget.store import Budget, read_budget
-from tisim.runs.combinations import Choice, ChoicesByKey, at_most_jobs, combinations, distinct, swept_keys
+from tisim.runs.combinations import (
+    Choice,
+    ChoicesByKey,
+    at_most_jobs,
+    combinations,
+    distinct,
+    refuse_lists,
+    swept_keys,
+)
 from tisim.runs.defaults import default_grid, default_values
 from tisim.runs.folder import BUDGET, claimed_for_results
 from tisim.runs.plan import NAMED, plan_jobs, run_settings, swept_values
@@ -96,8 +104,7 @@ def budget(keys: Mapping[str, Any] | None = None, /, **more: Any) -> Budget:
     grid = without(_budget_defaults(), given) | given
     settings = with_users_deadline(settings, grid, given)
     grid = with_users_duration(settings, grid, given)
-    for key in sorted(set(swept_keys(grid)) - {"predictor"}):
-        raise InputError(f"{key} has several values; in a budget, only predictor takes a list")
+    refuse_lists(grid | {"predictor": []}, "in a budget, only predictor takes a list")
     chosen = list(combinations(grid))
     common = run_settings(chosen[0])
     jobs = as_budget_jobs(plan_jobs(chosen, swept_keys(grid), given), grid)

@@ -10,7 +10,7 @@ from tisim.cli.references import interpolated
 from tisim.core.errors import InputError
 from tisim.core.grammar import Names, parse_value
 from tisim.core.limits import MAX_JOBS
-from tisim.runs.combinations import Choice, ChoicesByKey
+from tisim.runs.combinations import Choice, ChoicesByKey, refuse_lists
 
 Groups = Mapping[str, Names]
 """Per key, the names among which `glob(...)` chooses."""
@@ -60,10 +60,7 @@ def choices_of(key: str, written: Any, groups: Groups, is_text: bool = False) ->
 
 def single_values(grid: ChoicesByKey, advice: str) -> dict[str, Any]:
     """The one value of each key. `advice` ends the message about a key that has several."""
-    for key, choices in grid.items():
-        if len(choices) > 1:
-            shown = ", ".join(choice.text for choice in choices[:3]) + ", ..." * (len(choices) > 3)
-            raise InputError(f"{key} has {len(choices)} values ({shown}); {advice}")
+    refuse_lists(grid, advice)
     chosen = interpolated({key: choices[0] for key, choices in grid.items()})
     return {key: choice.value for key, choice in chosen.items()}
 

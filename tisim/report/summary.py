@@ -19,6 +19,7 @@ from tisim.report.labels import LOOP, SIDES, TRAINED_MARK, counted, listing, sho
 from tisim.report.sharing import per_run
 from tisim.report.sources import source_of
 from tisim.report.subject import describe_runs
+from tisim.runs.merge import bears_on_seeds
 from tisim.runs.store import Results
 from tisim.statistics import MISS_RATES, REPLICATES, compare, estimates
 from tisim.statistics.runs import with_replicates
@@ -87,10 +88,9 @@ class Summary:
         condition = [*self.names, "stream"]
         values = rows.groupby(condition, observed=True)[self.compare].transform("nunique")
         with_seed = rows.groupby([*condition, "seed"], observed=True)[self.compare].transform("nunique")
-        is_common = (with_seed == values) | (self.compare == "scenario" or "replay" in self.compare)
-        return ~is_common & is_common.groupby([rows[name] for name in condition], observed=True).transform(
-            "any"
-        )
+        is_common = (with_seed == values) | bears_on_seeds(self.compare)
+        has_common = is_common.groupby([rows[name] for name in condition], observed=True).transform("any")
+        return ~is_common & has_common
 
     def figure(self, given: FigureSettings) -> FigureSettings:
         """The `figure` keys that the study was run with, under those that are `given`."""
@@ -98,8 +98,9 @@ class Summary:
         finished = self.compared if self._is_as_run else Key(self.compare, ())
         keys = dict(stored.for_values(finished, drops_others=True))
         keys["panels"] = stored.panels if self._is_as_run else None
+        spelt = given.for_values(self.compared)
         for name in given.model_fields_set:
-            own = getattr(given.for_values(self.compared), name)
+            own = getattr(spelt, name)
             keys[name] = keys[name] | own if own and isinstance(own, dict) else own
         return stored.model_copy(update=keys)
 
@@ -226,13 +227,9 @@ class Summary:
 
     def differences(self, metric: str, reference: str | None = None, by: Sequence[str] = ()) -> pd.DataFrame:
         """Each compared value's paired difference from `reference`, averaged over whatever is not in `by`."""
-        rows, reference, match = self.runs(metric), reference or self.reference, [*self.names, "stream"]
-        is_reference = rows[self.compare] == reference
-        run = [*self.names, "seed"]
-        # Merged studies may have no run in common.
-        if rows.loc[is_reference, run].drop_duplicates().merge(rows.loc[~is_reference, run]).empty:
-            return rows[[*by, self.compare]][:0].assign(mean=np.nan, empty=0)
-        return compare(rows, reference, self.metrics[metric], by, match, self.compare)
+        match = [*self.names, "stream"]
+        rows, record = self.runs(metric), self.metrics[metric]
+        return compare(rows, reference or self.reference, record, by, match, self.compare)
 
     def detail(self, name: str, wanted: pd.DataFrame | None = None) -> pd.DataFrame:
         """A stored table such as "ages", arranged. `wanted` lists the conditions or predictors to read."""

@@ -32,6 +32,14 @@ def refuse_swept(grid: ChoicesByKey, *keys: str) -> None:
             raise InputError(f"{key}: it cannot be swept")
 
 
+def refuse_lists(grid: ChoicesByKey, advice: str) -> None:
+    """`advice` ends the message about a key that has several values."""
+    for key, choices in grid.items():
+        if len(choices) > 1:
+            shown = ", ".join(choice.text for choice in choices[:3]) + ", ..." * (len(choices) > 3)
+            raise InputError(f"{key} has {len(choices)} values ({shown}); {advice}")
+
+
 def combinations(grid: ChoicesByKey) -> Iterator[dict[str, Choice]]:
     """One choice per key, in every way; the last key varies fastest."""
     if (jobs := prod(map(len, grid.values()))) > MAX_JOBS:

@@ -118,11 +118,16 @@ def _settings(facts: dict[str, Any]) -> dict[str, Any]:
     return settings | {"seeds": placing} | {f"the {name}": digest for name, digest in facts["inputs"].items()}
 
 
+def bears_on_seeds(key: str) -> bool:
+    """Whether its values may have different seeds, since a measured link gets enough runs to cover it."""
+    return key == "scenario" or "replay" in key
+
+
 def _bears_on(key: str, setting: str) -> bool:
     if setting.startswith("the trace "):
         return key.partition(".")[0] in _TRACE_KEYS
     if setting == "seeds":
-        return key == "scenario" or "replay" in key
+        return bears_on_seeds(key)
     return f"{setting}.".startswith(f"{key}.") or (key, setting.partition(".")[0]) == ("mode", "loop")
 
 
