@@ -72,6 +72,10 @@ class Unpacking(Deaf):
     def put(self, packet):
         self.out.put(packet.payload)
 
+class Retiming(Deaf):
+    def put(self, packet):
+        packet.tick += 5
+
 class Scripted:
     """It uses up its option."""
 
@@ -221,6 +225,7 @@ def test_a_process_that_never_ends_is_stopped_after_the_run():
         ("Deaf", "mine.Deaf: it has no method put(packet)"),
         ("Yielding", "mine.Yielding: put must not yield"),
         ("Unpacking", "mine.Unpacking: it must pass on the packet itself"),
+        ("Retiming", "mine.Retiming: AttributeError: property 'tick'"),
         ("Missing", "cannot import 'mine.Missing'"),
     ],
 )

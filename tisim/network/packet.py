@@ -3,6 +3,7 @@
 from copy import copy
 from dataclasses import dataclass, field
 from itertools import count
+from operator import attrgetter
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -40,6 +41,12 @@ class Packet:
 
     color = None
     current_time = 0.0
+    # Read-only, since with another tick a sample could be rendered before it was taken.
+    tick = property(attrgetter("_tick"), doc="Of its newest sample.")
+    previous = property(
+        attrgetter("_previous"),
+        doc="The last tick of the packet sent before it, which tells a withheld sample from a lost one.",
+    )
 
     def __init__(
         self,
@@ -59,10 +66,7 @@ class Packet:
         self.packet_id = packet_id
         self.src = self.flow_id = flow_id
         self.flow = flow
-        self.tick = tick
-        """Of its newest sample."""
-        self.previous = previous
-        """The last tick of the packet sent before it, which tells a withheld sample from a lost one."""
+        self._tick, self._previous = tick, previous
         self.payload = payload
         """(samples, 3, axes), of consecutive ticks."""
         self.samples = len(payload)
